@@ -1,0 +1,100 @@
+/* The model of a run. Running out of memory ends the process, with a message. */
+#ifndef MESHBW_RUN_H
+#define MESHBW_RUN_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { RUN_FORMAT_VERSION = 1 };
+
+enum cell_status {
+    CELL_ABSENT, /* the test has no such cell, as on a mesh's diagonal */
+    CELL_OK,
+    CELL_TIMEOUT,
+    CELL_UNREACHABLE,
+    CELL_CORRUPT,
+    CELL_FAILED,
+    CELL_UNSUPPORTED,
+    CELL_NOT_RUN,
+};
+
+enum unit { UNIT_GBPS, UNIT_MICROSECONDS };
+
+/* What many cells have in common. No string is NULL. */
+struct cell_label {
+    const char *transport, *path, *detail;
+    uint64_t bytes;
+};
+
+struct cell {
+    float value, uncertainty; /* only when CELL_OK */
+    uint32_t label;           /* from run_label(); 0 is the empty label */
+    uint8_t status;           /* enum cell_status */
+};
+
+struct pair {
+    uint32_t src, dst;
+};
+
+struct run_endpoint {
+    char *host;    /* differs between hosts, even where their host names do not */
+    char *device;  /* "gpu2", or "mem0" for a rank's host memory */
+    json_t *about; /* an object: identity, versions and settings, merged into its run.json entry */
+};
+
+struct run_test {
+    char *name;
+    enum unit unit;
+    bool within_endpoint; /* one cell for each endpoint, with src == dst; else every src != dst */
+    struct cell *cells;   /* use run_cell(); they start as CELL_NOT_RUN */
+    json_t *parameters;   /* an object, stored as it is */
+    double seconds;
+    uint32_t rounds;   /* of the first pass */
+    uint32_t rechecks; /* cells measured again alone */
+};
+
+/* The planned path of every pair of endpoints. */
+struct run_paths {
+    json_t *classes;   /* array of {"transport", "class"} */
+    json_t *resources; /* array of {"host", "name"} */
+    /* By src * endpoint_count + dst. All three are NULL when no test joins two endpoints. */
+    int8_t *class_of;         /* -1 for no path */
+    uint32_t *first_resource; /* one more entry than pairs: pair p uses [first[p], first[p + 1]) */
+    uint32_t *resource_ids;
+};
+
+struct label_table;
+
+/* Owns everything that it points to. */
+struct run {
+    bool complete;
+    json_t *about; /* an object, merged into the top of run.json: version, start, command, ... */
+    json_t *notes; /* array of strings that the user should read */
+    uint32_t endpoint_count;
+    struct run_endpoint *endpoints;
+    uint32_t test_count;
+    struct run_test **tests;
+    struct run_paths paths;
+    struct label_table *labels;
+};
+
+/* Endpoints start with NULL names and an empty `about`. */
+struct run *run_new(uint32_t endpoint_count);
+void run_free(struct run *run);
+struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
+                              bool within_endpoint);
+/* NULL where a within-endpoint test has no such cell. */
+struct cell *run_cell(const struct run *run, const struct run_test *test, uint32_t src,
+                      uint32_t dst);
+/* Copies the strings. Equal labels get equal numbers, in constant time. */
+uint32_t run_label(struct run *run, const struct cell_label *label);
+const struct cell_label *run_label_at(const struct run *run, uint32_t number);
+/* Adds a note, unless the run already has the same one. */
+__attribute__((format(printf, 2, 3))) void run_note(struct run *run, const char *format, ...);
+
+/* A JSON string from outside text, which need not be UTF-8. Never NULL. */
+json_t *run_text(const char *text);
+
+#endif

@@ -1,0 +1,5 @@
+cmocka_dep = dependency('cmocka')
+
+subdir('doubles')
+subdir('gpu')
+subdir('unit')

@@ -1,0 +1,2 @@
+subdir('bench')
+subdir('report')

@@ -1,0 +1,3 @@
+subdir('mpi')
+subdir('nvlink')
+subdir('ucx')

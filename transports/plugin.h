@@ -1,0 +1,288 @@
+/*
+ * The whole interface between meshbw and a plugin.
+ *
+ * A plugin gives memory, a transport, or both. Memory owns bytes; a transport moves them in
+ * batches. The core owns schedules, deadlines, sampling, statistics and output.
+ *
+ * Each endpoint has its own instances, used by one thread. Several endpoints may live in one
+ * process, so a plugin keeps per-endpoint state in its instance, never in globals. No call may
+ * exit, print, or wait for a peer. A call that fails fills `error` and returns false or NULL.
+ */
+#ifndef MESHBW_PLUGIN_H
+#define MESHBW_PLUGIN_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum {
+    PLUGIN_ABI = 1,
+    MAX_DEVICES = 64,       /* on one host */
+    MAX_PEERS = 128,        /* connected to one endpoint at a time */
+    MAX_FLOWS = 2,          /* begun at one endpoint at a time */
+    MAX_BATCHES = 8,        /* posted and unfinished, for one flow */
+    MAX_PATH_RESOURCES = 4, /* on one path */
+    MESSAGE_ALIGNMENT = 16, /* bytes; every offset and message size is a multiple */
+    CARD_BYTES = 1280,
+    HANDSHAKE_BYTES = 16384,
+    HANDSHAKE_FDS = 2,
+};
+
+/* ---- Errors ---- */
+
+enum error_kind {
+    ERROR_FAILED,      /* a call failed; the core replaces the worker if a flow was running */
+    ERROR_UNREACHABLE, /* the peer cannot be reached */
+    ERROR_CORRUPT,     /* data arrived, and was wrong */
+    ERROR_UNSUPPORTED, /* this machine, build or pair does not offer it; nothing is broken */
+    ERROR_TIMEOUT,     /* set by the core alone */
+};
+
+struct error {
+    enum error_kind kind;
+    char text[256]; /* the call, the vendor's code, and the fix where one is known */
+};
+
+/* Always returns false, for `return fail(...)`. */
+__attribute__((format(printf, 3, 4))) static inline bool
+fail(struct error *error, enum error_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    error->kind = kind;
+    vsnprintf(error->text, sizeof error->text, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+/* ---- Memory ---- */
+
+enum memory_kind { MEMORY_HOST, MEMORY_CUDA };
+
+struct device {
+    enum memory_kind kind;
+    int ordinal;   /* the vendor's number for it in this process */
+    char name[16]; /* "gpu2": the same for every rank of the host, whatever each can see */
+    char uuid[48];
+    char model[64];
+    char pci[16];    /* domain:bus:device.function */
+    char driver[32]; /* version */
+    uint64_t memory_bytes;
+    uint64_t cache_bytes;          /* last level */
+    uint64_t default_buffer_bytes; /* large enough for the plateau and to exceed the cache */
+};
+
+struct buffer {
+    void *address; /* NULL when there is no such buffer */
+    size_t bytes;
+    void *allocation; /* private to the plugin that made it */
+};
+
+struct mismatch {
+    uint64_t words;        /* how many 8-byte words differ; 0 when the data is right */
+    uint64_t first_offset; /* bytes */
+};
+
+/* Patterns are those of kernels/pattern.h. Every call has finished its work when it returns. */
+struct memory_ops {
+    /* The number of visible devices, or -1. No driver and no device are ERROR_UNSUPPORTED. */
+    int (*list)(struct device out[MAX_DEVICES], struct error *error);
+    /* May be the first call in a process. */
+    void *(*open)(const struct device *device, struct error *error);
+    bool (*alloc)(void *memory, size_t bytes, struct buffer *out, struct error *error);
+    bool (*fill)(void *memory, void *address, size_t bytes, uint64_t key, struct error *error);
+    bool (*check)(void *memory, const void *address, size_t bytes, uint64_t key,
+                  struct mismatch *out, struct error *error);
+    /* Between the device and any host memory, either way. */
+    bool (*copy)(void *memory, void *to, const void *from, size_t bytes, struct error *error);
+    /* Frees the buffers too. Every transport is closed first. */
+    void (*close)(void *memory);
+};
+
+/* ---- Paths ---- */
+
+/* What a transport publishes about its endpoint, for path() and connect(). */
+struct card {
+    _Alignas(8) unsigned char data[CARD_BYTES];
+};
+
+struct site {
+    int id;   /* the endpoint */
+    int host; /* equal for endpoints that can pass each other file descriptors */
+    struct device device;
+    struct card card;
+};
+
+/* A port, cable or bus. Flows that have one in common never run in the same round. */
+struct resource {
+    int host;
+    char name[16]; /* zero-padded */
+};
+
+/* Where a flow's two buffers lie. The last three are within one endpoint: src == dst. */
+enum span { SPAN_PEERS, SPAN_LOCAL, SPAN_HOST_TO_DEVICE, SPAN_DEVICE_TO_HOST };
+
+struct path {
+    const char *class_name; /* static; paths of a class are expected to perform alike */
+    bool through_host;      /* SPAN_PEERS: use the host buffers; the core stages device data */
+    bool cached;            /* a cache could raise the result */
+    int resource_count;
+    struct resource resources[MAX_PATH_RESOURCES];
+};
+
+enum path_answer {
+    PATH_FOUND,
+    PATH_NONE,     /* the hardware does not join them */
+    PATH_WITHHELD, /* it does, but something is missing: the user is told why, once */
+    PATH_REFUSED,  /* the job was launched wrongly: the run does not start */
+};
+
+/* ---- Transports ---- */
+
+struct transport_setup {
+    const struct device *device; /* kind MEMORY_HOST when the endpoint is a rank's host memory */
+    void *memory;                /* this plugin's own memory instance, if it gave the device */
+    int slot;                    /* the endpoint's number within its rank, below MAX_DEVICES */
+    const char *nics;            /* comma-separated devices of this host to keep to, or NULL */
+};
+
+/* Data always moves from a `send` buffer to a `receive` buffer. */
+struct buffer_pair {
+    struct buffer send, receive;
+};
+
+struct handshake {
+    size_t bytes;
+    unsigned char data[HANDSHAKE_BYTES];
+    /* Within a host only. The sender keeps its own; the core closes the receiver's after the call.
+     */
+    int fd_count;
+    int fds[HANDSHAKE_FDS];
+};
+
+enum connect_result { CONNECT_FAILED, CONNECT_AGAIN, CONNECT_DONE };
+
+struct peer {
+    struct site site;
+    bool same_host;
+    void *connection; /* the transport's; NULL before step 0 */
+};
+
+enum operation {
+    OPERATION_WRITE,    /* src drives */
+    OPERATION_READ,     /* dst drives */
+    OPERATION_PINGPONG, /* src drives; a message is a round trip of 8 checked bytes each way */
+    OPERATION_CHASE, /* dst drives; a message is one dependent, checked load from src's send buffer
+                      */
+};
+
+struct flow {
+    enum operation operation;
+    enum span span;
+    int engine;           /* index into transport_ops.engines; 0 where there are none */
+    bool through_host;    /* as in the path */
+    bool drives;          /* this end posts the batches; the other only serves */
+    struct peer *peer;    /* NULL within one endpoint */
+    size_t message_bytes; /* read and write */
+    size_t window_bytes;  /* the working set, from offset 0; a multiple of message_bytes */
+    uint64_t key;         /* of the pattern that pingpong sends, or that chase must find */
+    void *state;          /* the transport's, from begin() to end() */
+};
+
+/*
+ * Message i of a batch moves message_bytes from offset o = (first + i) * message_bytes %
+ * window_bytes of the send buffer to offset receive_base + o of the receive buffer.
+ * For pingpong and chase, `first` counts the messages so far.
+ */
+struct batch {
+    uint64_t first;
+    uint32_t count;
+    size_t receive_base;
+};
+
+/* What a flow really used. Both may stay empty: the cell then names the path's class. */
+struct route {
+    char path[24];
+    char detail[104];
+};
+
+enum poll_result {
+    POLL_FAILED,
+    POLL_IDLE,      /* nothing happened */
+    POLL_BUSY,      /* something moved: poll again without sleeping */
+    POLL_DELIVERED, /* the oldest unfinished batch is now visible at its destination */
+};
+
+struct transport_ops {
+    int priority;               /* `auto` takes the highest that joins a pair */
+    const char *const *engines; /* NULL-terminated, or NULL where there is no choice */
+    enum operation latency;     /* OPERATION_PINGPONG or OPERATION_CHASE */
+    bool device_clock;          /* poll() gives each batch's own duration */
+    unsigned depth;             /* read or write batches to keep posted, up to MAX_BATCHES */
+    uint32_t max_batch;         /* messages in a read or write batch */
+
+    /*
+     * Set only by a transport that needs MPI, which then runs on a thread of the driver, with
+     * MPI_COMM_WORLD to itself. Called before MPI_Init_thread.
+     */
+    void (*before_mpi)(const char *nics);
+
+    /* Starts the library and fills the zeroed card. Allocates nothing large. */
+    void *(*open)(const struct transport_setup *setup, struct card *out, struct error *error);
+
+    /*
+     * Pure, and called in a process that has opened nothing. `out` starts zeroed. The answer
+     * is the same with src and dst swapped. Every answer but PATH_FOUND fills `why`, in words
+     * that name no single pair where they hold for many.
+     */
+    enum path_answer (*path)(const struct site *src, const struct site *dst, enum span span,
+                             struct path *out, struct error *why);
+
+    /*
+     * Called once. Registers the `device` buffers, if any. Allocates those `host` buffers whose
+     * size is not 0, as only the transport knows which host memory it moves fastest.
+     */
+    bool (*attach)(void *transport, const struct buffer_pair *device, struct buffer_pair *host,
+                   struct error *error);
+
+    /*
+     * Both ends call this with step 0, 1, ... and answer alike. `in` is what the peer left in
+     * `out` in the step before; it is empty at step 0. `peer` lives until disconnect().
+     */
+    enum connect_result (*connect)(void *transport, struct peer *peer, int step,
+                                   const struct handshake *in, struct handshake *out,
+                                   struct error *error);
+    /* Drops every connection, half-made ones too, and does not wait: peers may be dead. */
+    void (*disconnect)(void *transport);
+
+    /* Untimed, at both ends and in any order: the driving end may post first. */
+    bool (*begin)(void *transport, struct flow *flow, struct error *error);
+    /* Queues a batch. A pingpong or chase flow has one posted at a time. */
+    bool (*post)(void *transport, struct flow *flow, const struct batch *batch,
+                 struct error *error);
+    /* At both ends. Makes progress, and does not block. */
+    enum poll_result (*poll)(void *transport, struct flow *flow, uint64_t *device_ns,
+                             struct error *error);
+    /* Optional. A descriptor that wakes when poll() has work, or -1 when it has work now. */
+    int (*wakeup_fd)(void *transport);
+    /* At both ends, after every batch was delivered, or after a failure. `out` starts zeroed. */
+    void (*end)(void *transport, struct flow *flow, struct route *out);
+
+    /* Frees the host buffers too. */
+    void (*close)(void *transport);
+};
+
+struct plugin {
+    uint32_t abi;
+    const char *name; /* the file is lib/meshbw/NAME.so */
+    const char *summary;
+    const struct memory_ops *memory;       /* may be NULL */
+    const struct transport_ops *transport; /* may be NULL */
+};
+
+/* The one exported symbol. */
+extern __attribute__((visibility("default"))) const struct plugin meshbw_plugin;
+
+#endif
