@@ -1,0 +1,1 @@
+"""A cluster with known link rates, made of namespaces on this machine."""
