@@ -1,0 +1,80 @@
+/* The CUDA driver, loaded at run time so that a compute node needs no toolkit. */
+#ifndef MESHBW_NVLINK_CUDA_API_H
+#define MESHBW_NVLINK_CUDA_API_H
+
+#include <cuda.h>
+
+#include "transports/plugin.h"
+
+/*
+ * X(function, suffix): libcuda.so.1 exports it under its name plus the suffix. The suffixes are
+ * spelled out because cuda.h picks the newest version, which an older driver lacks: it makes
+ * cuEventElapsedTime a symbol of 12.8. All of these are in the 11.4 driver.
+ */
+#define CUDA_FUNCTIONS(X)                                                                          \
+    X(cuInit, "")                                                                                  \
+    X(cuDriverGetVersion, "")                                                                      \
+    X(cuGetErrorName, "")                                                                          \
+    X(cuDeviceGetCount, "")                                                                        \
+    X(cuDeviceGet, "")                                                                             \
+    X(cuDeviceGetName, "")                                                                         \
+    X(cuDeviceGetUuid, "_v2")                                                                      \
+    X(cuDeviceGetPCIBusId, "")                                                                     \
+    X(cuDeviceTotalMem, "_v2")                                                                     \
+    X(cuDeviceGetAttribute, "")                                                                    \
+    X(cuDeviceCanAccessPeer, "")                                                                   \
+    X(cuDevicePrimaryCtxRetain, "")                                                                \
+    X(cuDevicePrimaryCtxRelease, "_v2")                                                            \
+    X(cuCtxSetCurrent, "")                                                                         \
+    X(cuModuleLoadData, "")                                                                        \
+    X(cuModuleGetFunction, "")                                                                     \
+    X(cuModuleUnload, "")                                                                          \
+    X(cuLaunchKernel, "")                                                                          \
+    X(cuStreamCreate, "")                                                                          \
+    X(cuStreamSynchronize, "")                                                                     \
+    X(cuStreamDestroy, "_v2")                                                                      \
+    X(cuEventCreate, "")                                                                           \
+    X(cuEventRecord, "")                                                                           \
+    X(cuEventQuery, "")                                                                            \
+    X(cuEventElapsedTime, "")                                                                      \
+    X(cuEventDestroy, "_v2")                                                                       \
+    X(cuMemcpyAsync, "")                                                                           \
+    X(cuMemGetInfo, "_v2")                                                                         \
+    X(cuMemAlloc, "_v2")                                                                           \
+    X(cuMemFree, "_v2")                                                                            \
+    X(cuMemHostAlloc, "")                                                                          \
+    X(cuMemFreeHost, "")                                                                           \
+    X(cuMemGetAllocationGranularity, "")                                                           \
+    X(cuMemCreate, "")                                                                             \
+    X(cuMemRelease, "")                                                                            \
+    X(cuMemAddressReserve, "")                                                                     \
+    X(cuMemAddressFree, "")                                                                        \
+    X(cuMemMap, "")                                                                                \
+    X(cuMemUnmap, "")                                                                              \
+    X(cuMemSetAccess, "")                                                                          \
+    X(cuMemExportToShareableHandle, "")                                                            \
+    X(cuMemImportFromShareableHandle, "")
+
+struct cuda_api {
+#define X(function, suffix) __typeof__(function) *(function);
+    CUDA_FUNCTIONS(X)
+#undef X
+};
+
+/* Filled by cuda_load(). */
+extern struct cuda_api cuda;
+
+/* Loads and starts the driver, once for the process. It is never unloaded. */
+bool cuda_load(struct error *error);
+
+/* True for CUDA_SUCCESS. Otherwise names the call and the code in `error`. */
+bool cuda_succeeded(CUresult result, const char *call, struct error *error);
+
+#define CUDA_CALL(error, function, ...) cuda_succeeded(cuda.function(__VA_ARGS__), #function, error)
+
+const char *cuda_error_name(CUresult result);
+
+/* 0 where the driver is too old to know the attribute. */
+int cuda_attribute(CUdevice device, CUdevice_attribute attribute);
+
+#endif
