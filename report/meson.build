@@ -1,0 +1,14 @@
+jansson_dep = dependency('jansson', version: '>=2.13', include_type: 'system')
+csv_dep = cc.find_library('csv', has_headers: 'csv.h')
+
+report_dep = declare_dependency(
+  link_with: static_library(
+    'report',
+    'alloc.c', 'cells_csv.c', 'escape.c', 'run.c', 'run_json.c', 'store.c', 'summary.c', 'text.c',
+    'text_matrix.c', 'verdict.c',
+    include_directories: root_include,
+    dependencies: [jansson_dep, csv_dep, math_dep],
+  ),
+  include_directories: root_include,
+  dependencies: [jansson_dep, csv_dep, math_dep],
+)

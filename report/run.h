@@ -19,6 +19,7 @@ enum cell_status {
     CELL_UNSUPPORTED,
     CELL_NOT_RUN,
 };
+enum { CELL_STATUS_COUNT = CELL_NOT_RUN + 1 };
 
 enum unit { UNIT_GBPS, UNIT_MICROSECONDS };
 
@@ -91,8 +92,20 @@ struct cell *run_cell(const struct run *run, const struct run_test *test, uint32
 /* Copies the strings. Equal labels get equal numbers, in constant time. */
 uint32_t run_label(struct run *run, const struct cell_label *label);
 const struct cell_label *run_label_at(const struct run *run, uint32_t number);
+uint32_t run_label_count(const struct run *run);
+/* A test's cells lie in one array, by src and then dst, absent ones included. */
+size_t run_cell_count(const struct run *run, const struct run_test *test);
+struct pair run_cell_pair(const struct run *run, const struct run_test *test, size_t index);
+/* "host device", for messages. The caller frees it. */
+char *run_endpoint_name(const struct run *run, uint32_t endpoint);
 /* Adds a note, unless the run already has the same one. */
 __attribute__((format(printf, 2, 3))) void run_note(struct run *run, const char *format, ...);
+
+/* As the files spell them. */
+const char *cell_status_name(enum cell_status status);
+const char *unit_name(enum unit unit);
+/* Whether the cell was tried and went wrong, unlike one that is unsupported or not run. */
+bool cell_status_is_fault(enum cell_status status);
 
 /* A JSON string from outside text, which need not be UTF-8. Never NULL. */
 json_t *run_text(const char *text);

@@ -1,0 +1,91 @@
+#include "report/cells_csv.h"
+
+#include <csv.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/alloc.h"
+#include "report/escape.h"
+
+/* Nearly every field is like this, and needs no copy. */
+static bool is_plain(const char *text)
+{
+    for (const char *next = text; *next; next++)
+        if (*next < ' ' || *next > '~' || *next == ',' || *next == '"')
+            return false;
+    return !*text || (!strchr("=+-@ ", *text) && text[strlen(text) - 1] != ' ');
+}
+
+static void write_awkward_text(FILE *out, const char *text)
+{
+    char *printable = escape_text(text, KEEP_PRINTABLE);
+    /* An apostrophe stops a spreadsheet from reading a formula. */
+    char first = printable[strspn(printable, " ")];
+    char *field = format_text("%s%s", first && strchr("=+-@", first) ? "'" : "", printable);
+    size_t length = strlen(field);
+    /* Some readers, libcsv among them, trim spaces that are not quoted. */
+    if (strpbrk(field, ",\"") || field[0] == ' ' || field[length - 1] == ' ')
+        csv_fwrite(out, field, length);
+    else
+        fputs(field, out);
+    free(field);
+    free(printable);
+}
+
+static void write_text(FILE *out, const char *text, char separator)
+{
+    if (text && is_plain(text))
+        fputs_unlocked(text, out);
+    else if (text)
+        write_awkward_text(out, text);
+    putc_unlocked(separator, out);
+}
+
+static void write_figure(FILE *out, const struct cell *cell, float figure)
+{
+    if (cell->status == CELL_OK && isfinite(figure))
+        fprintf(out, "%.6g", figure);
+    putc_unlocked(',', out);
+}
+
+void cells_csv_write_header(FILE *out)
+{
+    fputs("test,src,dst,src_host,src_device,dst_host,dst_device,transport,path,bytes,value,unit,"
+          "uncertainty,status,detail\n",
+          out);
+}
+
+void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test *test,
+                         struct pair pair)
+{
+    const struct cell *cell = run_cell(run, test, pair.src, pair.dst);
+    if (!cell || cell->status == CELL_ABSENT)
+        return;
+    const struct cell_label *label = run_label_at(run, cell->label);
+    write_text(out, test->name, ',');
+    fprintf(out, "%" PRIu32 ",%" PRIu32 ",", pair.src, pair.dst);
+    write_text(out, run->endpoints[pair.src].host, ',');
+    write_text(out, run->endpoints[pair.src].device, ',');
+    write_text(out, run->endpoints[pair.dst].host, ',');
+    write_text(out, run->endpoints[pair.dst].device, ',');
+    write_text(out, label->transport, ',');
+    write_text(out, label->path, ',');
+    fprintf(out, "%" PRIu64 ",", label->bytes);
+    write_figure(out, cell, cell->value);
+    write_text(out, unit_name(test->unit), ',');
+    write_figure(out, cell, cell->uncertainty);
+    write_text(out, cell_status_name(cell->status), ',');
+    write_text(out, label->detail, '\n');
+}
+
+void cells_csv_write(FILE *out, const struct run *run)
+{
+    cells_csv_write_header(out);
+    for (uint32_t t = 0; t < run->test_count; t++) {
+        const struct run_test *test = run->tests[t];
+        for (size_t i = 0; i < run_cell_count(run, test) && !ferror_unlocked(out); i++)
+            cells_csv_write_row(out, run, test, run_cell_pair(run, test, i));
+    }
+}

@@ -1,0 +1,232 @@
+#include "report/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/alloc.h"
+#include "report/escape.h"
+
+struct label_table {
+    struct cell_label **labels; /* allocated one by one, so that none moves */
+    uint32_t count, capacity;
+    uint32_t *slots; /* 2 * capacity, open addressing: a label's number plus one, or 0 */
+};
+
+static uint64_t hash_label(const struct cell_label *label)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    const char *texts[] = {label->transport, label->path, label->detail};
+    uint64_t hash = label->bytes * odd;
+    for (size_t i = 0; i < 3; i++)
+        for (const char *next = texts[i]; *next; next++)
+            hash = (hash ^ (unsigned char)*next) * odd;
+    return hash >> 32;
+}
+
+static bool same_label(const struct cell_label *a, const struct cell_label *b)
+{
+    return a->bytes == b->bytes && !strcmp(a->transport, b->transport) &&
+           !strcmp(a->path, b->path) && !strcmp(a->detail, b->detail);
+}
+
+/* The slot that holds this label, or the empty one where it belongs. */
+static uint32_t *find_slot(const struct label_table *table, const struct cell_label *label)
+{
+    size_t mask = 2 * (size_t)table->capacity - 1;
+    size_t slot = hash_label(label) & mask;
+    while (table->slots[slot] && !same_label(table->labels[table->slots[slot] - 1], label))
+        slot = (slot + 1) & mask;
+    return &table->slots[slot];
+}
+
+static void grow_labels(struct label_table *table)
+{
+    table->capacity = table->capacity ? 2 * table->capacity : 16;
+    table->labels = reallocate(table->labels, table->capacity, sizeof(struct cell_label *));
+    free(table->slots);
+    table->slots = allocate(2 * (size_t)table->capacity, sizeof *table->slots);
+    for (uint32_t i = 0; i < table->count; i++)
+        *find_slot(table, table->labels[i]) = i + 1;
+}
+
+/* One block holds the label and its strings. */
+static struct cell_label *copy_label(const struct cell_label *label)
+{
+    size_t text_bytes = strlen(label->transport) + strlen(label->path) + strlen(label->detail) + 3;
+    struct cell_label *copy = allocate(1, sizeof *copy + text_bytes);
+    char *transport = (char *)(copy + 1);
+    char *path = stpcpy(transport, label->transport) + 1;
+    char *detail = stpcpy(path, label->path) + 1;
+    stpcpy(detail, label->detail);
+    *copy = (struct cell_label){transport, path, detail, label->bytes};
+    return copy;
+}
+
+uint32_t run_label(struct run *run, const struct cell_label *label)
+{
+    struct label_table *table = run->labels;
+    if (table->count == table->capacity)
+        grow_labels(table);
+    uint32_t *slot = find_slot(table, label);
+    if (!*slot) {
+        table->labels[table->count++] = copy_label(label);
+        *slot = table->count;
+    }
+    return *slot - 1;
+}
+
+const struct cell_label *run_label_at(const struct run *run, uint32_t number)
+{
+    return run->labels->labels[number];
+}
+
+uint32_t run_label_count(const struct run *run)
+{
+    return run->labels->count;
+}
+
+static void *allocate_json(size_t size)
+{
+    return reallocate(NULL, 1, size);
+}
+
+struct run *run_new(uint32_t endpoint_count)
+{
+    /* Jansson would otherwise drop a value that it has no memory for. */
+    json_set_alloc_funcs(allocate_json, free);
+    struct run *run = allocate(1, sizeof *run);
+    run->about = json_object();
+    run->notes = json_array();
+    run->endpoint_count = endpoint_count;
+    run->endpoints = allocate(endpoint_count, sizeof *run->endpoints);
+    for (uint32_t i = 0; i < endpoint_count; i++)
+        run->endpoints[i].about = json_object();
+    run->paths.classes = json_array();
+    run->paths.resources = json_array();
+    run->labels = allocate(1, sizeof *run->labels);
+    run_label(run, &(struct cell_label){"", "", "", 0});
+    return run;
+}
+
+void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    for (uint32_t i = 0; i < run->endpoint_count; i++) {
+        free(run->endpoints[i].host);
+        free(run->endpoints[i].device);
+        json_decref(run->endpoints[i].about);
+    }
+    for (uint32_t i = 0; i < run->test_count; i++) {
+        free(run->tests[i]->name);
+        free(run->tests[i]->cells);
+        json_decref(run->tests[i]->parameters);
+        free(run->tests[i]);
+    }
+    for (uint32_t i = 0; i < run->labels->count; i++)
+        free(run->labels->labels[i]);
+    free(run->labels->labels);
+    free(run->labels->slots);
+    free(run->labels);
+    json_decref(run->paths.classes);
+    json_decref(run->paths.resources);
+    free(run->paths.class_of);
+    free(run->paths.first_resource);
+    free(run->paths.resource_ids);
+    json_decref(run->about);
+    json_decref(run->notes);
+    free(run->endpoints);
+    free(run->tests);
+    free(run);
+}
+
+size_t run_cell_count(const struct run *run, const struct run_test *test)
+{
+    return (size_t)run->endpoint_count * (test->within_endpoint ? 1 : run->endpoint_count);
+}
+
+struct pair run_cell_pair(const struct run *run, const struct run_test *test, size_t index)
+{
+    uint32_t dst = (uint32_t)(index % run->endpoint_count);
+    return (struct pair){test->within_endpoint ? dst : (uint32_t)(index / run->endpoint_count),
+                         dst};
+}
+
+struct cell *run_cell(const struct run *run, const struct run_test *test, uint32_t src,
+                      uint32_t dst)
+{
+    if (test->within_endpoint)
+        return src == dst ? &test->cells[src] : NULL;
+    return &test->cells[(size_t)src * run->endpoint_count + dst];
+}
+
+struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
+                              bool within_endpoint)
+{
+    struct run_test *test = allocate(1, sizeof *test);
+    test->name = copy_text(name);
+    test->unit = unit;
+    test->within_endpoint = within_endpoint;
+    test->parameters = json_object();
+    size_t count = run_cell_count(run, test);
+    test->cells = allocate(count, sizeof *test->cells);
+    for (size_t i = 0; i < count; i++)
+        test->cells[i].status = CELL_NOT_RUN;
+    for (uint32_t i = 0; !within_endpoint && i < run->endpoint_count; i++)
+        run_cell(run, test, i, i)->status = CELL_ABSENT;
+    run->tests = reallocate(run->tests, run->test_count + 1, sizeof(struct run_test *));
+    run->tests[run->test_count++] = test;
+    return test;
+}
+
+char *run_endpoint_name(const struct run *run, uint32_t endpoint)
+{
+    const struct run_endpoint *named = &run->endpoints[endpoint];
+    return format_text("%s %s", named->host ? named->host : "?",
+                       named->device ? named->device : "?");
+}
+
+void run_note(struct run *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_text_list(format, arguments);
+    va_end(arguments);
+    json_t *note = run_text(text);
+    free(text);
+    bool known = false;
+    for (size_t i = 0; !known && i < json_array_size(run->notes); i++)
+        known = json_equal(note, json_array_get(run->notes, i));
+    if (!known)
+        json_array_append(run->notes, note);
+    json_decref(note);
+}
+
+const char *cell_status_name(enum cell_status status)
+{
+    static const char *const names[CELL_STATUS_COUNT] = {
+        [CELL_ABSENT] = "absent",           [CELL_OK] = "ok",           [CELL_TIMEOUT] = "timeout",
+        [CELL_UNREACHABLE] = "unreachable", [CELL_CORRUPT] = "corrupt", [CELL_FAILED] = "failed",
+        [CELL_UNSUPPORTED] = "unsupported", [CELL_NOT_RUN] = "not_run",
+    };
+    return names[status];
+}
+
+bool cell_status_is_fault(enum cell_status status)
+{
+    return status == CELL_TIMEOUT || status == CELL_UNREACHABLE || status == CELL_CORRUPT ||
+           status == CELL_FAILED;
+}
+
+const char *unit_name(enum unit unit)
+{
+    return unit == UNIT_GBPS ? "GB/s" : "us";
+}
+
+json_t *run_text(const char *text)
+{
+    char *valid = escape_text(text, KEEP_UTF8);
+    json_t *string = allocated(json_string(valid));
+    free(valid);
+    return string;
+}
