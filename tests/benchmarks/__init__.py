@@ -1,0 +1,1 @@
+"""Speed, accuracy and memory against their targets; run by scripts/benchmark."""

@@ -1,0 +1,37 @@
+"""Assertions that several test files share."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import jsonschema  # type: ignore
+
+from tests.cluster.command import ROOT
+from tests.harness import Run, all_pairs, execute
+
+NETWORK_TESTS = ["mesh_write", "mesh_read", "mesh_latency", "duplex_write", "duplex_read"]
+
+
+def assert_fits_schema(run: Run) -> None:
+    jsonschema.validate(run.json, json.loads((ROOT / "report/run.schema.json").read_text()))
+
+
+def assert_full_mesh(run: Run, tests: Sequence[str], endpoints: int) -> None:
+    """These tests and no others ran, with one good cell for each pair."""
+    assert sorted((cell.test, cell.pair) for cell in run.cells) == sorted(
+        (test, pair) for test in tests for pair in all_pairs(endpoints))
+    assert [cell for cell in run.cells if not (cell.status == "ok" and cell.value > 0)] == []
+
+
+def assert_refused(command: Sequence[str], folder: Path, *words: str) -> None:
+    """Exit status 2, one message that holds each of `words`, no results and no change on disk."""
+    def contents() -> dict[Path, bytes | None]:
+        return {path: path.read_bytes() if path.is_file() else None for path in watched.rglob("*")}
+
+    watched = next(parent for parent in folder.parents if parent.is_dir())
+    before = contents()
+    outcome = execute([*command, "-o", str(folder)], status=2)
+    assert len(outcome.messages) == 1, outcome.stderr
+    assert [word for word in words if word not in outcome.messages[0]] == [], outcome.messages[0]
+    assert outcome.stdout == ""
+    assert contents() == before

@@ -1,0 +1,145 @@
+"""The unchanged nvlink plugin on the CUDA double, whose model gives the true figures."""
+
+import pytest
+
+from tests.checks import assert_fits_schema, assert_full_mesh, assert_refused
+from tests.cluster.command import ROOT
+from tests.harness import DOUBLE, measure, modelled_values, on_double
+
+pytestmark = pytest.mark.usefixtures("double")
+SMALL = ["-b", "256K"]
+WRITE = [*SMALL, "-t", "mesh_write_ce"]
+ONE_DEVICE_TESTS = {"host_to_device_ce", "host_to_device_sm", "device_to_host_ce",
+                    "device_to_host_sm", "local_copy_ce", "local_copy_sm", "host_latency"}
+FOUR_GPUS = "hgx8 --gpus 4"
+TWO_TRAYS = "nvl72 --hosts 2 --gpus 2"
+
+
+def assert_modelled(machine, cells):
+    keys = [(cell.test, cell.pair) for cell in cells]
+    assert cells
+    assert {key: cell.value for key, cell in zip(keys, cells)} == pytest.approx(
+        dict(zip(keys, modelled_values(machine, cells))), rel=0.01)
+
+
+def devices(run):
+    return [entry["device"] for entry in run.json["endpoints"]]
+
+
+@pytest.mark.sanitize
+def test_every_engine_agrees_with_the_model_in_each_direction(folder):
+    machine = f"{FOUR_GPUS} --fault slow-link:0:2:0.5 --fault slow-sender:3:0.8"
+    run = measure([*on_double(machine), *SMALL], folder)
+    assert_full_mesh(run, ["mesh_write_ce", "mesh_write_sm", "mesh_read_ce", "mesh_read_sm",
+                           "mesh_latency"], 4)
+    assert_modelled(machine, run.cells)
+    assert {(cell.transport, cell.path) for cell in run.cells} == {("nvlink", "nvlink")}
+    assert_fits_schema(run)
+
+
+def test_duplex_on_both_engines(folder):
+    machine = "hgx8 --gpus 3 --fault slow-link:1:0:0.5"
+    run = measure([*on_double(machine), *SMALL, "-t", "duplex_write", "duplex_read"], folder)
+    assert_full_mesh(run, ["duplex_write_ce", "duplex_write_sm", "duplex_read_ce",
+                           "duplex_read_sm"], 3)
+    assert_modelled(machine, run.cells)
+
+
+@pytest.mark.parametrize("ranks", [0, 1, 3], ids=["no launcher", "a rank a host", "uneven"])
+def test_any_launch_tests_every_gpu(ranks, folder):
+    run = measure([*on_double(f"{FOUR_GPUS} --ranks-per-host {ranks}"), *WRITE], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 4)
+    assert sorted(devices(run)) == ["gpu0", "gpu1", "gpu2", "gpu3"]
+    assert run.test("mesh_write_ce")["rounds"] == 6
+
+
+def test_cuda_visible_devices_chooses_gpus_and_keeps_their_names(folder):
+    run = measure(["env", "CUDA_VISIBLE_DEVICES=5,2", *on_double("hgx8 --ranks-per-host 0"),
+                   *WRITE], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 2)
+    assert sorted(devices(run)) == ["gpu2", "gpu5"]
+
+
+def test_ranks_that_share_a_gpu_say_local(folder):
+    run = measure([DOUBLE, "hgx8", "--gpus", "2", "--exec", str(ROOT / "scripts/run"), "--",
+                   *WRITE, "--share-devices"], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 4)
+    assert sorted(devices(run)) == ["gpu0", "gpu0", "gpu1", "gpu1"]
+    assert {(cell.src_device == cell.dst_device, cell.path) for cell in run.cells} == {
+        (True, "local"), (False, "nvlink")}
+
+
+def test_one_gpu_gives_a_useful_run(folder):
+    machine = "hgx8 --gpus 1"
+    run = measure([DOUBLE, *machine.split(), "--exec", str(ROOT / "scripts/run"), "--"], folder)
+    assert sorted((cell.test, cell.pair) for cell in run.cells) == [
+        (test, (0, 0)) for test in sorted(ONE_DEVICE_TESTS)]
+    # At default sizes no figure may come from the cache, which the model makes much faster.
+    assert_modelled(machine, run.cells)
+    assert {cell.path for cell in run.cells} == {"host", "local"}
+    assert_fits_schema(run)
+
+
+def test_gpus_without_nvlink_say_pcie(folder):
+    run = measure([*on_double("pcie4 --gpus 2"), *WRITE], folder)
+    assert {cell.path for cell in run.cells} == {"pcie"}
+    assert_modelled("pcie4 --gpus 2", run.cells)
+
+
+@pytest.mark.sanitize
+def test_hosts_of_one_domain_use_mnnvl_under_an_nvbandwidth_name(folder):
+    run = measure([*on_double(TWO_TRAYS), *SMALL,
+                   "-t", "multinode_device_to_device_memcpy_read_ce"], folder)
+    assert_full_mesh(run, ["mesh_read_ce"], 4)
+    assert [cell.path for cell in run.between_hosts] == ["mnnvl"] * 8
+    assert_modelled(TWO_TRAYS, run.cells)
+
+
+def test_without_imex_hosts_are_joined_by_the_network_and_the_user_is_told(folder):
+    run = measure([*on_double(f"{TWO_TRAYS} --no-imex"), *WRITE], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 4)
+    assert {(cell.src_host == cell.dst_host, cell.transport) for cell in run.cells} == {
+        (True, "nvlink"), (False, "ucx")}
+    assert all("host" in cell.detail for cell in run.between_hosts)
+    assert any("IMEX" in note for note in run.json["notes"])
+    assert "IMEX" in run.outcome.stdout + run.outcome.stderr
+
+
+def test_domains_with_equal_clique_ids_are_told_apart(folder):
+    run = measure([*on_double("nvl72 --hosts 4 --gpus 1 --domains 2"), *WRITE], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 4)
+    assert {(cell.src // 2 == cell.dst // 2, cell.transport) for cell in run.cells} == {
+        (True, "nvlink"), (False, "ucx")}
+
+
+def test_a_shared_uplink_is_reported_and_cells_keep_their_rate_alone(folder):
+    machine = f"{FOUR_GPUS} --fault uplink:0:1:100"
+    run = measure([*on_double(machine), *WRITE], folder)
+    assert_modelled(machine, run.cells)
+    assert run.test("mesh_write_ce")["parameters"]["contention"]
+
+
+@pytest.mark.parametrize("machine, named", [
+    ("hgx8 --gpus 2 --ranks-per-host 3", "--share-devices"),
+    (f"{FOUR_GPUS} --bind-gpus", "CUDA_VISIBLE_DEVICES"),
+    (f"{FOUR_GPUS} --fault free-memory:2:8", "gpu2"),
+], ids=["more ranks than GPUs", "hidden peers", "too little memory"])
+def test_a_launch_that_cannot_work_is_refused(machine, named, folder):
+    assert_refused([*on_double(machine), "-t", "mesh_write", "-b", "16"], folder, named)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("fault, status", [("corrupt", "corrupt"), ("drop", "corrupt"),
+                                           ("stale", "corrupt"), ("hang", "timeout"),
+                                           ("error", "failed")])
+def test_a_faulty_link_spoils_its_own_cells_and_no_others(fault, status, folder):
+    run = measure([*on_double(f"hgx8 --gpus 3 --fault {fault}:2:1"), *SMALL, "--timeout", "2",
+                   "-t", "mesh_write_ce", "mesh_read_sm"], folder, status=1)
+    faulty = [cell for cell in run.cells if cell.status != "ok"]
+    assert [(cell.test, cell.pair, cell.status) for cell in faulty] == [
+        ("mesh_write_ce", (2, 1), status), ("mesh_read_sm", (2, 1), status)]
+    assert all(cell.detail and not cell.value >= 0 for cell in faulty)
+    assert len(run.cells) == 12
+    assert_modelled("hgx8 --gpus 3", [cell for cell in run.cells if cell not in faulty])
+    assert (run.json["complete"], run.json["verdict"]["result"]) == (True, "fail")
+    assert_fits_schema(run)
