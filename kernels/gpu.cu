@@ -22,21 +22,21 @@ GPU_KERNEL void gpu_gate(struct gpu_gate_parameters p)
 /* This thread's share of one contiguous run. */
 GPU_FUNCTION void copy_run(struct gpu_vector *to, const struct gpu_vector *from, uint64_t count)
 {
-    uint64_t stride = gpu_thread_count();
-    uint64_t i = gpu_thread();
+    uint32_t stride = gpu_thread_count();
     GPU_NO_UNROLL
-    for (; i + (VECTORS_IN_FLIGHT - 1) * stride < count; i += VECTORS_IN_FLIGHT * stride) {
+    for (uint64_t i = gpu_thread(); i < count; i += (uint64_t)VECTORS_IN_FLIGHT * stride) {
+        /* The last turn is short, but its loads too are all in flight together. */
+        uint32_t left = count - i < UINT32_MAX ? (uint32_t)(count - i) : UINT32_MAX;
         struct gpu_vector held[VECTORS_IN_FLIGHT];
         GPU_UNROLL
-        for (int k = 0; k < VECTORS_IN_FLIGHT; k++)
-            held[k] = gpu_load_vector(from + i + k * stride);
+        for (uint32_t k = 0; k < VECTORS_IN_FLIGHT; k++)
+            if (k * stride < left)
+                held[k] = gpu_load_vector(from + i + (uint64_t)k * stride);
         GPU_UNROLL
-        for (int k = 0; k < VECTORS_IN_FLIGHT; k++)
-            gpu_store_vector(to + i + k * stride, held[k]);
+        for (uint32_t k = 0; k < VECTORS_IN_FLIGHT; k++)
+            if (k * stride < left)
+                gpu_store_vector(to + i + (uint64_t)k * stride, held[k]);
     }
-    GPU_NO_UNROLL
-    for (; i < count; i += stride)
-        gpu_store_vector(to + i, gpu_load_vector(from + i));
 }
 
 /*
@@ -61,22 +61,31 @@ GPU_KERNEL void gpu_chase(struct gpu_chase_parameters p)
     if (gpu_block() != p.block)
         return;
 
-    const uint64_t none = UINT64_MAX;
-    uint64_t wrong_offset = none;
-    uint64_t offset = p.start;
-    uint64_t difference = 0;
+    uint64_t wrong_offset = GPU_NO_OFFSET;
+    uint64_t offset = 0;
+    uint64_t next_offset = p.start;
+    uint64_t word = 0;
+    uint64_t expected = 0;
+    GPU_NO_UNROLL
     for (uint32_t i = 0; i < p.loads; i++) {
         /*
          * Good data adds 0, but the address is not known until the last word has arrived. Bad
          * data adds at most one word, which is still inside the window.
          */
-        const char *address = (const char *)p.from + offset + (difference & sizeof(uint64_t));
-        difference = gpu_load_word((const uint64_t *)address) ^
-                     pattern_word(p.key, offset / sizeof(uint64_t));
-        wrong_offset = difference && wrong_offset == none ? offset : wrong_offset;
-        offset = offset + GPU_LINE_BYTES < p.window_bytes ? offset + GPU_LINE_BYTES : 0;
+        uint64_t difference = word ^ expected;
+        const char *line = (const char *)p.from + next_offset;
+        word = gpu_load_word((const uint64_t *)(line + (difference & sizeof word)));
+
+        /* The rest runs while that load is in flight. */
+        if (difference && wrong_offset == GPU_NO_OFFSET)
+            wrong_offset = offset;
+        offset = next_offset;
+        expected = pattern_word(p.key, offset / sizeof word);
+        next_offset = offset + GPU_LINE_BYTES < p.window_bytes ? offset + GPU_LINE_BYTES : 0;
     }
-    if (wrong_offset != none)
+    if (word != expected && wrong_offset == GPU_NO_OFFSET)
+        wrong_offset = offset;
+    if (wrong_offset != GPU_NO_OFFSET)
         *p.wrong_offset = wrong_offset;
 }
 

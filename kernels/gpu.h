@@ -12,6 +12,8 @@ enum {
     GPU_LINE_BYTES = 128,    /* of the caches; chase loads one word from each line */
 };
 
+#define GPU_NO_OFFSET UINT64_MAX
+
 /*
  * One thread. Holds its stream until *opened >= ticket. A host whose launches are serialised can
  * never open it, so after timeout_ns it adds 1 to *expired and returns. Both are in host memory.
@@ -56,7 +58,7 @@ struct gpu_fill_parameters {
     uint64_t key;
 };
 
-/* In device memory. Starts as {0, UINT64_MAX}. */
+/* In device memory. Starts as {0, GPU_NO_OFFSET}. */
 struct gpu_tally {
     uint64_t wrong_words;
     uint64_t first_offset; /* bytes */

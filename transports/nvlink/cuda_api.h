@@ -77,4 +77,15 @@ const char *cuda_error_name(CUresult result);
 /* 0 where the driver is too old to know the attribute. */
 int cuda_attribute(CUdevice device, CUdevice_attribute attribute);
 
+/* With unified addressing, one number names a byte to the host and to every GPU. */
+static inline void *cuda_pointer(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline CUdeviceptr cuda_address(const void *pointer)
+{
+    return (uintptr_t)pointer;
+}
+
 #endif

@@ -17,3 +17,36 @@ endif
 
 nvcc_path = toolkit.stdout().split('\n')[0]
 cuda_headers_dep = declare_dependency(compile_args: ['-isystem', toolkit.stdout().split('\n')[1]])
+
+gpu_fatbin = custom_target(
+  'gpu_fatbin',
+  output: 'gpu_fatbin.c',
+  command: [cuda_toolkit, 'embed', nvcc_path, '@OUTPUT@'],
+  depend_files: files(
+    '../../kernels/gpu.cu',
+    '../../kernels/gpu.h',
+    '../../kernels/gpu_ptx.h',
+    '../../kernels/pattern.h',
+  ),
+)
+
+nvlink_plugin = shared_module(
+  'nvlink',
+  'context.c',
+  'cuda_api.c',
+  'inventory.c',
+  'lane.c',
+  'mapping.c',
+  'memory.c',
+  'nvml_api.c',
+  'path.c',
+  'peers.c',
+  'plugin.c',
+  gpu_fatbin,
+  name_prefix: '',
+  include_directories: root_include,
+  dependencies: [cuda_headers_dep, dl_dep, threads_dep],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: plugin_dir,
+)

@@ -1,0 +1,159 @@
+#include "transports/nvlink/context.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "transports/nvlink/mapping.h"
+
+/* kernels/gpu.cu, compiled by the script cuda-toolkit. */
+extern const unsigned char gpu_fatbin[];
+
+static bool find_gpu(struct context *context, const struct device *device, struct error *error)
+{
+    context->visible_count = inventory_list(context->visible, error);
+    if (context->visible_count < 0)
+        return false;
+    for (int i = 0; i < context->visible_count; i++) {
+        if (strcmp(context->visible[i].device.uuid, device->uuid) == 0) {
+            context->gpu = &context->visible[i];
+            return true;
+        }
+    }
+    return fail(error, ERROR_FAILED, "%s (%s) is no longer visible", device->name, device->uuid);
+}
+
+/* The primary context, because that is where UCX and MPI expect a buffer to live. */
+static bool retain(struct context *context, struct error *error)
+{
+    const struct visible_gpu *gpu = context->gpu;
+    CUcontext handle = NULL;
+    CUresult result = cuda.cuDevicePrimaryCtxRetain(&handle, gpu->handle);
+    if (result == CUDA_SUCCESS) {
+        context->handle = handle;
+        return true;
+    }
+    int mode = cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return fail(error, ERROR_FAILED,
+                    "out of GPU memory: %s has no room for a context; stop what else uses it",
+                    gpu->device.name);
+    if (mode != CU_COMPUTEMODE_DEFAULT)
+        return fail(error, ERROR_FAILED,
+                    "cannot open %s (%s): its compute mode %s; run nvidia-smi -c DEFAULT",
+                    gpu->device.name, cuda_error_name(result),
+                    mode == CU_COMPUTEMODE_PROHIBITED
+                        ? "admits no process"
+                        : "is exclusive, so no other job or rank may be using it");
+    return cuda_succeeded(result, "cuDevicePrimaryCtxRetain", error);
+}
+
+static bool load_module(struct context *context, struct error *error)
+{
+    CUmodule module = NULL;
+    CUresult result = cuda.cuModuleLoadData(&module, gpu_fatbin);
+    if (result == CUDA_SUCCESS) {
+        context->module = module;
+        return true;
+    }
+    const struct device *device = &context->gpu->device;
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_IMAGE ||
+        result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return fail(error, ERROR_FAILED,
+                    "cuModuleLoadData: %s: kernels built with CUDA %d.%d do not load on %s with "
+                    "driver %s; rebuild with a toolkit that supports both",
+                    cuda_error_name(result), CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10,
+                    device->model, device->driver);
+    return cuda_succeeded(result, "cuModuleLoadData", error);
+}
+
+/*
+ * The driver may put off loading a kernel until its first launch, and loading waits for running
+ * kernels: behind a closed gate it would wait for the gate. So each runs once now, with no work.
+ */
+static bool load_kernels(struct context *context, struct error *error)
+{
+    static const char *const names[] = {
+#define X(name) "gpu_" #name,
+        GPU_KERNELS(X)
+#undef X
+    };
+    union {
+#define X(name) struct gpu_##name##_parameters name;
+        GPU_KERNELS(X)
+#undef X
+    } no_work;
+    memset(&no_work, 0, sizeof no_work);
+
+    for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+        if (!CUDA_CALL(error, cuModuleGetFunction, &context->kernels[kernel], context->module,
+                       names[kernel]))
+            return false;
+        /* The gate itself is never behind a closed gate. */
+        if (kernel != KERNEL_gate &&
+            !context_launch(context, context->stream, kernel, &no_work, error))
+            return false;
+    }
+    return CUDA_CALL(error, cuStreamSynchronize, context->stream);
+}
+
+bool context_open(struct context *context, const struct device *device, struct error *error)
+{
+    if (!find_gpu(context, device, error) || !retain(context, error) ||
+        !context_enter(context, error))
+        return false;
+
+    CUdevice handle = context->gpu->handle;
+    context->sm_count = cuda_attribute(handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    context->domain = inventory_domain(context->gpu);
+    context->fabric_probe = context->domain.state == DOMAIN_JOINED ? mapping_probe_fabric(handle)
+                                                                   : CUDA_ERROR_NOT_SUPPORTED;
+    return CUDA_CALL(error, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING) &&
+           load_module(context, error) && load_kernels(context, error);
+}
+
+void context_close(struct context *context)
+{
+    if (context->stream)
+        cuda.cuStreamDestroy(context->stream);
+    if (context->module)
+        cuda.cuModuleUnload(context->module);
+    if (context->handle)
+        cuda.cuDevicePrimaryCtxRelease(context->gpu->handle);
+}
+
+bool context_enter(const struct context *context, struct error *error)
+{
+    return CUDA_CALL(error, cuCtxSetCurrent, context->handle);
+}
+
+bool context_launch(const struct context *context, CUstream stream, enum kernel kernel,
+                    void *parameters, struct error *error)
+{
+    /*
+     * A copy has one block for each SM: blocks that ran in waves would each loop over a fraction
+     * of the window, which a cache might hold. Fill and check have one load in flight for each
+     * thread, so they take all the threads that an SM has.
+     */
+    unsigned blocks = context->sm_count;
+    if (kernel == KERNEL_gate)
+        blocks = 1;
+    else if (kernel == KERNEL_fill || kernel == KERNEL_check)
+        blocks *= 4;
+    unsigned threads = kernel == KERNEL_gate || kernel == KERNEL_chase ? 1 : GPU_BLOCK_THREADS;
+    return CUDA_CALL(error, cuLaunchKernel, context->kernels[kernel], blocks, 1, 1, threads, 1, 1,
+                     0, stream, &parameters, NULL);
+}
+
+void *context_pin(size_t bytes, struct error *error)
+{
+    void *address = NULL;
+    CUresult result = cuda.cuMemHostAlloc(&address, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        fail(error, ERROR_FAILED,
+             "out of host memory: a pinned buffer needs %zu MiB, and %ld MiB are free; give a "
+             "smaller -b, or raise the job's memory limit",
+             bytes >> 20, sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20);
+        return NULL;
+    }
+    return cuda_succeeded(result, "cuMemHostAlloc", error) ? address : NULL;
+}

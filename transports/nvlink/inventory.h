@@ -1,0 +1,48 @@
+/*
+ * What the driver and NVML say about this host's GPUs. Nothing here makes a context, so asking
+ * costs no GPU memory and does not claim a GPU that is in exclusive compute mode.
+ */
+#ifndef MESHBW_NVLINK_INVENTORY_H
+#define MESHBW_NVLINK_INVENTORY_H
+
+#include "transports/nvlink/cuda_api.h"
+#include "transports/nvlink/nvml_api.h"
+
+/* A GPU, or a MIG instance, that this process can see. */
+struct visible_gpu {
+    CUdevice handle;
+    CUuuid uuid;
+    nvmlDevice_t nvml; /* NULL without NVML, and for a MIG instance */
+    bool mig;
+    struct device device;
+};
+
+enum link {
+    LINK_NONE, /* no peer access */
+    LINK_PCIE,
+    LINK_UNNAMED, /* peer access, but NVML does not say over what */
+    LINK_NVLINK,
+};
+
+enum domain_state {
+    DOMAIN_NONE,
+    DOMAIN_UNREGISTERED, /* the GPU has a fabric, and has not joined it */
+    DOMAIN_JOINED,
+};
+
+/* An NVLink domain that can span hosts. */
+struct domain {
+    enum domain_state state;
+    unsigned clique;
+    unsigned char cluster_uuid[NVML_GPU_FABRIC_UUID_LEN];
+};
+
+/* The number of GPUs, at least 1, or -1. */
+int inventory_list(struct visible_gpu out[MAX_DEVICES], struct error *error);
+
+bool inventory_link(const struct visible_gpu *from, const struct visible_gpu *to, enum link *out,
+                    struct error *error);
+
+struct domain inventory_domain(const struct visible_gpu *gpu);
+
+#endif

@@ -1,0 +1,145 @@
+#include "transports/nvlink/mapping.h"
+
+#if HAVE_FABRIC_HANDLES
+#define FABRIC_HANDLE_TYPE CU_MEM_HANDLE_TYPE_FABRIC
+_Static_assert(sizeof(struct fabric_handle) == sizeof(CUmemFabricHandle), "as in cuda.h");
+#else
+#define FABRIC_HANDLE_TYPE CU_MEM_HANDLE_TYPE_NONE /* unused, because the probe always fails */
+#endif
+
+static const double MIB = 1 << 20;
+
+static CUmemAllocationProp allocation_properties(CUdevice device, bool fabric)
+{
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
+    };
+    if (cuda_attribute(device, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED))
+        properties.requestedHandleTypes |= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    if (fabric)
+        properties.requestedHandleTypes |= FABRIC_HANDLE_TYPE;
+    /* Another transport may hand this memory to a NIC. */
+    if (cuda_attribute(device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED))
+        properties.allocFlags.gpuDirectRDMACapable = 1;
+    return properties;
+}
+
+/* Rounds out->bytes up, and sets out->handle. */
+static CUresult create_unmapped(CUdevice device, bool fabric, struct mapping *out)
+{
+    CUmemAllocationProp properties = allocation_properties(device, fabric);
+    size_t page = 0;
+    CUresult result = cuda.cuMemGetAllocationGranularity(&page, &properties,
+                                                         CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (out->bytes > SIZE_MAX - page)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    out->bytes = (out->bytes + page - 1) / page * page;
+    return cuda.cuMemCreate(&out->handle, out->bytes, &properties, 0);
+}
+
+CUresult mapping_probe_fabric(CUdevice device)
+{
+    if (!HAVE_FABRIC_HANDLES)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    struct mapping probe = {.bytes = 1};
+    CUresult result = create_unmapped(device, true, &probe);
+    if (result != CUDA_SUCCESS)
+        return result;
+    struct fabric_handle exported;
+    result = cuda.cuMemExportToShareableHandle(&exported, probe.handle, FABRIC_HANDLE_TYPE, 0);
+    cuda.cuMemRelease(probe.handle);
+    return result;
+}
+
+/* Takes over `mapping`, which has a handle and a size but no address yet. */
+static bool map(CUdevice device, struct mapping mapping, struct mapping *out, struct error *error)
+{
+    CUmemAccessDesc access = {
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
+        .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+    };
+    if (!CUDA_CALL(error, cuMemAddressReserve, &mapping.address, mapping.bytes, 0, 0, 0))
+        goto release;
+    if (!CUDA_CALL(error, cuMemMap, mapping.address, mapping.bytes, 0, mapping.handle, 0))
+        goto free_address;
+    if (!CUDA_CALL(error, cuMemSetAccess, mapping.address, mapping.bytes, &access, 1))
+        goto unmap;
+    *out = mapping;
+    return true;
+
+unmap:
+    cuda.cuMemUnmap(mapping.address, mapping.bytes);
+free_address:
+    cuda.cuMemAddressFree(mapping.address, mapping.bytes);
+release:
+    cuda.cuMemRelease(mapping.handle);
+    return false;
+}
+
+bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *out,
+                    struct error *error)
+{
+    struct mapping mapping = {.bytes = bytes};
+    CUresult result = create_unmapped(device, fabric, &mapping);
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY &&
+        cuda.cuMemGetInfo(&free_bytes, &total_bytes) == CUDA_SUCCESS)
+        return fail(error, ERROR_FAILED,
+                    "out of GPU memory: a buffer needs %.0f MiB, and %.0f of %.0f MiB are free; "
+                    "give a smaller -b, or stop what else uses the GPU",
+                    (double)mapping.bytes / MIB, (double)free_bytes / MIB,
+                    (double)total_bytes / MIB);
+    return cuda_succeeded(result, "cuMemCreate", error) && map(device, mapping, out, error);
+}
+
+bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error)
+{
+    return CUDA_CALL(error, cuMemExportToShareableHandle, out, mapping->handle,
+                     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+}
+
+bool mapping_export_fabric(const struct mapping *mapping, struct fabric_handle *out,
+                           struct error *error)
+{
+    return CUDA_CALL(error, cuMemExportToShareableHandle, out, mapping->handle, FABRIC_HANDLE_TYPE,
+                     0);
+}
+
+bool mapping_import_fd(CUdevice device, int fd, size_t bytes, struct mapping *out,
+                       struct error *error)
+{
+    struct mapping mapping = {.bytes = bytes};
+    /* A descriptor goes in place of the pointer, where a fabric handle goes behind it. */
+    return CUDA_CALL(error, cuMemImportFromShareableHandle, &mapping.handle, cuda_pointer(fd),
+                     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) &&
+           map(device, mapping, out, error);
+}
+
+bool mapping_import_fabric(CUdevice device, struct fabric_handle handle, size_t bytes,
+                           struct mapping *out, struct error *error)
+{
+    struct mapping mapping = {.bytes = bytes};
+    if (CUDA_CALL(error, cuMemImportFromShareableHandle, &mapping.handle, &handle,
+                  FABRIC_HANDLE_TYPE) &&
+        map(device, mapping, out, error))
+        return true;
+    struct error cause = *error;
+    return fail(error, cause.kind,
+                "%.130s; both hosts need the same IMEX channel and a running nvidia-imex that "
+                "lists the other (nvidia-imex-ctl -N)",
+                cause.text);
+}
+
+void mapping_destroy(struct mapping *mapping)
+{
+    if (!mapping->address)
+        return;
+    cuda.cuMemUnmap(mapping->address, mapping->bytes);
+    cuda.cuMemAddressFree(mapping->address, mapping->bytes);
+    cuda.cuMemRelease(mapping->handle);
+    *mapping = (struct mapping){0};
+}

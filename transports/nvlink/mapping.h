@@ -1,0 +1,43 @@
+/* GPU memory that other processes can map: made here, exported, or imported from a peer. */
+#ifndef MESHBW_NVLINK_MAPPING_H
+#define MESHBW_NVLINK_MAPPING_H
+
+#include "transports/nvlink/cuda_api.h"
+
+#define HAVE_FABRIC_HANDLES (CUDA_VERSION >= 12030)
+
+/* Names an allocation to the other hosts of an NVLink domain. */
+struct fabric_handle {
+    _Alignas(8) unsigned char data[CU_IPC_HANDLE_SIZE];
+};
+
+/* Zeroed when there is none. A call that fails leaves it so. */
+struct mapping {
+    CUdeviceptr address;
+    size_t bytes; /* rounded up to the GPU's page size */
+    CUmemGenericAllocationHandle handle;
+};
+
+/* Every call needs the device's context to be current. */
+
+/* Tries a small allocation. The driver's code says why fabric handles cannot be had. */
+CUresult mapping_probe_fabric(CUdevice device);
+
+/* `fabric` only where the probe succeeded. */
+bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *out,
+                    struct error *error);
+
+/* The caller closes *out. */
+bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error);
+bool mapping_export_fabric(const struct mapping *mapping, struct fabric_handle *out,
+                           struct error *error);
+
+/* `bytes` is that of the exporter's mapping. */
+bool mapping_import_fd(CUdevice device, int fd, size_t bytes, struct mapping *out,
+                       struct error *error);
+bool mapping_import_fabric(CUdevice device, struct fabric_handle handle, size_t bytes,
+                           struct mapping *out, struct error *error);
+
+void mapping_destroy(struct mapping *mapping);
+
+#endif

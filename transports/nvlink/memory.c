@@ -1,0 +1,126 @@
+#include "transports/nvlink/memory.h"
+
+#include <stdlib.h>
+
+#include "transports/nvlink/mapping.h"
+
+struct allocation {
+    struct mapping mapping;
+    struct allocation *next;
+};
+
+struct memory {
+    struct context context;
+    struct allocation *allocations;
+    CUdeviceptr tally; /* a struct gpu_tally */
+};
+
+const struct context *memory_context(const void *instance)
+{
+    return &((const struct memory *)instance)->context;
+}
+
+static int memory_list(struct device out[MAX_DEVICES], struct error *error)
+{
+    struct visible_gpu visible[MAX_DEVICES];
+    int count = inventory_list(visible, error);
+    for (int i = 0; i < count; i++)
+        out[i] = visible[i].device;
+    return count;
+}
+
+static void memory_close(void *instance)
+{
+    struct memory *memory = instance;
+    if (memory->context.handle)
+        cuda.cuCtxSetCurrent(memory->context.handle);
+    while (memory->allocations) {
+        struct allocation *allocation = memory->allocations;
+        memory->allocations = allocation->next;
+        mapping_destroy(&allocation->mapping);
+        free(allocation);
+    }
+    if (memory->tally)
+        cuda.cuMemFree(memory->tally);
+    context_close(&memory->context);
+    free(memory);
+}
+
+static void *memory_open(const struct device *device, struct error *error)
+{
+    struct memory *memory = calloc(1, sizeof *memory);
+    if (!memory) {
+        fail(error, ERROR_FAILED, "out of host memory");
+        return NULL;
+    }
+    if (context_open(&memory->context, device, error) &&
+        CUDA_CALL(error, cuMemAlloc, &memory->tally, sizeof(struct gpu_tally)))
+        return memory;
+    memory_close(memory);
+    return NULL;
+}
+
+static bool memory_alloc(void *instance, size_t bytes, struct buffer *out, struct error *error)
+{
+    struct memory *memory = instance;
+    const struct context *context = &memory->context;
+    struct allocation *allocation = calloc(1, sizeof *allocation);
+    if (!allocation)
+        return fail(error, ERROR_FAILED, "out of host memory");
+    if (!context_enter(context, error) ||
+        !mapping_create(context->gpu->handle, bytes, context->fabric_probe == CUDA_SUCCESS,
+                        &allocation->mapping, error)) {
+        free(allocation);
+        return false;
+    }
+    allocation->next = memory->allocations;
+    memory->allocations = allocation;
+    *out = (struct buffer){cuda_pointer(allocation->mapping.address), bytes, &allocation->mapping};
+    return true;
+}
+
+static bool memory_copy(void *instance, void *to, const void *from, size_t bytes,
+                        struct error *error)
+{
+    const struct context *context = memory_context(instance);
+    return context_enter(context, error) &&
+           CUDA_CALL(error, cuMemcpyAsync, cuda_address(to), cuda_address(from), bytes,
+                     context->stream) &&
+           CUDA_CALL(error, cuStreamSynchronize, context->stream);
+}
+
+static bool memory_fill(void *instance, void *address, size_t bytes, uint64_t key,
+                        struct error *error)
+{
+    const struct context *context = memory_context(instance);
+    struct gpu_fill_parameters fill = {address, bytes / sizeof(uint64_t), key};
+    return context_enter(context, error) &&
+           context_launch(context, context->stream, KERNEL_fill, &fill, error) &&
+           CUDA_CALL(error, cuStreamSynchronize, context->stream);
+}
+
+static bool memory_check(void *instance, const void *address, size_t bytes, uint64_t key,
+                         struct mismatch *out, struct error *error)
+{
+    struct memory *memory = instance;
+    const struct context *context = &memory->context;
+    struct gpu_tally tally = {0, GPU_NO_OFFSET};
+    struct gpu_check_parameters check = {address, bytes / sizeof(uint64_t), key,
+                                         cuda_pointer(memory->tally)};
+    if (!memory_copy(memory, check.tally, &tally, sizeof tally, error) ||
+        !context_launch(context, context->stream, KERNEL_check, &check, error) ||
+        !memory_copy(memory, &tally, check.tally, sizeof tally, error))
+        return false;
+    *out = (struct mismatch){tally.wrong_words, tally.wrong_words ? tally.first_offset : 0};
+    return true;
+}
+
+const struct memory_ops nvlink_memory = {
+    .list = memory_list,
+    .open = memory_open,
+    .alloc = memory_alloc,
+    .fill = memory_fill,
+    .check = memory_check,
+    .copy = memory_copy,
+    .close = memory_close,
+};

@@ -1,0 +1,13 @@
+/* What an endpoint publishes about its GPU, and the path that follows from two such cards. */
+#ifndef MESHBW_NVLINK_PATH_H
+#define MESHBW_NVLINK_PATH_H
+
+#include "transports/nvlink/context.h"
+
+bool path_write_card(const struct context *context, struct card *out, struct error *error);
+
+/* transport_ops.path */
+enum path_answer path_between(const struct site *src, const struct site *dst, enum span span,
+                              struct path *out, struct error *why);
+
+#endif
