@@ -12,3 +12,6 @@ report_dep = declare_dependency(
   include_directories: root_include,
   dependencies: [jansson_dep, csv_dep, math_dep],
 )
+
+run_schema = files('run.schema.json')
+install_data(run_schema, install_dir: get_option('datadir') / 'meshbw')

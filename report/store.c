@@ -132,6 +132,9 @@ static int claim_error(struct store *store, const char *folder)
 {
     store->folder = folder ? copy_text(folder) : NULL;
     int error = folder ? make_folders_error(folder) : make_dated_folder_error(&store->folder);
+    /* A path with ".." may lead to a run only now that its parents exist. */
+    if (!error)
+        error = usable_error(store->folder);
     if (error)
         return error;
     store->folder_fd = open(store->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -13,7 +13,6 @@ static uint32_t find_or_add_path(struct test_summary *summary, const struct cell
         if (!strcmp(known->transport, label->transport) && !strcmp(known->path, label->path))
             return i;
     }
-    summary->paths = reallocate(summary->paths, summary->path_count + 1, sizeof *summary->paths);
     summary->paths[summary->path_count] =
         (struct path_summary){.commonest = label, .least_bytes = UINT64_MAX};
     return summary->path_count++;
@@ -81,6 +80,7 @@ struct test_summary summary_of(const struct run *run, const struct run_test *tes
         uses[test->cells[i].label] += test->cells[i].status == CELL_OK;
     }
     summary.path_of_label = allocate(run_label_count(run), sizeof *summary.path_of_label);
+    summary.paths = allocate(run_label_count(run), sizeof *summary.paths);
     group_labels(&summary, uses);
     free(uses);
     for (uint32_t i = 0; i < summary.path_count; i++)

@@ -9,7 +9,7 @@
 
 enum {
     MOST_NUMERIC_ENDPOINTS = 8,
-    MOST_LISTED_ENDPOINTS = 16,
+    MOST_LISTED_ENDPOINTS = 128,
     MOST_MAP_COLUMNS = 89, /* 18 hosts of 4, with gaps */
     MOST_POOLS = 64,
     FIGURE_COLUMNS = 9,
@@ -243,6 +243,21 @@ static uint32_t host_end(const struct run *run, uint32_t endpoint)
     return endpoint;
 }
 
+/* A within-endpoint test, with a host's endpoints side by side. */
+static void print_figures_by_host(struct view *view)
+{
+    const struct run *run = view->run;
+    int width = name_width(run, false, 5 + FIGURE_COLUMNS * MOST_NUMERIC_ENDPOINTS);
+    for (uint32_t next = 0; next < run->endpoint_count;) {
+        uint32_t end = host_end(run, next);
+        fprintf(view->out, "%4u ", next);
+        print_name(view, next, false, width);
+        for (int shown = 0; shown < MOST_NUMERIC_ENDPOINTS && next < end; shown++, next++)
+            print_cell(view, next, next);
+        putc('\n', view->out);
+    }
+}
+
 /* A pool is a part of one host, or runs to the end of a host. */
 static struct pools make_pools(const struct run *run)
 {
@@ -339,9 +354,11 @@ static void print_heat_map(struct view *view)
 void text_print_matrix(FILE *out, bool colour, const struct test_summary *summary)
 {
     struct view view = {.out = out, .colour = colour, .summary = summary, .run = summary->run};
-    uint32_t most = summary->test->within_endpoint ? MOST_LISTED_ENDPOINTS : MOST_NUMERIC_ENDPOINTS;
-    if (summary->run->endpoint_count <= most)
+    uint32_t count = summary->run->endpoint_count;
+    if (count <= MOST_NUMERIC_ENDPOINTS)
         print_figures(&view);
+    else if (summary->test->within_endpoint && count <= MOST_LISTED_ENDPOINTS)
+        print_figures_by_host(&view);
     else
         print_heat_map(&view);
     print_status_legend(&view);

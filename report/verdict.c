@@ -50,7 +50,7 @@ static char *summarise(const struct run *run, struct tally tally)
 {
     char *faulty = tally.faulty ? format_text(", %zu failed", tally.faulty) : copy_text("");
     char *missing = tally.missing ? format_text(", %zu missing", tally.missing) : copy_text("");
-    char *summary = format_text("%s: %zu of %zu cells measured and checked%s%s. %sSpeeds are not "
+    char *summary = format_text("%s: %zu of %zu cells ok%s%s. %sSpeeds are not "
                                 "judged.",
                                 result_names[judge(run, tally)], tally.ok,
                                 tally.ok + tally.faulty + tally.missing, faulty, missing,

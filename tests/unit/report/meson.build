@@ -1,0 +1,13 @@
+report_fixture = static_library('report_fixture', 'fixture.c', dependencies: report_dep)
+
+foreach name : ['run', 'store', 'text', 'verdict']
+  test('report_' + name, executable(
+    'test_' + name, 'test_' + name + '.c',
+    link_with: report_fixture, dependencies: [report_dep, cmocka_dep],
+  ))
+endforeach
+
+sample_run = executable(
+  'sample_run', 'sample_run.c', link_with: report_fixture, dependencies: report_dep,
+)
+test('report_format', find_program('check_format.py'), args: [sample_run, run_schema])
