@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import jsonschema
+import jsonschema  # type: ignore
 
 
 def check_schema(run: Any, schema: Any) -> None:
