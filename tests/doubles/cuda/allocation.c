@@ -1,0 +1,226 @@
+#include "allocation.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { KNOWN_HANDLE_TYPES = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | CU_MEM_HANDLE_TYPE_FABRIC };
+
+/* The content of a CUmemFabricHandle. */
+struct fabric_address {
+    uint64_t identity;
+    int pid, fd;
+};
+
+/* Marks a memfd as ours, and keeps its size fixed. */
+static const int SEALS = F_SEAL_GROW | F_SEAL_SHRINK;
+
+static struct allocation *allocations;
+
+uint64_t new_stamps(size_t count)
+{
+    return atomic_fetch_add(&world.shared->stamps_issued, count) + 1;
+}
+
+/* A page for each granule holds its 512 stamps; the second leaves room for the rest. */
+static size_t label_bytes(size_t bytes)
+{
+    return bytes / GRANULARITY * 2 * PAGE;
+}
+
+/* Takes over `fd`. */
+static struct allocation *adopt(int fd, bool imported)
+{
+    struct stat file;
+    struct allocation *allocation = calloc(1, sizeof *allocation);
+    if (allocation && fcntl(fd, F_GET_SEALS) == SEALS && fstat(fd, &file) == 0) {
+        size_t bytes = file.st_size / (GRANULARITY + label_bytes(GRANULARITY)) * GRANULARITY;
+        void *label =
+            mmap(NULL, label_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)bytes);
+        if (label != MAP_FAILED) {
+            *allocation = (struct allocation){allocations, fd, bytes, label, imported, true, 0};
+            return allocations = allocation;
+        }
+    }
+    free(allocation);
+    if (fd >= 0)
+        close(fd);
+    return NULL;
+}
+
+CUresult allocation_create(int gpu, size_t bytes, unsigned handle_types, struct allocation **out)
+{
+    REQUIRE(gpu_take_memory(gpu, bytes), OUT_OF_MEMORY);
+    int fd = memfd_create("gpu-memory", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (ftruncate(fd, (off_t)(bytes + label_bytes(bytes))) == 0)
+        fcntl(fd, F_ADD_SEALS, SEALS);
+    struct allocation *allocation = adopt(fd, false);
+    if (!allocation) {
+        gpu_return_memory(gpu, bytes);
+        return refuse(CUDA_ERROR_OPERATING_SYSTEM, "cannot make a memfd");
+    }
+    *allocation->label = (struct label){new_stamps(1), gpu, handle_types};
+    *out = allocation;
+    return CUDA_SUCCESS;
+}
+
+struct allocation *allocation_of(CUmemGenericAllocationHandle handle)
+{
+    struct allocation *allocation = allocations;
+    while (allocation && ((uintptr_t)allocation != handle || !allocation->has_handle))
+        allocation = allocation->next;
+    return allocation;
+}
+
+void allocation_collect(struct allocation *allocation)
+{
+    if (allocation->has_handle || allocation->mappings)
+        return;
+    struct allocation **link = &allocations;
+    while (*link != allocation)
+        link = &(*link)->next;
+    *link = allocation->next;
+    if (!allocation->imported)
+        gpu_return_memory(allocation->label->gpu, allocation->bytes);
+    munmap(allocation->label, label_bytes(allocation->bytes));
+    close(allocation->fd);
+    free(allocation);
+}
+
+static CUresult check_properties(const CUmemAllocationProp *prop)
+{
+    REQUIRE(prop && prop->type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
+    REQUIRE(prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE, NOT_SUPPORTED);
+    REQUIRE(is_device(prop->location.id), INVALID_DEVICE);
+    REQUIRE(!prop->win32HandleMetaData, INVALID_VALUE);
+    REQUIRE(!(prop->requestedHandleTypes & ~KNOWN_HANDLE_TYPES), NOT_SUPPORTED);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop,
+                                       CUmemAllocationGranularity_flags option)
+{
+    ENTER(NEED_INIT);
+    REQUIRE(granularity && option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED, INVALID_VALUE);
+    TRY(check_properties(prop));
+    *granularity = GRANULARITY;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
+                     const CUmemAllocationProp *prop, unsigned long long flags)
+{
+    ENTER(NEED_INIT);
+    TRY(sticky_error());
+    TRY(check_properties(prop));
+    REQUIRE(handle && flags == 0, INVALID_VALUE);
+    REQUIRE(size > 0 && size % GRANULARITY == 0, INVALID_VALUE);
+    REQUIRE(!prop->allocFlags.gpuDirectRDMACapable, INVALID_VALUE);
+    if (prop->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
+        REQUIRE(world.major >= 9, NOT_SUPPORTED);
+        REQUIRE(world.imex, NOT_PERMITTED);
+    }
+    struct allocation *allocation = NULL;
+    TRY(allocation_create(gpu_of_device(prop->location.id), size, prop->requestedHandleTypes,
+                          &allocation));
+    *handle = (uintptr_t)allocation;
+    return CUDA_SUCCESS;
+}
+
+static void drop_handle(struct allocation *allocation)
+{
+    allocation->has_handle = false;
+    allocation_collect(allocation);
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+{
+    ENTER(NEED_INIT);
+    struct allocation *allocation = allocation_of(handle);
+    REQUIRE(allocation, INVALID_VALUE);
+    drop_handle(allocation);
+    return CUDA_SUCCESS;
+}
+
+static bool is_one_handle_type(CUmemAllocationHandleType type)
+{
+    return type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR || type == CU_MEM_HANDLE_TYPE_FABRIC;
+}
+
+CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType handleType,
+                                      unsigned long long flags)
+{
+    ENTER(NEED_INIT);
+    TRY(sticky_error());
+    struct allocation *allocation = allocation_of(handle);
+    REQUIRE(shareableHandle && allocation && flags == 0, INVALID_VALUE);
+    REQUIRE(is_one_handle_type(handleType), INVALID_VALUE);
+    REQUIRE(allocation->label->handle_types & handleType, INVALID_VALUE);
+    if (handleType == CU_MEM_HANDLE_TYPE_FABRIC) {
+        struct fabric_address address = {allocation->label->identity, getpid(), allocation->fd};
+        memset(shareableHandle, 0, sizeof(CUmemFabricHandle));
+        memcpy(shareableHandle, &address, sizeof address);
+        return CUDA_SUCCESS;
+    }
+    int fd = fcntl(allocation->fd, F_DUPFD_CLOEXEC, 0);
+    REQUIRE(fd >= 0, OPERATING_SYSTEM);
+    *(int *)shareableHandle = fd;
+    return CUDA_SUCCESS;
+}
+
+static CUresult import_descriptor(int fd, struct allocation **out)
+{
+    *out = adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0), true);
+    REQUIRE(*out, OPERATING_SYSTEM);
+    int owner = (*out)->label->gpu;
+    REQUIRE(host_of(owner) == world.host, OPERATING_SYSTEM);
+    REQUIRE(gpu_is_visible(owner), INVALID_DEVICE);
+    return CUDA_SUCCESS;
+}
+
+static CUresult import_from_fabric(const void *handle, struct allocation **out)
+{
+    REQUIRE(handle, INVALID_VALUE);
+    REQUIRE(world.major >= 9, NOT_SUPPORTED);
+    REQUIRE(world.imex, NOT_PERMITTED);
+    struct fabric_address address;
+    memcpy(&address, handle, sizeof address);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", address.pid, address.fd);
+    *out = adopt(open(path, O_RDWR | O_CLOEXEC), true);
+    REQUIRE(*out && (*out)->label->identity == address.identity, INVALID_HANDLE);
+    REQUIRE(world.domain[(*out)->label->gpu] == world.domain[gpu_of_host(0)], INVALID_HANDLE);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle,
+                                        CUmemAllocationHandleType shHandleType)
+{
+    ENTER(NEED_INIT);
+    TRY(sticky_error());
+    REQUIRE(handle && is_one_handle_type(shHandleType), INVALID_VALUE);
+    struct allocation *allocation = NULL;
+    CUresult result = shHandleType == CU_MEM_HANDLE_TYPE_FABRIC
+                          ? import_from_fabric(osHandle, &allocation)
+                          : import_descriptor((int)(intptr_t)osHandle, &allocation);
+    if (result == CUDA_SUCCESS)
+        *handle = (uintptr_t)allocation;
+    else if (allocation)
+        drop_handle(allocation);
+    return result;
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    ENTER(NEED_CONTEXT);
+    if (free)
+        *free = gpu_free_bytes(current_context()->gpu);
+    if (total)
+        *total = world.memory_bytes;
+    return CUDA_SUCCESS;
+}

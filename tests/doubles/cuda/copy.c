@@ -1,0 +1,114 @@
+#include "copy.h"
+
+#include <string.h>
+
+#include "allocation.h"
+#include "link.h"
+
+struct copy {
+    CUdeviceptr to, from;
+    size_t bytes;
+};
+
+/* NULL unless the view is whole pages of device memory. */
+static uint64_t *page_stamps(const struct view *view)
+{
+    bool whole = view->offset % PAGE == 0 && view->bytes % PAGE == 0;
+    return view->stamps && whole ? view->stamps + view->offset / PAGE : NULL;
+}
+
+static size_t stamp_bytes(const struct view *view)
+{
+    return view->bytes / PAGE * sizeof *view->stamps;
+}
+
+bool is_copy_of(const struct view *to, const struct view *from)
+{
+    const uint64_t *have = page_stamps(to), *want = page_stamps(from);
+    return to->bytes == 0 || (have && want && memcmp(have, want, stamp_bytes(to)) == 0);
+}
+
+void note_written(const struct view *view)
+{
+    if (!view->stamps || view->bytes == 0)
+        return;
+    size_t first = view->offset / PAGE;
+    size_t count = (view->offset + view->bytes - 1) / PAGE - first + 1;
+    uint64_t stamp = new_stamps(count);
+    for (size_t i = 0; i < count; i++)
+        view->stamps[first + i] = stamp + i;
+}
+
+void note_copied(const struct view *to, const struct view *from)
+{
+    if (to->bytes && fault_between(from->gpu, to->gpu) == LINK_CORRUPT)
+        to->data[to->bytes / 2] ^= 1;
+    uint64_t *have = page_stamps(to), *want = page_stamps(from);
+    if (have && want)
+        memmove(have, want, stamp_bytes(to));
+    else
+        note_written(to);
+}
+
+/* A local copy finds its data in L2 if it repeats part of a sweep that fits there, both ends. */
+static bool hits_cache(CUcontext context, const struct view *from)
+{
+    size_t start = from->offset, end = start + from->bytes;
+    bool repeat = start >= context->swept_start && end <= context->swept_end;
+    if (context->swept_end == 0 || start < context->swept_start)
+        context->swept_start = start;
+    if (end > context->swept_end)
+        context->swept_end = end;
+    return repeat && 2 * (context->swept_end - context->swept_start) <= world.l2_bytes;
+}
+
+static bool end_of_copy(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access,
+                        struct view *out)
+{
+    if (view_of(address, bytes, gpu, access, out))
+        return true;
+    *out = (struct view){.data = as_pointer(address), .bytes = bytes, .gpu = HOST};
+    return address && is_pageable(address);
+}
+
+static bool ends_of_copy(const struct copy *copy, int gpu, struct view *to, struct view *from)
+{
+    return end_of_copy(copy->to, copy->bytes, gpu, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, to) &&
+           end_of_copy(copy->from, copy->bytes, gpu, CU_MEM_ACCESS_FLAGS_PROT_READ, from);
+}
+
+static struct outcome run_copy(CUcontext context, struct job *job)
+{
+    struct copy copy;
+    memcpy(&copy, job->parameters, sizeof copy);
+    struct view to, from;
+    if (!ends_of_copy(&copy, context->gpu, &to, &from))
+        return (struct outcome){.error = CUDA_ERROR_ILLEGAL_ADDRESS};
+    struct outcome outcome;
+    if (link_stops(from.gpu, to.gpu, &outcome))
+        return outcome;
+    if (!link_drops(&to, &from) && !is_copy_of(&to, &from)) {
+        memmove(to.data, from.data, copy.bytes);
+        note_copied(&to, &from);
+    }
+    bool cached = from.gpu == context->gpu && to.gpu == from.gpu && hits_cache(context, &from);
+    outcome.ns = transfer_ns(context->gpu, ENGINE_CE, from.gpu, to.gpu, copy.bytes, cached);
+    /* A few bytes to or from the host are a result or a setting, not a measurement. */
+    outcome.is_transfer = copy.bytes >= PAGE || (from.gpu != HOST && to.gpu != HOST);
+    return outcome;
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
+{
+    ENTER(NEED_CONTEXT);
+    if (ByteCount == 0)
+        return CUDA_SUCCESS;
+    struct copy copy = {dst, src, ByteCount};
+    struct view to, from;
+    REQUIRE(ends_of_copy(&copy, current_context()->gpu, &to, &from), INVALID_VALUE);
+    struct job job = {.run = run_copy};
+    memcpy(job.parameters, &copy, sizeof copy);
+    TRY(stream_submit(hStream, &job));
+    /* The driver may make a copy with pageable memory synchronous. */
+    return is_pageable(dst) || is_pageable(src) ? stream_wait(hStream) : CUDA_SUCCESS;
+}

@@ -1,0 +1,20 @@
+/* Copies, and the page stamps that let a repeat be skipped. Two views have the same size. */
+#ifndef MESHBW_DOUBLE_COPY_H
+#define MESHBW_DOUBLE_COPY_H
+
+#include "address.h"
+
+#pragma GCC visibility push(hidden)
+
+/* True when `to` is known to hold the bytes of `from`. */
+bool is_copy_of(const struct view *to, const struct view *from);
+
+/* Call after the bytes have moved. A corrupting link flips its bit here. */
+void note_copied(const struct view *to, const struct view *from);
+
+/* Call after any other write. */
+void note_written(const struct view *view);
+
+#pragma GCC visibility pop
+
+#endif

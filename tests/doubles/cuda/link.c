@@ -1,0 +1,92 @@
+#include "link.h"
+
+#include <math.h>
+
+#include "allocation.h"
+
+static bool are_peers(int src, int dst)
+{
+    return src != dst && src != HOST && dst != HOST;
+}
+
+enum link_fault fault_between(int src, int dst)
+{
+    return are_peers(src, dst) ? link_between(src, dst)->fault : LINK_HEALTHY;
+}
+
+bool link_stops(int src, int dst, struct outcome *out)
+{
+    enum link_fault fault = fault_between(src, dst);
+    *out = (struct outcome){
+        .blocked = fault == LINK_HANG,
+        .error = fault == LINK_ERROR ? CUDA_ERROR_NVLINK_UNCORRECTABLE : CUDA_SUCCESS,
+    };
+    return fault == LINK_HANG || fault == LINK_ERROR;
+}
+
+bool link_drops(const struct view *to, const struct view *from)
+{
+    enum link_fault fault = fault_between(from->gpu, to->gpu);
+    if (fault != LINK_STALE)
+        return fault == LINK_DROP;
+    /* Stamps rise along a buffer and with each fill, so a lower one has been sent before. */
+    static uint64_t newest[MAX_GPUS][MAX_GPUS];
+    uint64_t stamp = from->stamps[from->offset / PAGE];
+    if (stamp <= newest[from->gpu][to->gpu])
+        return true;
+    newest[from->gpu][to->gpu] = from->stamps[(from->offset + from->bytes - 1) / PAGE];
+    return false;
+}
+
+static enum route route_of(int driver, int src, int dst, bool cached)
+{
+    if (src == HOST)
+        return ROUTE_HOST_TO_DEVICE;
+    if (dst == HOST)
+        return ROUTE_DEVICE_TO_HOST;
+    if (src == driver && dst == driver)
+        return cached ? ROUTE_CACHED : ROUTE_LOCAL;
+    return src == driver ? ROUTE_WRITE : ROUTE_READ;
+}
+
+static double speed_between(int src, int dst)
+{
+    return are_peers(src, dst) ? link_between(src, dst)->speed : 1;
+}
+
+static bool is_behind_uplink(int gpu)
+{
+    return gpu >= world.uplink_first && gpu <= world.uplink_last;
+}
+
+/*
+ * Real time on a busy CPU says nothing of overlap, so a flow counts as running from its first
+ * transfer until its destination is checked.
+ */
+static double uplink_ns(int src, int dst, size_t bytes)
+{
+    if (!are_peers(src, dst) || !is_behind_uplink(src) || is_behind_uplink(dst))
+        return 0;
+    world.shared->fed_by_uplink[dst] = true;
+    int flows = 0;
+    for (int gpu = 0; gpu < world.gpus; gpu++)
+        flows += world.shared->fed_by_uplink[gpu];
+    return (double)bytes * flows / world.uplink_bytes_per_ns;
+}
+
+void end_flow_into(int gpu)
+{
+    world.shared->fed_by_uplink[gpu] = false;
+}
+
+double transfer_ns(int driver, enum engine engine, int src, int dst, size_t bytes, bool cached)
+{
+    double rate = world.routes[route_of(driver, src, dst, cached)].bytes_per_ns[engine];
+    double ns = (double)bytes / rate + (engine == ENGINE_CE ? world.copy_overhead_ns : 0);
+    return fmax(ns / speed_between(src, dst), uplink_ns(src, dst, bytes));
+}
+
+double load_ns(int driver, int src, bool cached)
+{
+    return world.routes[route_of(driver, src, driver, cached)].load_ns / speed_between(src, driver);
+}

@@ -1,0 +1,135 @@
+/*
+ * The NVML double. It sees every GPU of the host, whatever CUDA_VISIBLE_DEVICES says. Its
+ * declarations follow nvml.h, apart from the plugin's, so that a mistake in either shows.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "world.h"
+
+enum status {
+    SUCCESS = 0,
+    UNINITIALIZED = 1,
+    INVALID_ARGUMENT = 2,
+    NOT_SUPPORTED = 3,
+    NOT_FOUND = 6,
+    INSUFFICIENT_SIZE = 7,
+    DRIVER_NOT_LOADED = 9,
+    ARGUMENT_VERSION_MISMATCH = 25,
+};
+
+enum {
+    P2P_INDEX_NVLINK = 2,
+    P2P_INDEX_UNKNOWN = 5,
+    P2P_OK = 0,
+    P2P_NOT_SUPPORTED = 5,
+    FABRIC_COMPLETED = 3,
+    CLIQUE = 32766, /* the same in every domain */
+};
+
+struct fabric_info_v2 {
+    unsigned version;
+    unsigned char cluster_uuid[UUID_BYTES];
+    enum status status;
+    unsigned clique;
+    unsigned char state;
+    unsigned health_mask;
+};
+
+struct device {
+    int gpu;
+};
+
+static struct device devices[MAX_GPUS]; /* by index on this host */
+static bool initialized;
+
+#define ENTER(arguments_are_valid)                                                                 \
+    if (!initialized)                                                                              \
+        return UNINITIALIZED;                                                                      \
+    if (!(arguments_are_valid))                                                                    \
+    return INVALID_ARGUMENT
+
+static bool is_device(const struct device *device)
+{
+    return (uintptr_t)device - (uintptr_t)devices < world.gpus_per_host * sizeof *devices;
+}
+
+static enum status give_text(const char *text, char *out, unsigned length)
+{
+    if (strlen(text) >= length)
+        return INSUFFICIENT_SIZE;
+    snprintf(out, length, "%s", text);
+    return SUCCESS;
+}
+
+enum status nvmlInit_v2(void)
+{
+    if (!world_load())
+        return DRIVER_NOT_LOADED;
+    for (int i = 0; i < world.gpus_per_host; i++)
+        devices[i].gpu = gpu_of_host(i);
+    initialized = true;
+    return SUCCESS;
+}
+
+enum status nvmlSystemGetDriverVersion(char *version, unsigned length)
+{
+    ENTER(version);
+    return give_text("580.0-modelled", version, length);
+}
+
+enum status nvmlDeviceGetHandleByPciBusId_v2(const char *pci, struct device **device)
+{
+    ENTER(pci && device && strchr(pci, ':'));
+    char *rest;
+    unsigned long domain = strtoul(pci, &rest, 16);
+    long bus = *rest == ':' ? strtol(rest + 1, &rest, 16) : -1;
+    for (int i = 0; i < world.gpus_per_host; i++) {
+        if (domain == 0 && bus == pci_bus_of(devices[i].gpu) && strcmp(rest, ":00.0") == 0) {
+            *device = &devices[i];
+            return SUCCESS;
+        }
+    }
+    return NOT_FOUND;
+}
+
+enum status nvmlDeviceGetIndex(const struct device *device, unsigned *index)
+{
+    ENTER(is_device(device) && index);
+    *index = (unsigned)(device - devices);
+    return SUCCESS;
+}
+
+enum status nvmlDeviceGetUUID(const struct device *device, char *uuid, unsigned length)
+{
+    ENTER(is_device(device) && uuid);
+    char text[UUID_TEXT_BYTES];
+    gpu_uuid_text(device->gpu, text);
+    return give_text(text, uuid, length);
+}
+
+enum status nvmlDeviceGetP2PStatus(const struct device *first, const struct device *second,
+                                   unsigned capability, int *status)
+{
+    ENTER(is_device(first) && is_device(second) && capability < P2P_INDEX_UNKNOWN && status);
+    *status = capability == P2P_INDEX_NVLINK && !world.nvlinks ? P2P_NOT_SUPPORTED : P2P_OK;
+    return SUCCESS;
+}
+
+enum status nvmlDeviceGetGpuFabricInfoV(const struct device *device, struct fabric_info_v2 *info)
+{
+    ENTER(is_device(device) && info);
+    if (info->version != (sizeof *info | 2U << 24))
+        return ARGUMENT_VERSION_MISMATCH;
+    if (!world.nvlinks)
+        return NOT_SUPPORTED;
+    /* A board whose switches reach no other host registers too, with a UUID of zeroes. */
+    *info = (struct fabric_info_v2){.version = info->version, .state = FABRIC_COMPLETED};
+    if (world.multinode) {
+        memset(info->cluster_uuid, 0xc1, UUID_BYTES);
+        info->cluster_uuid[UUID_BYTES - 1] = (unsigned char)world.domain[device->gpu];
+        info->clique = CLIQUE;
+    }
+    return SUCCESS;
+}

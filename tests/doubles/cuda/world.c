@@ -1,0 +1,165 @@
+#include "world.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct world world;
+
+/* The runner wrote the file, so a bad one is a bug in the double. */
+static double number(FILE *file)
+{
+    char word[64];
+    if (fscanf(file, "%63s", word) != 1)
+        abort();
+    return strtod(word, NULL);
+}
+
+static void read_machine(FILE *file)
+{
+    if (fscanf(file, "%63[^\n]", world.gpu_name) != 1)
+        abort();
+    world.gpus = (int)number(file);
+    world.gpus_per_host = (int)number(file);
+    world.major = (int)number(file);
+    world.minor = (int)number(file);
+    world.memory_bytes = (uint64_t)number(file);
+    world.l2_bytes = (uint64_t)number(file);
+    world.nvlinks = (int)number(file);
+    world.multinode = number(file) != 0;
+    world.imex = number(file) != 0 && world.multinode;
+    world.copy_overhead_ns = number(file);
+    world.uplink_first = (int)number(file);
+    world.uplink_last = (int)number(file);
+    world.uplink_bytes_per_ns = number(file);
+    for (int route = 0; route < ROUTE_COUNT; route++) {
+        for (int engine = 0; engine < ENGINE_COUNT; engine++)
+            world.routes[route].bytes_per_ns[engine] = number(file);
+        world.routes[route].load_ns = number(file);
+    }
+}
+
+static void read_gpus(FILE *file)
+{
+    struct link *link = calloc((size_t)world.gpus * world.gpus, sizeof *link);
+    if (!link)
+        abort();
+    world.links = link;
+    for (int src = 0; src < world.gpus; src++) {
+        world.domain[src] = (int)number(file);
+        world.free_bytes[src] = (uint64_t)number(file);
+        for (int dst = 0; dst < world.gpus; dst++, link++) {
+            link->speed = number(file);
+            link->fault = (enum link_fault)number(file);
+        }
+    }
+}
+
+static struct shared *map_shared(const char *path)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    void *shared = MAP_FAILED;
+    if (ftruncate(fd, sizeof(struct shared)) == 0)
+        shared = mmap(NULL, sizeof(struct shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return shared == MAP_FAILED ? NULL : shared;
+}
+
+bool world_load(void)
+{
+    if (world.shared)
+        return true;
+    const char *folder = getenv("MESHBW_DOUBLE_WORLD");
+    const char *host = getenv("MESHBW_DOUBLE_HOST");
+    if (!folder || !host)
+        return false;
+    world.host = (int)strtol(host, NULL, 10);
+
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/model", folder);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    read_machine(file);
+    read_gpus(file);
+    fclose(file);
+
+    snprintf(path, sizeof path, "%s/shared", folder);
+    world.shared = map_shared(path);
+    return world.shared != NULL;
+}
+
+/* UUIDs sort in another order than GPUs do, as real ones may. */
+void gpu_uuid(int gpu, unsigned char out[UUID_BYTES])
+{
+    for (int i = 0; i < UUID_BYTES; i++)
+        out[i] = (unsigned char)((gpu + 1) * (157 + 2 * i) + 41 * i);
+}
+
+void gpu_uuid_text(int gpu, char out[UUID_TEXT_BYTES])
+{
+    unsigned char uuid[UUID_BYTES];
+    gpu_uuid(gpu, uuid);
+    int length = snprintf(out, UUID_TEXT_BYTES, "GPU");
+    for (int i = 0; i < UUID_BYTES; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        length += snprintf(out + length, UUID_TEXT_BYTES - length, "%s%02x",
+                           starts_group ? "-" : "", uuid[i]);
+    }
+}
+
+static bool is_alive(int pid)
+{
+    return pid != 0 && (kill(pid, 0) == 0 || errno != ESRCH);
+}
+
+static struct tenant *own_tenancy(int gpu)
+{
+    struct tenant *tenants = world.shared->tenants[gpu];
+    int self = getpid();
+    for (int i = 0; i < MAX_TENANTS; i++)
+        if (tenants[i].pid == self)
+            return &tenants[i];
+    for (int i = 0; i < MAX_TENANTS; i++) {
+        int pid = tenants[i].pid;
+        if (!is_alive(pid) && atomic_compare_exchange_strong(&tenants[i].pid, &pid, self)) {
+            tenants[i].bytes = 0;
+            return &tenants[i];
+        }
+    }
+    return NULL;
+}
+
+uint64_t gpu_free_bytes(int gpu)
+{
+    const struct tenant *tenants = world.shared->tenants[gpu];
+    int64_t bytes = (int64_t)world.free_bytes[gpu];
+    for (int i = 0; i < MAX_TENANTS; i++)
+        if (is_alive(tenants[i].pid))
+            bytes -= tenants[i].bytes;
+    return bytes > 0 ? (uint64_t)bytes : 0;
+}
+
+bool gpu_take_memory(int gpu, uint64_t bytes)
+{
+    struct tenant *tenant = own_tenancy(gpu);
+    if (!tenant || bytes > gpu_free_bytes(gpu))
+        return false;
+    tenant->bytes += (int64_t)bytes;
+    return true;
+}
+
+void gpu_return_memory(int gpu, uint64_t bytes)
+{
+    struct tenant *tenant = own_tenancy(gpu);
+    if (tenant)
+        tenant->bytes -= (int64_t)bytes;
+}

@@ -1,0 +1,113 @@
+/* The modelled cluster, as the runner describes it, and the state that its processes share. */
+#ifndef MESHBW_DOUBLE_WORLD_H
+#define MESHBW_DOUBLE_WORLD_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+enum {
+    MAX_GPUS = 144,
+    MAX_TENANTS = 64, /* processes with memory on one GPU */
+    HOST = -1,        /* in place of a GPU's number: host memory */
+    UUID_BYTES = 16,
+    UUID_TEXT_BYTES = 41,
+};
+
+enum engine { ENGINE_CE, ENGINE_SM, ENGINE_COUNT };
+
+enum route {
+    ROUTE_READ,
+    ROUTE_WRITE,
+    ROUTE_HOST_TO_DEVICE,
+    ROUTE_DEVICE_TO_HOST,
+    ROUTE_LOCAL,
+    ROUTE_CACHED,
+    ROUTE_COUNT,
+};
+
+enum link_fault { LINK_HEALTHY, LINK_CORRUPT, LINK_DROP, LINK_STALE, LINK_HANG, LINK_ERROR };
+
+struct route_speed {
+    double bytes_per_ns[ENGINE_COUNT];
+    double load_ns;
+};
+
+struct link {
+    double speed; /* relative to the route's */
+    enum link_fault fault;
+};
+
+struct busy_time {
+    _Atomic uint64_t transfer_ns, other_ns;
+};
+
+struct tenant {
+    _Atomic int pid;
+    _Atomic int64_t bytes;
+};
+
+struct shared {
+    struct busy_time busy[MAX_GPUS]; /* first, for the runner */
+    _Atomic uint64_t stamps_issued;
+    _Atomic bool fed_by_uplink[MAX_GPUS]; /* by destination */
+    struct tenant tenants[MAX_GPUS][MAX_TENANTS];
+};
+
+/* GPUs are numbered across the whole cluster. */
+struct world {
+    int host; /* of this process */
+    char gpu_name[64];
+    int gpus, gpus_per_host, major, minor, nvlinks;
+    uint64_t memory_bytes, l2_bytes;
+    bool multinode, imex;
+    double copy_overhead_ns;
+    int uplink_first, uplink_last;
+    double uplink_bytes_per_ns;
+    struct route_speed routes[ROUTE_COUNT];
+    int domain[MAX_GPUS];
+    uint64_t free_bytes[MAX_GPUS]; /* before our own allocations */
+    struct link *links;
+    struct shared *shared;
+};
+
+extern struct world world;
+
+/* False outside the runner. */
+bool world_load(void);
+
+static inline const struct link *link_between(int src, int dst)
+{
+    return &world.links[src * world.gpus + dst];
+}
+
+static inline int host_of(int gpu)
+{
+    return gpu / world.gpus_per_host;
+}
+
+/* The GPU with this index on the process's host. */
+static inline int gpu_of_host(int index)
+{
+    return world.host * world.gpus_per_host + index;
+}
+
+static inline int pci_bus_of(int gpu)
+{
+    return 0x18 + gpu % world.gpus_per_host;
+}
+
+void gpu_uuid(int gpu, unsigned char out[UUID_BYTES]);
+void gpu_uuid_text(int gpu, char out[UUID_TEXT_BYTES]);
+
+/* Memory returns to the GPU when the process that holds it dies. */
+uint64_t gpu_free_bytes(int gpu);
+bool gpu_take_memory(int gpu, uint64_t bytes);
+void gpu_return_memory(int gpu, uint64_t bytes);
+
+#pragma GCC visibility pop
+
+#endif
