@@ -77,20 +77,23 @@ static bool load_kernels(struct context *context, struct error *error)
         GPU_KERNELS(X)
 #undef X
     };
-    union {
-#define X(name) struct gpu_##name##_parameters name;
-        GPU_KERNELS(X)
-#undef X
-    } no_work;
-    memset(&no_work, 0, sizeof no_work);
+    void *scratch = context->tally;
+    size_t window = sizeof *context->tally;
+    void *no_work[] = {
+        [KERNEL_gate] = NULL, /* never behind a closed gate itself */
+        [KERNEL_copy] = &(struct gpu_copy_parameters){scratch, scratch, window, .bytes = 0},
+        [KERNEL_chase] = &(struct gpu_chase_parameters){scratch, scratch, window, .loads = 0},
+        [KERNEL_fill] = &(struct gpu_fill_parameters){scratch, .count = 0},
+        [KERNEL_check] = &(struct gpu_check_parameters){scratch, .count = 0, .tally = scratch},
+    };
+    _Static_assert(sizeof no_work / sizeof *no_work == KERNEL_COUNT, "every kernel is loaded");
 
     for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
         if (!CUDA_CALL(error, cuModuleGetFunction, &context->kernels[kernel], context->module,
                        names[kernel]))
             return false;
-        /* The gate itself is never behind a closed gate. */
-        if (kernel != KERNEL_gate &&
-            !context_launch(context, context->stream, kernel, &no_work, error))
+        if (no_work[kernel] &&
+            !context_launch(context, context->stream, kernel, no_work[kernel], error))
             return false;
     }
     return CUDA_CALL(error, cuStreamSynchronize, context->stream);
@@ -107,6 +110,10 @@ bool context_open(struct context *context, const struct device *device, struct e
     context->domain = inventory_domain(context->gpu);
     context->fabric_probe = context->domain.state == DOMAIN_JOINED ? mapping_probe_fabric(handle)
                                                                    : CUDA_ERROR_NOT_SUPPORTED;
+    CUdeviceptr tally = 0;
+    if (!CUDA_CALL(error, cuMemAlloc, &tally, sizeof *context->tally))
+        return false;
+    context->tally = cuda_pointer(tally);
     return CUDA_CALL(error, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING) &&
            load_module(context, error) && load_kernels(context, error);
 }
@@ -115,6 +122,8 @@ void context_close(struct context *context)
 {
     if (context->stream)
         cuda.cuStreamDestroy(context->stream);
+    if (context->tally)
+        cuda.cuMemFree(cuda_address(context->tally));
     if (context->module)
         cuda.cuModuleUnload(context->module);
     if (context->handle)

@@ -23,7 +23,8 @@ struct context {
     CUcontext handle;
     CUmodule module;
     CUfunction kernels[KERNEL_COUNT];
-    CUstream stream; /* for untimed work */
+    CUstream stream;         /* for untimed work */
+    struct gpu_tally *tally; /* in device memory */
 };
 
 /* `context` starts zeroed, and needs context_close() even after a failure. */

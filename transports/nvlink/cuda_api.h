@@ -80,7 +80,7 @@ int cuda_attribute(CUdevice device, CUdevice_attribute attribute);
 /* With unified addressing, one number names a byte to the host and to every GPU. */
 static inline void *cuda_pointer(CUdeviceptr address)
 {
-    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)(uintptr_t)address;
 }
 
 static inline CUdeviceptr cuda_address(const void *pointer)

@@ -12,7 +12,6 @@ struct allocation {
 struct memory {
     struct context context;
     struct allocation *allocations;
-    CUdeviceptr tally; /* a struct gpu_tally */
 };
 
 const struct context *memory_context(const void *instance)
@@ -40,8 +39,6 @@ static void memory_close(void *instance)
         mapping_destroy(&allocation->mapping);
         free(allocation);
     }
-    if (memory->tally)
-        cuda.cuMemFree(memory->tally);
     context_close(&memory->context);
     free(memory);
 }
@@ -53,8 +50,7 @@ static void *memory_open(const struct device *device, struct error *error)
         fail(error, ERROR_FAILED, "out of host memory");
         return NULL;
     }
-    if (context_open(&memory->context, device, error) &&
-        CUDA_CALL(error, cuMemAlloc, &memory->tally, sizeof(struct gpu_tally)))
+    if (context_open(&memory->context, device, error))
         return memory;
     memory_close(memory);
     return NULL;
@@ -102,14 +98,12 @@ static bool memory_fill(void *instance, void *address, size_t bytes, uint64_t ke
 static bool memory_check(void *instance, const void *address, size_t bytes, uint64_t key,
                          struct mismatch *out, struct error *error)
 {
-    struct memory *memory = instance;
-    const struct context *context = &memory->context;
+    const struct context *context = memory_context(instance);
     struct gpu_tally tally = {0, GPU_NO_OFFSET};
-    struct gpu_check_parameters check = {address, bytes / sizeof(uint64_t), key,
-                                         cuda_pointer(memory->tally)};
-    if (!memory_copy(memory, check.tally, &tally, sizeof tally, error) ||
+    struct gpu_check_parameters check = {address, bytes / sizeof(uint64_t), key, context->tally};
+    if (!memory_copy(instance, check.tally, &tally, sizeof tally, error) ||
         !context_launch(context, context->stream, KERNEL_check, &check, error) ||
-        !memory_copy(memory, &tally, check.tally, sizeof tally, error))
+        !memory_copy(instance, &tally, check.tally, sizeof tally, error))
         return false;
     *out = (struct mismatch){tally.wrong_words, tally.wrong_words ? tally.first_offset : 0};
     return true;
