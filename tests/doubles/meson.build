@@ -22,3 +22,31 @@ double_nvml = shared_library('nvidia-ml', 'cuda/nvml.c', soversion: '1', link_wi
 double_libraries = [double_cuda, double_nvml, double_hostname]
 double_runner = find_program('run')
 double_environment = {'MESHBW_BUILD': meson.project_build_root()}
+
+test_double = executable(
+  'test_double',
+  'cuda/test_double.c',
+  include_directories: root_include,
+  link_with: double_cuda,
+  dependencies: [cmocka_dep, cuda_headers_dep],
+)
+foreach name, machine : {
+  'needs_init_and_context': 'hgx8',
+  'refuses_bad_allocations': 'nvl72 --no-imex --fault free-memory:0:4',
+  'guards_device_addresses': 'hgx8',
+  'repeats_a_copy_when_either_end_changed': 'hgx8',
+  'a_gate_holds_work_and_hides_launches': 'hgx8',
+  'a_full_queue_blocks_until_the_gate_expires': 'hgx8',
+  'a_link_error_is_sticky': 'hgx8 --fault error:0:1',
+  'a_hung_copy_never_ends': 'hgx8 --fault hang:0:1',
+  'shares_memory_within_its_reach': 'nvl72 --hosts 4 --domains 2',
+}
+  test(
+    name,
+    double_runner,
+    args: [machine.split(), '--exec', test_double, name],
+    env: double_environment,
+    depends: double_libraries,
+    suite: 'double',
+  )
+endforeach
