@@ -1,7 +1,7 @@
 have_cuda = false
 cuda_headers_dep = dependency('', required: false)
 
-# Meson cannot read the environment, and scripts/gpu-check needs the same search.
+# A script, because scripts/gpu-check builds the plugin the same way without Meson.
 cuda_toolkit = files('cuda-toolkit')
 if not get_option('cuda').disabled()
   toolkit = run_command(cuda_toolkit, 'find', check: false)

@@ -1,0 +1,53 @@
+#include "tests/gpu/outcome.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static atomic_int *counts;
+static char subject[96];
+
+void *shared_memory(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        perror("gpu-check: mmap");
+        exit(2);
+    }
+    return memory;
+}
+
+void outcome_start(void)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0); /* whole lines, and nothing for a fork to repeat */
+    counts = shared_memory(OUTCOME_COUNT * sizeof *counts);
+}
+
+void outcome_subject(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(subject, sizeof subject, format, arguments);
+    va_end(arguments);
+}
+
+void outcome(enum outcome result, const char *format, ...)
+{
+    static const char *const words[OUTCOME_COUNT] = {"ok", "FAIL", "skip"};
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    counts[result]++;
+    printf("%-4s  %-34s  %s\n", words[result], subject, text);
+}
+
+bool outcome_finish(void)
+{
+    printf("%d passed, %d failed, %d skipped\n", counts[OUTCOME_PASS], counts[OUTCOME_FAIL],
+           counts[OUTCOME_SKIP]);
+    return counts[OUTCOME_FAIL] == 0;
+}
