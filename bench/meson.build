@@ -1,0 +1,38 @@
+bench_args = [
+  '-DMESHBW_VERSION="@0@"'.format(meson.project_version()),
+  '-DPLUGIN_DIR="@0@"'.format(plugin_dir),
+]
+bench_deps = [
+  cpu_kernels_dep,
+  dependency('hwloc', version: '>=2.1', include_type: 'system'),
+  dl_dep,
+  math_dep,
+  mpi_dep,
+  report_dep,
+  threads_dep,
+]
+
+bench_library = static_library(
+  'bench',
+  # The command line.
+  'catalog.c', 'console.c', 'list.c', 'options.c', 'plugins.c',
+  # Rank 0: what to measure.
+  'coordinator.c', 'inventory.c', 'paths.c', 'placement.c', 'plan.c', 'schedule.c',
+  # Rank 0: measuring it.
+  'connect.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'recheck.c', 'round.c', 'runner.c',
+  # Every driver.
+  'control.c', 'crew.c',
+  # The worker.
+  'binding.c', 'host.c', 'lane.c', 'mailbox.c', 'payload.c', 'sampler.c', 'station.c', 'worker.c',
+  c_args: bench_args,
+  dependencies: bench_deps,
+  include_directories: root_include,
+)
+bench_dep = declare_dependency(
+  link_with: bench_library,
+  compile_args: bench_args,
+  dependencies: bench_deps,
+  include_directories: root_include,
+)
+
+executable('meshbw', 'main.c', dependencies: bench_dep, install: true, install_dir: program_dir)

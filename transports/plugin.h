@@ -16,6 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     PLUGIN_ABI = 1,
@@ -154,12 +155,11 @@ struct buffer_pair {
 };
 
 struct handshake {
-    size_t bytes;
-    unsigned char data[HANDSHAKE_BYTES];
-    /* Within a host only. The sender keeps its own; the core closes the receiver's after the call.
-     */
+    /* Within a host only. The sender keeps its own; the core closes the receiver's. */
     int fd_count;
     int fds[HANDSHAKE_FDS];
+    size_t bytes;
+    unsigned char data[HANDSHAKE_BYTES];
 };
 
 enum connect_result { CONNECT_FAILED, CONNECT_AGAIN, CONNECT_DONE };
@@ -207,6 +207,12 @@ struct route {
     char path[24];
     char detail[104];
 };
+
+static inline void route_remark(struct route *route, const char *remark)
+{
+    size_t used = strlen(route->detail);
+    snprintf(route->detail + used, sizeof route->detail - used, "%s%s", used ? "; " : "", remark);
+}
 
 enum poll_result {
     POLL_FAILED,

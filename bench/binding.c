@@ -1,0 +1,73 @@
+#include "bench/binding.h"
+
+#include <hwloc.h>
+
+static uint64_t largest_cache(hwloc_topology_t topology)
+{
+    uint64_t bytes = 0;
+    for (int type = HWLOC_OBJ_L1CACHE; type <= HWLOC_OBJ_L5CACHE; type++)
+        for (hwloc_obj_t cache = NULL; (cache = hwloc_get_next_obj_by_type(topology, type, cache));)
+            if (cache->attr->cache.size > bytes)
+                bytes = cache->attr->cache.size;
+    return bytes;
+}
+
+static void bind_near(hwloc_topology_t topology, hwloc_obj_t near, hwloc_const_cpuset_t allowed,
+                      int scope, struct binding *out)
+{
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    hwloc_bitmap_and(set, allowed, near->cpuset);
+    out->far = hwloc_bitmap_iszero(set);
+    if (!out->far)
+        hwloc_set_cpubind(topology, set, scope);
+
+    /* A GPU's own memory can be a NUMA node of the same cores; it comes after theirs. */
+    hwloc_bitmap_zero(set);
+    hwloc_bitmap_t covered = hwloc_bitmap_alloc();
+    for (hwloc_obj_t node = NULL;
+         (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));)
+        if (hwloc_bitmap_intersects(node->cpuset, near->cpuset) &&
+            !hwloc_bitmap_isincluded(node->cpuset, covered)) {
+            hwloc_bitmap_set(set, node->os_index);
+            hwloc_bitmap_or(covered, covered, node->cpuset);
+        }
+    if (hwloc_set_membind(topology, set, HWLOC_MEMBIND_BIND,
+                          HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0)
+        hwloc_bitmap_list_snprintf(out->memory, sizeof out->memory, set);
+    hwloc_bitmap_free(covered);
+    hwloc_bitmap_free(set);
+}
+
+static bool load(hwloc_topology_t topology, bool with_pci)
+{
+    /* These would start a vendor's runtime on every device, or look for a display. */
+    static const char *const unwanted[] = {"cuda", "nvml", "opencl", "rsmi", "levelzero", "gl"};
+    for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
+        hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
+                                      unwanted[i]);
+    /* The x86 component visits every core, including those that other workers are using. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (with_pci)
+        hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    return hwloc_topology_load(topology) == 0;
+}
+
+void binding_apply(const char *pci, bool this_thread_only, struct binding *out)
+{
+    *out = (struct binding){0};
+    hwloc_topology_t topology;
+    if (hwloc_topology_init(&topology) != 0)
+        return;
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    if (load(topology, pci) && hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) == 0) {
+        out->cache_bytes = largest_cache(topology);
+        hwloc_obj_t device = pci ? hwloc_get_pcidev_by_busidstring(topology, pci) : NULL;
+        if (device)
+            bind_near(topology, hwloc_get_non_io_ancestor_obj(topology, device), cpus,
+                      this_thread_only ? HWLOC_CPUBIND_THREAD : HWLOC_CPUBIND_PROCESS, out);
+        hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD);
+        hwloc_bitmap_list_snprintf(out->cpus, sizeof out->cpus, cpus);
+    }
+    hwloc_bitmap_free(cpus);
+    hwloc_topology_destroy(topology);
+}

@@ -1,0 +1,21 @@
+/* Placing a worker near its device. */
+#ifndef MESHBW_BINDING_H
+#define MESHBW_BINDING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct binding {
+    char cpus[96];        /* as in 0-7,64-71 */
+    char memory[32];      /* NUMA nodes; empty where memory was not bound */
+    bool far;             /* the launcher allows no core near the device */
+    uint64_t cache_bytes; /* the largest CPU cache; 0 if unknown */
+};
+
+/*
+ * Binds the caller, and the memory that it will touch, near a PCI device, within what the launcher
+ * allows. With `pci` NULL it only reports. What the system refuses stays as it was.
+ */
+void binding_apply(const char *pci, bool this_thread_only, struct binding *out);
+
+#endif

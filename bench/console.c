@@ -1,0 +1,37 @@
+#include "bench/console.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report/text.h"
+
+int console_launcher_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank)
+            return (int)strtol(rank, NULL, 10);
+    }
+    return -1;
+}
+
+bool console_is_terminal(int fd)
+{
+    if (console_launcher_rank() < 0)
+        return isatty(fd);
+    /* mpirun gives ranks a terminal and a pipe wherever its own output goes, so look at that. */
+    char link[64], target[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%d/fd/%d", (int)getppid(), fd);
+    return readlink(link, target, sizeof target - 1) > 0 &&
+           (strstr(target, "/dev/pts/") == target || strstr(target, "/dev/tty") == target);
+}
+
+void console_error(const char *text)
+{
+    fputs("meshbw: ", stderr);
+    text_print_safely(stderr, text);
+    fputc('\n', stderr);
+}

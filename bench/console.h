@@ -1,0 +1,13 @@
+/* Speaking to the user once, from under a launcher. */
+#ifndef MESHBW_CONSOLE_H
+#define MESHBW_CONSOLE_H
+
+#include <stdbool.h>
+
+/* From the environment, without MPI. -1 where there is no launcher. */
+int console_launcher_rank(void);
+/* Whether what is written to this descriptor ends on a terminal. */
+bool console_is_terminal(int fd);
+void console_error(const char *text);
+
+#endif

@@ -1,0 +1,71 @@
+/* Rank 0's hold on every worker: setting them up, and replacing those that break. */
+#ifndef MESHBW_FLEET_H
+#define MESHBW_FLEET_H
+
+#include "bench/control.h"
+#include "bench/placement.h"
+
+enum worker_state {
+    WORKER_READY,
+    WORKER_KILLED, /* fleet_revive() starts another */
+    WORKER_DEAD,   /* that failed too */
+};
+
+struct fleet_worker {
+    enum worker_state state;
+    struct error cause; /* when dead */
+    struct opened opened;
+    int peer_count;
+};
+
+struct fleet_transport {
+    const struct plugin *plugin;
+    /* By endpoint; NULL until described. Where the transport did not open, the refusal has text. */
+    struct site *sites;
+    struct error *refusals;
+};
+
+struct fleet {
+    const struct options *options;
+    struct control *control;
+    struct survey **surveys; /* by rank */
+    struct placement placement;
+    struct fleet_worker *workers; /* by endpoint */
+    int transport_count;
+    struct fleet_transport transports[MAX_PLUGINS]; /* best first */
+    struct error unloaded;                          /* why a plugin is missing from them */
+    struct attach_order buffers;
+    uint8_t *connected; /* a bit for each ordered pair */
+    uint64_t serial;    /* of handshake steps */
+    struct error fatal; /* has text once the run cannot go on */
+};
+
+/* Finds the endpoints and opens a worker for each. Free the fleet even after a failure. */
+bool fleet_start(struct fleet *fleet, const struct options *options, struct control *control,
+                 struct error *error);
+/* Opens a transport on every worker, unless that was done. */
+bool fleet_describe(struct fleet *fleet, int transport, struct error *error);
+bool fleet_attach(struct fleet *fleet, const struct attach_order *buffers, struct error *error);
+void fleet_free(struct fleet *fleet);
+
+/* The caller sets the command's kind, size and timeout. */
+void fleet_send(struct fleet *fleet, int endpoint, struct command *command);
+/* As control_receive(). A worker that was lost is marked as killed. */
+const struct reply *fleet_receive(struct fleet *fleet);
+
+/* Kills these workers. A worker that is part of its driver ends the run instead. */
+void fleet_kill(struct fleet *fleet, const int *endpoints, int count, const struct error *cause);
+/* Replaces the killed workers. */
+void fleet_revive(struct fleet *fleet);
+void fleet_disconnect_all(struct fleet *fleet);
+
+/* Puts the endpoint's host and device before the text. */
+void fleet_locate(const struct fleet *fleet, int endpoint, const struct error *error,
+                  struct error *out);
+
+static inline bool fleet_is_broken(const struct fleet *fleet)
+{
+    return fleet->fatal.text[0] != '\0';
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* What this process can learn about the host that it runs on. */
+#ifndef MESHBW_HOST_H
+#define MESHBW_HOST_H
+
+#include <sched.h>
+
+#include "bench/options.h"
+
+struct host_facts {
+    char name[72];
+    char boot_id[40];      /* equal on hosts that share a kernel, and so its cores and memory */
+    uint64_t network;      /* the network namespace */
+    uint64_t memory_bytes; /* available to this job */
+    cpu_set_t cpus;        /* what the launcher allows */
+};
+
+void host_survey(struct host_facts *out);
+/* Copies the names that exist here to `present`. Bit i of the result is set if name i does. */
+uint64_t host_find_nics(const char *names, char present[NIC_LIST_BYTES]);
+/* The names of this host's network devices, comma-separated. */
+void host_list_nics(char *out, size_t size);
+
+#endif

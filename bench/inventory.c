@@ -1,0 +1,90 @@
+#include "bench/inventory.h"
+
+#include <time.h>
+
+#include "report/alloc.h"
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    if (text && *text)
+        json_object_set_new(object, key, run_text(text));
+}
+
+static void describe_endpoint(const struct fleet *fleet, int id, struct run_endpoint *out)
+{
+    const struct endpoint *endpoint = &fleet->placement.endpoints[id];
+    const struct device *device = &endpoint->device;
+    const struct binding *binding = &fleet->workers[id].opened.binding;
+    out->host = copy_text(fleet->placement.hosts[endpoint->host].name);
+    out->device = copy_text(device->name);
+    json_object_set_new(out->about, "rank", json_integer(endpoint->rank));
+    set_text(out->about, "hostname", endpoint->survey->host.name);
+    set_text(out->about, "uuid", device->uuid);
+    set_text(out->about, "model", device->model);
+    set_text(out->about, "pci", device->pci);
+    set_text(out->about, "driver", device->driver);
+    set_text(out->about, "cpus", binding->cpus);
+    set_text(out->about, "memory_nodes", binding->memory);
+}
+
+static void describe_job(const struct fleet *fleet, json_t *about)
+{
+    const struct options *options = fleet->options;
+    char started[32], mpi[128];
+    strftime(started, sizeof started, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    control_library_version(mpi, sizeof mpi);
+    set_text(about, "meshbw_version", MESHBW_VERSION);
+    set_text(about, "started", started);
+    set_text(about, "mpi", mpi);
+
+    json_t *command = json_array();
+    for (int i = 0; i < options->argc; i++)
+        json_array_append_new(command, run_text(options->argv[i]));
+    json_object_set_new(about, "command", command);
+
+    json_t *settings = json_pack("{sb sb sb}", "serial", options->serial, "share_devices",
+                                 options->share_devices, "binding", !options->no_binding);
+    set_text(settings, "transport", options->transport ? options->transport : "auto");
+    set_text(settings, "nic", options->nics);
+    if (options->message_bytes)
+        json_object_set_new(settings, "bytes", json_integer((json_int_t)options->message_bytes));
+    if (options->timeout > 0)
+        json_object_set_new(settings, "timeout", json_real(options->timeout));
+    json_object_set_new(about, "options", settings);
+}
+
+/* Host memory standing in for an accelerator must not pass unnoticed. */
+static void note_missing_devices(const struct placement *placement, struct run *run)
+{
+    const struct host *first = NULL;
+    int count = 0;
+    bool expected = false;
+    for (const struct host *host = placement->hosts;
+         host < placement->hosts + placement->host_count; host++) {
+        expected |= host->device_count || host->survey->no_devices.kind != ERROR_UNSUPPORTED;
+        if (!host->device_count && count++ == 0)
+            first = host;
+    }
+    if (first && expected)
+        run_note(run,
+                 "%d of %d hosts have no usable device, so their host memory was measured; %s: %s",
+                 count, placement->host_count, first->name, first->survey->no_devices.text);
+}
+
+struct run *inventory_new_run(const struct fleet *fleet)
+{
+    struct run *run = run_new(fleet->placement.endpoint_count);
+    describe_job(fleet, run->about);
+    int far = 0;
+    for (int i = 0; i < fleet->placement.endpoint_count; i++) {
+        describe_endpoint(fleet, i, &run->endpoints[i]);
+        far += fleet->workers[i].opened.binding.far;
+    }
+    note_missing_devices(&fleet->placement, run);
+    if (far)
+        run_note(run,
+                 "the launcher allows %d workers no core near their device, which can slow tests "
+                 "that use the host; start with --bind-to none",
+                 far);
+    return run;
+}

@@ -1,0 +1,138 @@
+#include "bench/lane.h"
+
+#include <math.h>
+
+#include "bench/clock.h"
+
+/* Seconds. A batch is long beside the clock's grain and the cost of learning that it arrived. */
+static const double BATCH_SECONDS = 0.001;
+/* On the host's clock: lets congestion windows open, and the scheduler part the two ends. */
+static const double WARM_SECONDS = 0.005;
+enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16 };
+
+static void enter(struct lane *lane, enum lane_mode mode)
+{
+    lane->mode = mode;
+    lane->mode_started = clock_now();
+}
+
+void lane_command(struct lane *lane, enum command_kind kind)
+{
+    if (!lane->order.flow.drives)
+        return;
+    /* A chase needs its source filled first, and latency has no destination to spoil. */
+    if (kind == (lane_is_latency(lane) ? COMMAND_TIME : COMMAND_BEGIN)) {
+        lane->batch_messages = 1;
+        enter(lane, LANE_WARMING);
+    } else if (kind == COMMAND_LOAD) {
+        lane->delivered = lane->posted = 0;
+        enter(lane, LANE_LOADING);
+    } else if (kind == COMMAND_TIME) {
+        if (lane->mode == LANE_LOADING && !lane->ops->device_clock) {
+            lane->sampler.lead_in = (int)lane->posted;
+            lane->sampler.lead_in_posted = lane->mode_started;
+        }
+        lane->next_message = 0;
+        enter(lane, LANE_TIMING);
+    } else if (kind == COMMAND_UNLOAD) {
+        enter(lane, LANE_RESTING);
+    }
+}
+
+bool lane_is_settled(const struct lane *lane, enum command_kind kind)
+{
+    if (lane->report.failed || !lane->order.flow.drives)
+        return true;
+    if (lane->mode == LANE_LOADING)
+        return kind == COMMAND_LOAD ? lane->delivered > 0 : lane->timed_in_flight == 0;
+    return lane->mode == LANE_RESTING && lane->delivered == lane->posted;
+}
+
+static bool has_room(const struct lane *lane)
+{
+    unsigned depth = lane->mode == LANE_WARMING || lane_is_latency(lane) ? 1 : lane->ops->depth;
+    return lane->mode != LANE_RESTING && lane->posted - lane->delivered < depth;
+}
+
+static bool post_batch(struct lane *lane)
+{
+    struct batch batch = {
+        .first = lane->next_message,
+        .count = lane->batch_messages,
+        .receive_base = lane->mode == LANE_LOADING ? lane->order.flow.window_bytes : 0,
+    };
+    bool timed = lane->mode == LANE_TIMING;
+    lane->in_flight[lane->posted % MAX_BATCHES].timed = timed;
+    lane->in_flight[lane->posted++ % MAX_BATCHES].posted = clock_now();
+    lane->next_message += batch.count;
+    lane->timed_in_flight += timed;
+    lane->report.messages += timed ? batch.count : 0;
+    return lane->ops->post(lane->transport, &lane->order.flow, &batch, &lane->report.error);
+}
+
+/* Grows the batch until it is long enough, and ends once the whole working set was touched. */
+static void warm(struct lane *lane, double seconds, double now)
+{
+    const struct flow *flow = &lane->order.flow;
+    double limit = lane_is_latency(lane) ? MAX_LATENCY_BATCH : lane->ops->max_batch;
+    double growth = fmin(BATCH_SECONDS / seconds, MAX_GROWTH);
+    lane->batch_messages = (uint32_t)fmin(ceil(lane->batch_messages * growth), limit);
+    if (growth > 2 && lane->batch_messages < limit)
+        return;
+    if (!lane->ops->device_clock && now - lane->mode_started < WARM_SECONDS)
+        return;
+    if (lane_is_latency(lane))
+        enter(lane, LANE_TIMING);
+    else if (lane->next_message * flow->message_bytes >= flow->window_bytes)
+        enter(lane, LANE_RESTING);
+}
+
+static void take_delivery(struct lane *lane, uint64_t device_ns)
+{
+    double now = clock_now(), delivered = now;
+    double posted = lane->in_flight[lane->delivered % MAX_BATCHES].posted;
+    bool timed = lane->in_flight[lane->delivered++ % MAX_BATCHES].timed;
+    if (lane->ops->device_clock) {
+        posted = lane->device_seconds;
+        delivered = lane->device_seconds += (double)device_ns * 1e-9;
+    }
+    if (lane->mode == LANE_WARMING)
+        warm(lane, delivered - posted, now);
+    if (!timed)
+        return;
+
+    sampler_add(&lane->sampler, posted, delivered);
+    if (lane->mode == LANE_TIMING &&
+        sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget))
+        enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
+    if (--lane->timed_in_flight == 0 && lane->mode != LANE_TIMING) {
+        lane->report.estimate = sampler_estimate(&lane->sampler);
+        lane->report.estimate.seconds /= lane->batch_messages;
+    }
+}
+
+bool lane_progress(struct lane *lane)
+{
+    if (lane->report.failed)
+        return false;
+    uint64_t device_ns = 0;
+    enum poll_result result = POLL_FAILED;
+    /* One at a time: a transport may do all the work while posting, and its time is due at once. */
+    if (!has_room(lane) || post_batch(lane))
+        result =
+            lane->ops->poll(lane->transport, &lane->order.flow, &device_ns, &lane->report.error);
+    if (result == POLL_DELIVERED)
+        take_delivery(lane, device_ns);
+    lane->report.failed = result == POLL_FAILED;
+    return result != POLL_IDLE || has_room(lane);
+}
+
+void lane_time_out(struct lane *lane, double seconds)
+{
+    lane->report.failed = true;
+    if (lane->delivered == 0)
+        fail(&lane->report.error, ERROR_TIMEOUT, "nothing was delivered in %.3g s", seconds);
+    else
+        fail(&lane->report.error, ERROR_TIMEOUT,
+             "stalled or too slow: not finished after %.3g s; --timeout allows longer", seconds);
+}

@@ -1,0 +1,49 @@
+/* One flow at one of its ends: posting its batches, and timing them. */
+#ifndef MESHBW_LANE_H
+#define MESHBW_LANE_H
+
+#include "bench/message.h"
+
+enum lane_mode {
+    LANE_RESTING, /* posts nothing; a serving end is always so */
+    LANE_WARMING, /* untimed, while it finds the batch size */
+    LANE_LOADING, /* untimed, into the scratch half of the receive buffer */
+    LANE_TIMING,
+};
+
+struct lane {
+    const struct transport_ops *ops;
+    void *transport;
+    struct flow_order order;
+    struct flow_report report;
+    bool begun;
+
+    enum lane_mode mode;
+    double mode_started;
+    uint32_t batch_messages;
+    uint64_t next_message;
+    uint64_t posted, delivered; /* batches */
+    struct {
+        double posted;
+        bool timed;
+    } in_flight[MAX_BATCHES];
+    int timed_in_flight;
+    double device_seconds;
+    struct sampler sampler;
+};
+
+static inline bool lane_is_latency(const struct lane *lane)
+{
+    enum operation operation = lane->order.flow.operation;
+    return operation == OPERATION_PINGPONG || operation == OPERATION_CHASE;
+}
+
+/* Does the lane's part of a round's command. Lanes that only serve have none. */
+void lane_command(struct lane *lane, enum command_kind kind);
+/* Whether that part is done, or has failed. */
+bool lane_is_settled(const struct lane *lane, enum command_kind kind);
+/* Posts and polls once. False when nothing happened. */
+bool lane_progress(struct lane *lane);
+void lane_time_out(struct lane *lane, double seconds);
+
+#endif

@@ -1,0 +1,132 @@
+/*
+ * What rank 0 asks of a worker, and the answer. Every command gets exactly one reply, from the
+ * worker or else from its driver. Every rank runs the same build, so these travel as plain bytes.
+ */
+#ifndef MESHBW_MESSAGE_H
+#define MESHBW_MESSAGE_H
+
+#include "bench/binding.h"
+#include "bench/host.h"
+#include "bench/mailbox.h"
+#include "bench/plugins.h"
+#include "bench/sampler.h"
+
+enum command_kind {
+    /* Set-up, in this order. */
+    COMMAND_SURVEY,   /* the host and its devices */
+    COMMAND_OPEN,     /* become this endpoint */
+    COMMAND_DESCRIBE, /* open a transport */
+    COMMAND_ATTACH,   /* allocate and register the buffers */
+    /* Connections. */
+    COMMAND_CONNECT, /* one step of a handshake */
+    COMMAND_DISCONNECT,
+    /* A round, in this order. */
+    COMMAND_BEGIN,  /* set up the flows, and warm up */
+    COMMAND_ARM,    /* fill sources and spoil destinations */
+    COMMAND_LOAD,   /* under load only: start sending, untimed */
+    COMMAND_TIME,   /* sample until sure */
+    COMMAND_UNLOAD, /* under load only: stop sending */
+    COMMAND_FINISH, /* check destinations, and end the flows */
+    /* For the driver. */
+    COMMAND_KILL, /* the next command starts a new worker */
+    COMMAND_EXIT, /* has no reply */
+};
+
+struct envelope {
+    uint32_t bytes; /* of the whole message, which ends with the part of its union in use */
+    enum command_kind kind;
+    int rank, slot; /* the worker */
+    int endpoint;
+};
+
+struct flow_order {
+    int transport;
+    int peer; /* -1 within one endpoint */
+    struct flow flow;
+    bool is_source, is_destination;
+    bool under_load;
+    bool crowded;      /* more workers are busy than there are cores: sleep, do not spin */
+    double budget;     /* seconds of sampling at most */
+    uint64_t messages; /* COMMAND_FINISH: how many were timed */
+};
+
+struct command {
+    struct envelope envelope;
+    double timeout; /* seconds; a worker that overruns it by much is killed */
+    union {
+        char nics[NIC_LIST_BYTES]; /* survey */
+        struct open_order {
+            struct device device;
+            char memory_plugin[PLUGIN_NAME_BYTES];
+            bool bind;
+            char nics[NIC_LIST_BYTES];
+        } open;
+        struct describe_order {
+            int transport;
+            char plugin[PLUGIN_NAME_BYTES];
+        } describe;
+        struct attach_order {
+            uint64_t device_bytes, host_bytes[MAX_PLUGINS]; /* of a send buffer */
+            bool used[MAX_PLUGINS];
+            bool with_scratch; /* receive buffers are twice as large, for untimed load */
+        } attach;
+        struct connect_order {
+            int transport, step;
+            uint64_t serial; /* of this step; the descriptors of the step before have serial - 1 */
+            struct site peer;
+            bool same_host;
+            struct mailbox_address mailbox;
+            struct handshake in;
+        } connect;
+        struct round_order {
+            int count;
+            struct flow_order flows[MAX_FLOWS];
+        } round;
+        int exit_status;
+    };
+};
+
+struct flow_report {
+    bool failed;
+    uint64_t messages;        /* timed */
+    struct estimate estimate; /* for one message */
+    struct route route;
+    struct error error;
+};
+
+struct reply {
+    struct envelope envelope;
+    bool failed; /* the command as a whole; the union is then absent */
+    bool lost;   /* the worker is gone */
+    struct error error;
+    union {
+        struct survey {
+            char version[32];
+            struct host_facts host;
+            uint64_t nics_found;
+            char nics_here[128];
+            char memory_plugin[PLUGIN_NAME_BYTES];
+            struct error no_devices;
+            int device_count;
+            struct device devices[MAX_DEVICES];
+        } survey;
+        struct opened {
+            struct binding binding;
+            struct mailbox_address mailbox;
+        } opened;
+        struct card card;
+        struct connect_step {
+            bool done;
+            struct handshake out;
+        } connect;
+        struct flow_report flows[MAX_FLOWS];
+    };
+};
+
+/* The size of a message that ends where `member` does. */
+#define BYTES_THROUGH(message, member)                                                             \
+    ((uint32_t)((char *)&(message)->member - (char *)(message) + sizeof(message)->member))
+/* The size of a message that ends where `member` starts. */
+#define BYTES_BEFORE(message, member) ((uint32_t)((char *)&(message)->member - (char *)(message)))
+
+#endif

@@ -1,0 +1,32 @@
+/* The command line. */
+#ifndef MESHBW_OPTIONS_H
+#define MESHBW_OPTIONS_H
+
+#include "bench/catalog.h"
+
+enum { MAX_TESTS = 256, MAX_NICS = 64, NIC_LIST_BYTES = 1024 };
+
+enum exit_status { EXIT_PASS, EXIT_FAULT, EXIT_CANNOT_START, EXIT_INCOMPLETE };
+
+struct test_list {
+    int count;
+    struct test items[MAX_TESTS];
+};
+
+struct options {
+    int argc;
+    char **argv;
+    struct test_list tests; /* empty for the default ones */
+    const char *transport;  /* NULL for auto */
+    const char *nics;
+    const char *output;
+    uint64_t message_bytes; /* 0: find the plateau */
+    double timeout;         /* seconds; 0: from the size and the rate */
+    bool serial, dry_run, share_devices, no_binding;
+    bool list, help, version;
+};
+
+bool options_parse(int argc, char **argv, struct options *out, struct error *error);
+void options_print_help(FILE *out);
+
+#endif

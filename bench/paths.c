@@ -1,0 +1,192 @@
+#include "bench/paths.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/alloc.h"
+
+struct known_resource {
+    struct resource resource;
+    uint32_t id;
+};
+
+struct builder {
+    struct paths *paths;
+    struct fleet *fleet;
+    struct run *run;
+    enum span span;
+    bool noted[MAX_PLUGINS];
+    size_t resources_used, resources_room;
+};
+
+static int compare_resources(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct resource));
+}
+
+static uint32_t resource_id(const struct builder *builder, const struct resource *resource)
+{
+    struct paths *paths = builder->paths;
+    struct known_resource **found = tfind(resource, &paths->resource_tree, compare_resources);
+    if (found)
+        return (*found)->id;
+    struct known_resource *added = allocate(1, sizeof *added);
+    *added = (struct known_resource){*resource, (uint32_t)json_array_size(paths->resources)};
+    tsearch(added, &paths->resource_tree, compare_resources);
+    json_array_append_new(
+        paths->resources,
+        json_pack("{so so}", "host", run_text(builder->fleet->placement.hosts[resource->host].name),
+                  "name", json_sprintf("%.*s", (int)sizeof resource->name, resource->name)));
+    return added->id;
+}
+
+static enum path_answer ask(const struct builder *builder, int index, struct pair pair,
+                            struct path *path, struct error *why)
+{
+    const struct fleet_transport *transport = &builder->fleet->transports[index];
+    uint32_t refuser = *transport->refusals[pair.src].text ? pair.src : pair.dst;
+    const struct error *refusal = &transport->refusals[refuser];
+    if (*refusal->text) {
+        fleet_locate(builder->fleet, (int)refuser, refusal, why);
+        return refusal->kind == ERROR_UNSUPPORTED ? PATH_NONE : PATH_WITHHELD;
+    }
+    *path = (struct path){0};
+    return transport->plugin->transport->path(
+        &transport->sites[pair.src], &transport->sites[pair.dst], builder->span, path, why);
+}
+
+/* Asks the transports in turn. Later ones are opened only when a pair needs them. */
+static bool find_path(struct builder *builder, struct pair pair, struct path *path,
+                      struct path_class *class, struct error *error)
+{
+    struct fleet *fleet = builder->fleet;
+    for (int i = 0; i < fleet->transport_count; i++) {
+        if (!fleet_describe(fleet, i, error))
+            return false;
+        struct error why;
+        enum path_answer answer = ask(builder, i, pair, path, &why);
+        if (answer == PATH_FOUND) {
+            class->transport = i;
+            return true;
+        }
+        if (answer == PATH_REFUSED) {
+            fleet_locate(fleet, (int)pair.src, &why, error);
+            return false;
+        }
+        if (answer == PATH_WITHHELD && !builder->noted[i]) {
+            builder->noted[i] = true;
+            run_note(builder->run, "%s is not used for every pair that it could join: %s",
+                     fleet->transports[i].plugin->name, why.text);
+        }
+        if (answer == PATH_WITHHELD || !*class->why_none.text || builder->span == SPAN_PEERS)
+            class->why_none = why;
+    }
+    if (*fleet->unloaded.text && builder->span == SPAN_PEERS)
+        class->why_none = fleet->unloaded;
+    *path = (struct path){.class_name = "none"};
+    class->transport = NO_TRANSPORT;
+    return true;
+}
+
+static int find_or_add_class(struct paths *paths, const struct path_class *class)
+{
+    for (int i = 0; i < paths->class_count; i++) {
+        const struct path_class *known = &paths->classes[i];
+        if (known->span == class->span && known->transport == class->transport &&
+            known->through_host == class->through_host && known->cached == class->cached &&
+            known->uses_device == class->uses_device && strcmp(known->name, class->name) == 0)
+            return i;
+    }
+    if (paths->class_count == MAX_CLASSES)
+        return -1;
+    paths->classes[paths->class_count] = *class;
+    return paths->class_count++;
+}
+
+static bool add_pair(struct builder *builder, struct pair pair, struct error *error)
+{
+    struct path path;
+    struct path_class class = {.span = builder->span};
+    if (!find_path(builder, pair, &path, &class, error))
+        return false;
+    const struct endpoint *endpoints = builder->fleet->placement.endpoints;
+    class.name = path.class_name;
+    class.through_host = path.through_host;
+    class.cached = path.cached;
+    class.uses_device = class.transport != NO_TRANSPORT && !path.through_host &&
+                        (endpoints[pair.src].device.kind != MEMORY_HOST ||
+                         endpoints[pair.dst].device.kind != MEMORY_HOST);
+    int index = find_or_add_class(builder->paths, &class);
+    if (index < 0)
+        return fail(error, ERROR_FAILED, "there are more than %d classes of path", MAX_CLASSES);
+    builder->paths->classes[index].pair_count++;
+
+    struct path_map *map = &builder->paths->maps[builder->span];
+    map->class_of[path_index(map, pair)] = (int8_t)index;
+    if (builder->resources_used + MAX_PATH_RESOURCES > builder->resources_room) {
+        builder->resources_room = 2 * builder->resources_room + MAX_PATH_RESOURCES;
+        map->resource_ids =
+            reallocate(map->resource_ids, builder->resources_room, sizeof *map->resource_ids);
+    }
+    for (int i = 0; i < path.resource_count; i++)
+        map->resource_ids[builder->resources_used++] = resource_id(builder, &path.resources[i]);
+    return true;
+}
+
+bool paths_build(struct paths *paths, enum span span, struct fleet *fleet, struct run *run,
+                 struct error *error)
+{
+    struct path_map *map = &paths->maps[span];
+    if (map->class_of)
+        return true;
+    if (!paths->resources)
+        paths->resources = json_array();
+    uint32_t count = map->endpoint_count = fleet->placement.endpoint_count;
+    map->within_endpoint = span != SPAN_PEERS;
+    size_t entries = map->within_endpoint ? count : (size_t)count * count;
+    map->class_of = allocate(entries, sizeof *map->class_of);
+    map->first_resource = allocate(entries + 1, sizeof *map->first_resource);
+
+    struct builder builder = {.paths = paths, .fleet = fleet, .run = run, .span = span};
+    for (size_t i = 0; i < entries; i++) {
+        struct pair pair = {(uint32_t)(map->within_endpoint ? i : i / count),
+                            (uint32_t)(i % count)};
+        if (!map->within_endpoint && pair.src == pair.dst)
+            map->class_of[i] = -1;
+        else if (!add_pair(&builder, pair, error))
+            return false;
+        map->first_resource[i + 1] = (uint32_t)builder.resources_used;
+    }
+    map->resource_count = (uint32_t)json_array_size(paths->resources);
+    return true;
+}
+
+void paths_hand_over(struct paths *paths, const struct fleet *fleet, struct run *run)
+{
+    for (int i = 0; i < paths->class_count; i++) {
+        const struct path_class *class = &paths->classes[i];
+        const char *transport = class->transport == NO_TRANSPORT
+                                    ? ""
+                                    : fleet->transports[class->transport].plugin->name;
+        json_array_append_new(run->paths.classes,
+                              json_pack("{ss ss}", "transport", transport, "class", class->name));
+    }
+    json_array_extend(run->paths.resources, paths->resources);
+    struct path_map *map = &paths->maps[SPAN_PEERS];
+    run->paths.class_of = map->class_of;
+    run->paths.first_resource = map->first_resource;
+    run->paths.resource_ids = map->resource_ids;
+}
+
+void paths_free(struct paths *paths)
+{
+    for (struct path_map *map = paths->maps + SPAN_PEERS + 1; map < paths->maps + SPAN_COUNT;
+         map++) {
+        free(map->class_of);
+        free(map->first_resource);
+        free(map->resource_ids);
+    }
+    tdestroy(paths->resource_tree, free);
+    json_decref(paths->resources);
+}

@@ -1,0 +1,250 @@
+#include "bench/placement.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/alloc.h"
+
+/* The ranks of one host, and its devices counted by UUID. */
+struct deal {
+    int rank_count, *ranks;
+    int device_count;
+    const struct device *devices[MAX_DEVICES];
+    int holders[MAX_DEVICES];
+    uint64_t *hands; /* by rank: bit d is set if it was dealt devices[d] */
+};
+
+static const struct device *find_device(const struct survey *survey, const char *uuid)
+{
+    for (int i = 0; i < survey->device_count; i++)
+        if (strcmp(survey->devices[i].uuid, uuid) == 0)
+            return &survey->devices[i];
+    return NULL;
+}
+
+/* Every tray of a rack may have the same name, so the name alone does not identify a host. */
+static int find_or_add_host(struct placement *placement, const struct survey *survey)
+{
+    const struct host_facts *facts = &survey->host;
+    int machine = placement->machine_count, namesakes = 0;
+    for (int i = 0; i < placement->host_count; i++) {
+        const struct host_facts *known = &placement->hosts[i].survey->host;
+        bool same_name = strcmp(known->name, facts->name) == 0;
+        namesakes += same_name;
+        if (strcmp(known->boot_id, facts->boot_id) != 0)
+            continue;
+        if (same_name && known->network == facts->network)
+            return i;
+        machine = placement->hosts[i].machine;
+    }
+    if (machine == placement->machine_count)
+        placement->machines[placement->machine_count++].memory_bytes = facts->memory_bytes;
+    placement->hosts[placement->host_count] = (struct host){
+        .name =
+            namesakes ? format_text("%s#%d", facts->name, namesakes + 1) : copy_text(facts->name),
+        .machine = machine,
+        .survey = survey,
+    };
+    return placement->host_count++;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strverscmp((*(const struct device *const *)left)->name,
+                      (*(const struct device *const *)right)->name);
+}
+
+static bool gather_devices(struct deal *deal, struct survey *const surveys[])
+{
+    for (int i = 0; i < deal->rank_count; i++) {
+        const struct survey *survey = surveys[deal->ranks[i]];
+        for (const struct device *device = survey->devices;
+             device < survey->devices + survey->device_count; device++) {
+            int known = 0;
+            while (known < deal->device_count &&
+                   strcmp(deal->devices[known]->uuid, device->uuid) != 0)
+                known++;
+            if (known == MAX_DEVICES)
+                return false;
+            if (known == deal->device_count)
+                deal->devices[deal->device_count++] = device;
+        }
+    }
+    qsort(deal->devices, deal->device_count, sizeof(const struct device *), by_name);
+    return true;
+}
+
+static void give(struct deal *deal, int rank, int device)
+{
+    deal->hands[rank] |= UINT64_C(1) << device;
+    deal->holders[device]++;
+}
+
+/* Of the ranks that see a device, the one with the fewest so far, then with the least choice. */
+static int neediest_rank(const struct deal *deal, struct survey *const surveys[], int device)
+{
+    int best = -1, best_score = 0;
+    for (int i = 0; i < deal->rank_count; i++) {
+        int rank = deal->ranks[i];
+        int score = __builtin_popcountll(deal->hands[rank]) * (MAX_DEVICES + 1) +
+                    surveys[rank]->device_count;
+        if (find_device(surveys[rank], deal->devices[device]->uuid) &&
+            (best < 0 || score < best_score))
+            best = rank, best_score = score;
+    }
+    return best;
+}
+
+static int least_shared_device(const struct deal *deal, const struct survey *survey)
+{
+    int best = -1;
+    for (int i = 0; i < deal->device_count; i++)
+        if (find_device(survey, deal->devices[i]->uuid) &&
+            (best < 0 || deal->holders[i] < deal->holders[best]))
+            best = i;
+    return best;
+}
+
+static bool deal_host(struct deal *deal, struct survey *const surveys[], const struct host *host,
+                      bool share_devices, struct error *error)
+{
+    if (!gather_devices(deal, surveys))
+        return fail(error, ERROR_FAILED, "%s has more than %d devices; show fewer to the job",
+                    host->name, MAX_DEVICES);
+    bool all_see_all = true;
+    for (int i = 0; i < deal->rank_count; i++)
+        all_see_all &= surveys[deal->ranks[i]]->device_count == deal->device_count;
+    for (int device = 0; device < deal->device_count; device++)
+        give(deal,
+             all_see_all ? deal->ranks[device * deal->rank_count / deal->device_count]
+                         : neediest_rank(deal, surveys, device),
+             device);
+
+    for (int i = 0; i < deal->rank_count && deal->device_count; i++) {
+        int rank = deal->ranks[i];
+        if (deal->hands[rank])
+            continue;
+        int device = least_shared_device(deal, surveys[rank]);
+        if (device < 0)
+            return fail(error, ERROR_FAILED,
+                        "rank %d on %s sees no device (%s), though others there do; start fewer "
+                        "ranks, or let every rank see the devices",
+                        rank, host->name, surveys[rank]->no_devices.text);
+        if (!share_devices)
+            return fail(error, ERROR_FAILED,
+                        "%s has %d ranks but %d visible device%s; start at most one rank for each "
+                        "device, or pass --share-devices",
+                        host->name, deal->rank_count, deal->device_count,
+                        deal->device_count == 1 ? "" : "s");
+        give(deal, rank, device);
+    }
+    return true;
+}
+
+static void add_endpoints(struct placement *placement, const struct deal *deal,
+                          struct survey *const surveys[], int host)
+{
+    for (int i = 0; i < deal->rank_count; i++) {
+        struct endpoint endpoint = {
+            .rank = deal->ranks[i],
+            .host = host,
+            .machine = placement->hosts[host].machine,
+            .survey = surveys[deal->ranks[i]],
+        };
+        uint64_t hand = deal->hands[endpoint.rank];
+        do {
+            if (hand) /* The rank's own record, since ordinals differ between ranks. */
+                endpoint.device =
+                    *find_device(endpoint.survey, deal->devices[__builtin_ctzll(hand)]->uuid);
+            else
+                snprintf(endpoint.device.name, sizeof endpoint.device.name, "mem%d", i);
+            placement->endpoints[placement->endpoint_count++] = endpoint;
+            placement->machines[endpoint.machine].endpoint_count++;
+            endpoint.slot++;
+        } while (hand &= hand - 1);
+    }
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct endpoint *a = left, *b = right;
+    return a->rank != b->rank ? a->rank - b->rank : a->slot - b->slot;
+}
+
+static void count_cores(struct placement *placement)
+{
+    cpu_set_t *cpus = allocate(placement->machine_count, sizeof *cpus);
+    for (int i = 0; i < placement->endpoint_count; i++) {
+        const struct endpoint *endpoint = &placement->endpoints[i];
+        cpu_set_t *machine_cpus = &cpus[endpoint->machine];
+        CPU_OR(machine_cpus, machine_cpus, &endpoint->survey->host.cpus);
+        placement->machines[endpoint->machine].cores = CPU_COUNT(machine_cpus);
+    }
+    free(cpus);
+}
+
+/* Two containers of one machine can be given the same device. */
+static bool refuse_twins(const struct placement *placement, struct error *error)
+{
+    const struct endpoint *end = placement->endpoints + placement->endpoint_count;
+    for (const struct endpoint *a = placement->endpoints; a < end; a++)
+        for (const struct endpoint *b = a + 1; b < end && *a->device.uuid; b++)
+            if (a->machine == b->machine && strcmp(a->device.uuid, b->device.uuid) == 0)
+                return fail(error, ERROR_FAILED,
+                            "%s and %s both have %s; give it to one, or pass --share-devices",
+                            placement->hosts[a->host].name, placement->hosts[b->host].name,
+                            a->device.uuid);
+    return true;
+}
+
+bool placement_build(struct survey *const surveys[], int rank_count, bool share_devices,
+                     struct placement *out, struct error *error)
+{
+    *out = (struct placement){
+        .machines = allocate(rank_count, sizeof *out->machines),
+        .hosts = allocate(rank_count, sizeof *out->hosts),
+    };
+    int *host_of = allocate(rank_count, sizeof *host_of);
+    int *ranks = allocate(rank_count, sizeof *ranks);
+    uint64_t *hands = allocate(rank_count, sizeof *hands);
+    size_t most_endpoints = rank_count;
+    for (int rank = 0; rank < rank_count; rank++) {
+        host_of[rank] = find_or_add_host(out, surveys[rank]);
+        most_endpoints += surveys[rank]->device_count;
+    }
+    out->endpoints = allocate(most_endpoints, sizeof *out->endpoints);
+
+    bool dealt = true;
+    for (int host = 0; dealt && host < out->host_count; host++) {
+        struct deal deal = {.ranks = ranks, .hands = hands};
+        for (int rank = 0; rank < rank_count; rank++)
+            if (host_of[rank] == host)
+                ranks[deal.rank_count++] = rank;
+        dealt = deal_host(&deal, surveys, &out->hosts[host], share_devices, error);
+        out->hosts[host].device_count = deal.device_count;
+        if (dealt)
+            add_endpoints(out, &deal, surveys, host);
+    }
+    free(hands);
+    free(ranks);
+    free(host_of);
+    if (!dealt)
+        return false;
+    if (out->endpoint_count > MAX_ENDPOINTS)
+        return fail(
+            error, ERROR_FAILED,
+            "the job has %d endpoints, and a full mesh takes at most %d; measure it in parts",
+            out->endpoint_count, MAX_ENDPOINTS);
+    qsort(out->endpoints, out->endpoint_count, sizeof *out->endpoints, by_rank);
+    count_cores(out);
+    return share_devices || refuse_twins(out, error);
+}
+
+void placement_free(struct placement *placement)
+{
+    for (int i = 0; i < placement->host_count; i++)
+        free(placement->hosts[i].name);
+    free(placement->endpoints);
+    free(placement->hosts);
+    free(placement->machines);
+}

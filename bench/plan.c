@@ -1,0 +1,254 @@
+#include "bench/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/alloc.h"
+#include "report/text.h"
+
+enum { MIB = 1 << 20 };
+static const uint64_t NETWORK_CAPACITY = 16 * (uint64_t)MIB;
+static const uint64_t LEAST_CACHED_CAPACITY = 64 * (uint64_t)MIB;
+
+static const struct transport_ops *ops_of(const struct fleet *fleet, const struct path_class *class)
+{
+    return class->transport == NO_TRANSPORT ? NULL
+                                            : fleet->transports[class->transport].plugin->transport;
+}
+
+int plan_engine(const struct transport_ops *ops, const char *engine)
+{
+    for (int i = 0; ops->engines && *engine && ops->engines[i]; i++)
+        if (strcmp(ops->engines[i], engine) == 0)
+            return i;
+    return ops->engines && *engine ? -1 : 0;
+}
+
+/* ---- Tests ---- */
+
+static void add_once(struct test_list *tests, const struct test_kind *kind, const char *engine)
+{
+    for (int i = 0; i < tests->count; i++)
+        if (tests->items[i].kind == kind && strcmp(tests->items[i].engine, engine) == 0)
+            return;
+    struct test *added = &tests->items[tests->count++];
+    added->kind = kind;
+    snprintf(added->engine, sizeof added->engine, "%s", engine);
+}
+
+/* Adds the test once for each engine that it asks for. */
+static bool add_test(struct plan *plan, const struct fleet *fleet, const struct test *asked,
+                     struct error *error)
+{
+    const struct test_kind *kind = asked->kind;
+    const struct path_class *pathless = NULL;
+    bool has_path = false, has_engine = false;
+    for (const struct path_class *class = plan->paths.classes;
+         class < plan->paths.classes + plan->paths.class_count; class ++) {
+        if (class->span != kind->span)
+            continue;
+        const struct transport_ops *ops = ops_of(fleet, class);
+        has_path |= ops != NULL;
+        pathless = ops ? pathless : class;
+        for (int i = 0; ops && ops->engines && ops->engines[i]; i++)
+            if (kind->quantity != QUANTITY_LATENCY &&
+                (!*asked->engine || strcmp(asked->engine, ops->engines[i]) == 0)) {
+                add_once(&plan->tests, kind, ops->engines[i]);
+                has_engine = true;
+            }
+    }
+    if (!has_path)
+        return fail(error, ERROR_FAILED, "%s cannot run here: %s", kind->name,
+                    pathless ? pathless->why_none.text
+                             : "it needs two endpoints, and this job has one; start more ranks");
+    if (*asked->engine && !has_engine)
+        return fail(error, ERROR_FAILED,
+                    "no transport in use has an engine '%s'; write -t %s, or see 'meshbw list'",
+                    asked->engine, kind->name);
+    if (!has_engine)
+        add_once(&plan->tests, kind, "");
+    return true;
+}
+
+static bool choose_tests(struct plan *plan, struct fleet *fleet, struct run *run,
+                         struct error *error)
+{
+    const struct placement *placement = &fleet->placement;
+    const struct host *first = &placement->hosts[0];
+    if (placement->endpoint_count == 1 && !first->device_count)
+        return fail(error, ERROR_FAILED,
+                    "nothing to measure: one rank and no device (%s); start two ranks or more, as "
+                    "in 'mpirun -np 4 meshbw'",
+                    first->survey->no_devices.text);
+    struct test_list asked = fleet->options->tests;
+    for (const struct test_kind *kind = test_kinds; kind->name; kind++)
+        if (!fleet->options->tests.count && catalog_is_default(kind, placement->endpoint_count))
+            add_once(&asked, kind, "");
+    for (int i = 0; i < asked.count; i++)
+        if (!paths_build(&plan->paths, asked.items[i].kind->span, fleet, run, error) ||
+            !add_test(plan, fleet, &asked.items[i], error))
+            return false;
+    return true;
+}
+
+/* ---- Buffers ---- */
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static uint64_t capacity_of(const struct fleet *fleet, const struct path_class *class)
+{
+    if (fleet->options->message_bytes)
+        return fleet->options->message_bytes;
+    uint64_t on_device = UINT64_MAX, past_cache = LEAST_CACHED_CAPACITY;
+    for (int i = 0; i < fleet->placement.endpoint_count; i++) {
+        const struct device *device = &fleet->placement.endpoints[i].device;
+        if (device->kind != MEMORY_HOST && device->default_buffer_bytes < on_device)
+            on_device = device->default_buffer_bytes;
+        while (past_cache < 2 * fleet->workers[i].opened.binding.cache_bytes)
+            past_cache *= 2;
+    }
+    if (class->uses_device)
+        return on_device;
+    return class->cached ? past_cache : NETWORK_CAPACITY;
+}
+
+static void size_buffers(struct plan *plan, const struct fleet *fleet)
+{
+    struct attach_order *buffers = &plan->buffers;
+    bool any_without_device = false;
+    for (int i = 0; i < fleet->placement.host_count; i++)
+        any_without_device |= !fleet->placement.hosts[i].device_count;
+    for (int i = 0; i < plan->paths.class_count; i++) {
+        const struct path_class *class = &plan->paths.classes[i];
+        if (class->transport == NO_TRANSPORT)
+            continue;
+        uint64_t capacity = plan->capacity[i] = capacity_of(fleet, class);
+        buffers->used[class->transport] = true;
+        buffers->device_bytes = larger(buffers->device_bytes, capacity);
+        bool uses_host = class->span == SPAN_PEERS ? !class->uses_device || any_without_device
+                                                   : class->span != SPAN_LOCAL;
+        uint64_t *host_bytes = &buffers->host_bytes[class->transport];
+        *host_bytes = larger(*host_bytes, uses_host ? capacity : 0);
+    }
+    for (int i = 0; i < plan->tests.count; i++)
+        buffers->with_scratch |= plan->tests.items[i].kind->pattern == PATTERN_DUPLEX;
+}
+
+/* Linux grants more than it has, and kills the job when the pages are touched. */
+static bool check_memory(const struct plan *plan, const struct fleet *fleet, struct error *error)
+{
+    double each = 0;
+    for (int i = 0; i < MAX_PLUGINS; i++)
+        each += (double)plan->buffers.host_bytes[i] * (plan->buffers.with_scratch ? 3 : 2);
+    const struct placement *placement = &fleet->placement;
+    for (int i = 0; i < placement->host_count; i++) {
+        const struct machine *machine = &placement->machines[placement->hosts[i].machine];
+        double needed = each * machine->endpoint_count, available = (double)machine->memory_bytes;
+        if (needed > 0.9 * available)
+            return fail(error, ERROR_FAILED,
+                        "too little memory on %s: buffers for %d endpoints need %.0f MiB, and "
+                        "%.0f MiB is available; give a smaller -b, or start fewer ranks",
+                        placement->hosts[i].name, machine->endpoint_count, needed / MIB,
+                        available / MIB);
+    }
+    return true;
+}
+
+/* ---- Schedules ---- */
+
+/* Where endpoints outnumber cores, a pair of cores serves one ping-pong at a time. */
+static uint32_t *share_cores(const struct placement *placement)
+{
+    uint32_t *core_of = allocate(placement->endpoint_count, sizeof *core_of), next = 0;
+    for (int index = 0; index < placement->machine_count; index++) {
+        const struct machine *machine = &placement->machines[index];
+        int turns = machine->endpoint_count;
+        if (turns > machine->cores)
+            turns = machine->cores > 1 ? machine->cores / 2 : 1;
+        for (int i = 0, seen = 0; i < placement->endpoint_count; i++)
+            if (placement->endpoints[i].machine == index)
+                core_of[i] = next + seen++ % turns;
+        next += turns;
+    }
+    return core_of;
+}
+
+struct schedule_rules plan_rules(const struct plan *plan, const struct fleet *fleet,
+                                 const struct test *test)
+{
+    struct schedule_rules rules = {
+        .serial = fleet->options->serial, .only_class = EVERY_CLASS, .core_of = plan->core_of};
+    for (int i = 0; i < plan->paths.class_count; i++) {
+        const struct transport_ops *ops = ops_of(fleet, &plan->paths.classes[i]);
+        rules.classes[i].needs_cores =
+            test->kind->quantity == QUANTITY_LATENCY && ops && ops->latency == OPERATION_PINGPONG;
+    }
+    return rules;
+}
+
+size_t plan_round_count(const struct plan *plan, const struct fleet *fleet, const struct test *test)
+{
+    struct schedule_rules rules = plan_rules(plan, fleet, test);
+    struct schedule schedule =
+        schedule_build(test->kind->pattern, &plan->paths.maps[test->kind->span], &rules);
+    size_t count = schedule.round_count;
+    schedule_free(&schedule);
+    return count;
+}
+
+bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct error *error)
+{
+    *plan = (struct plan){.core_of = share_cores(&fleet->placement)};
+    bool chosen = choose_tests(plan, fleet, run, error);
+    paths_hand_over(&plan->paths, fleet, run);
+    if (!chosen)
+        return false;
+    size_buffers(plan, fleet);
+    return check_memory(plan, fleet, error);
+}
+
+void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet)
+{
+    const struct placement *placement = &fleet->placement;
+    fprintf(out, "%d endpoints on %d host%s\n", placement->endpoint_count, placement->host_count,
+            placement->host_count == 1 ? "" : "s");
+    for (int i = 0; i < placement->endpoint_count; i++) {
+        const struct endpoint *endpoint = &placement->endpoints[i];
+        char *line = format_text("%4d  %s %s  rank %d, cpus %s%s%s", i,
+                                 placement->hosts[endpoint->host].name, endpoint->device.name,
+                                 endpoint->rank, fleet->workers[i].opened.binding.cpus,
+                                 *endpoint->device.model ? ", " : "", endpoint->device.model);
+        text_print_safely(out, line);
+        fputc('\n', out);
+        free(line);
+    }
+    for (const struct test *test = plan->tests.items; test < plan->tests.items + plan->tests.count;
+         test++) {
+        char *name = catalog_name(test);
+        fprintf(out, "%s: %zu rounds\n", name, plan_round_count(plan, fleet, test));
+        free(name);
+        for (int i = 0; i < plan->paths.class_count; i++) {
+            const struct path_class *class = &plan->paths.classes[i];
+            if (class->span != test->kind->span)
+                continue;
+            fprintf(out, "  %zu cells ", class->pair_count);
+            if (class->transport == NO_TRANSPORT)
+                fputs("with no path: ", out), text_print_safely(out, class->why_none.text);
+            else
+                fprintf(out, "on %s, path %s%s, buffers of %g MiB",
+                        fleet->transports[class->transport].plugin->name, class->name,
+                        class->through_host ? ", through host memory" : "",
+                        (double)plan->capacity[i] / MIB);
+            fputc('\n', out);
+        }
+    }
+}
+
+void plan_free(struct plan *plan)
+{
+    paths_free(&plan->paths);
+    free(plan->core_of);
+}

@@ -1,0 +1,10 @@
+/* Choosing a class's message size: the smallest that reaches the plateau. */
+#ifndef MESHBW_PLATEAU_H
+#define MESHBW_PLATEAU_H
+
+#include "bench/runner.h"
+
+/* Sets runner->message_bytes[class], from trials on a few pairs of the schedule. */
+bool plateau_find(struct runner *runner, const struct schedule *schedule, int class);
+
+#endif

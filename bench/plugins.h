@@ -1,0 +1,31 @@
+/* Finding and loading the plugins that lie beside the program. */
+#ifndef MESHBW_PLUGINS_H
+#define MESHBW_PLUGINS_H
+
+#include "transports/plugin.h"
+
+enum { MAX_PLUGINS = 16, PLUGIN_NAME_BYTES = 32 };
+
+struct plugin_file {
+    char name[PLUGIN_NAME_BYTES];
+    const struct plugin *plugin; /* NULL when it did not load */
+    struct error error;
+};
+
+/* Tries every plugin, and orders them by priority. Nothing is ever unloaded. */
+int plugins_load_all(struct plugin_file out[MAX_PLUGINS]);
+const struct plugin *plugins_load(const char *name, struct error *error);
+
+/*
+ * The devices of the first plugin that has any, and its name. With none, `why` says why, and is
+ * ERROR_UNSUPPORTED unless something is broken.
+ */
+int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_BYTES],
+                         struct error *why);
+
+static inline bool plugin_needs_mpi(const struct plugin *plugin)
+{
+    return plugin->transport && plugin->transport->before_mpi;
+}
+
+#endif

@@ -1,0 +1,251 @@
+#include "bench/recheck.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/clock.h"
+#include "report/alloc.h"
+
+enum { SPOT_CHECKS = 3 };
+
+/* Shares of a figure. Healthy idle links agree within 0.8%; latency wanders far more. */
+static const struct tolerance {
+    double outlier;      /* from the class's median */
+    double lone_outlier; /* the same, for a cell that already had its round to itself */
+    double disagreement; /* between together and alone */
+} BANDWIDTH = {0.01, 0.03, 0.02}, LATENCY = {0.1, 0.2, 0.15};
+
+struct suspect {
+    struct pair pair;
+    uint32_t round;
+    float oddity; /* above 1 for an outlier */
+};
+
+struct recheck {
+    struct runner *runner;
+    const struct schedule *schedule; /* that gave the cells */
+    const struct tolerance *tolerance;
+    int class;
+    double deadline;
+    bool contended;
+    double together, alone; /* the figures that showed it */
+};
+
+static size_t round_size(const struct schedule *schedule, size_t round)
+{
+    return schedule->first[round + 1] - schedule->first[round];
+}
+
+static int ascending(const void *left, const void *right)
+{
+    float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+static int oddest_first(const void *left, const void *right)
+{
+    return ascending(&((const struct suspect *)right)->oddity,
+                     &((const struct suspect *)left)->oddity);
+}
+
+/* The class's pairs that have a figure. The caller frees them. */
+static struct suspect *list_pairs(const struct recheck *recheck, size_t *count)
+{
+    const struct schedule *schedule = recheck->schedule;
+    const struct runner *runner = recheck->runner;
+    struct suspect *pairs = allocate(schedule->first[schedule->round_count] + 1, sizeof *pairs);
+    *count = 0;
+    for (uint32_t round = 0; round < schedule->round_count; round++)
+        for (size_t i = schedule->first[round]; i < schedule->first[round + 1]; i++) {
+            bool measured = path_class_of(runner->map, schedule->pairs[i]) == recheck->class;
+            for (int way = 0; way < runner_ways(runner); way++)
+                measured &=
+                    runner_cell(runner, pair_way(schedule->pairs[i], way))->status == CELL_OK;
+            if (measured)
+                pairs[(*count)++] = (struct suspect){schedule->pairs[i], round, 0};
+        }
+    return pairs;
+}
+
+static double median_of(const struct runner *runner, const struct suspect *pairs, size_t count)
+{
+    float *values = allocate(count + 1, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = runner_cell(runner, pairs[i].pair)->value;
+    qsort(values, count, sizeof *values, ascending);
+    double median = values[count / 2];
+    free(values);
+    return median;
+}
+
+/* Keeps the outliers, oddest first, and spot checks spread over the cells that had company. */
+static size_t choose_suspects(const struct recheck *recheck, struct suspect *pairs, size_t count)
+{
+    const struct runner *runner = recheck->runner;
+    double median = median_of(runner, pairs, count);
+    size_t chosen = 0, spot_checks = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct suspect suspect = pairs[i];
+        bool had_company = round_size(recheck->schedule, suspect.round) > 1;
+        double limit = had_company ? recheck->tolerance->outlier : recheck->tolerance->lone_outlier;
+        for (int way = 0; way < runner_ways(runner); way++) {
+            const struct cell *cell = runner_cell(runner, pair_way(suspect.pair, way));
+            double distance = fmax(fabs(cell->value - median), cell->uncertainty / 2);
+            suspect.oddity = fmaxf(suspect.oddity, (float)(distance / median / limit));
+        }
+        bool spot_check =
+            had_company && suspect.oddity <= 1 && i * SPOT_CHECKS >= spot_checks * count;
+        spot_checks += spot_check;
+        if (suspect.oddity > 1 || spot_check)
+            pairs[chosen++] = suspect;
+    }
+    qsort(pairs, chosen, sizeof *pairs, oddest_first);
+    return chosen;
+}
+
+static bool is_clearly_worse(const struct recheck *recheck, struct cell together, struct cell alone)
+{
+    double gain = (alone.value - together.value) * (runner_is_latency(recheck->runner) ? -1 : 1);
+    /* Pairs that fight are also unsteady, so their own uncertainty is no excuse. */
+    return together.status == CELL_OK && alone.status == CELL_OK &&
+           gain > recheck->tolerance->disagreement * alone.value + alone.uncertainty;
+}
+
+/* A passing stall also makes a cell slow. Contention comes back when its round is run again. */
+static bool confirm_contention(struct recheck *recheck, const struct suspect *suspect, int way,
+                               struct cell alone)
+{
+    const struct pair *pairs = recheck->schedule->pairs + recheck->schedule->first[suspect->round];
+    size_t count = round_size(recheck->schedule, suspect->round), place = 0;
+    while (pairs[place].src != suspect->pair.src)
+        place++;
+    int ways = runner_ways(recheck->runner);
+    struct cell *cells = allocate(count * ways, sizeof *cells);
+    bool going = runner_round(recheck->runner, pairs, count, KEEP_FAILURES, cells);
+    struct cell together = cells[place * ways + way];
+    free(cells);
+    recheck->contended = is_clearly_worse(recheck, together, alone);
+    recheck->together = together.value;
+    recheck->alone = alone.value;
+    return going;
+}
+
+static bool measure_alone(struct recheck *recheck, const struct suspect *suspect)
+{
+    struct runner *runner = recheck->runner;
+    struct cell alone[MAX_FLOWS];
+    if (!runner_round(runner, &suspect->pair, 1, KEEP_FAILURES, alone))
+        return false;
+    for (int way = 0; way < runner_ways(runner); way++) {
+        runner->results->rechecks++;
+        struct pair pair = pair_way(suspect->pair, way);
+        struct cell before = *runner_cell(runner, pair);
+        if (before.status != CELL_OK)
+            continue;
+        bool disagrees = is_clearly_worse(recheck, before, alone[way]);
+        /* A figure is not given up for a vaguer one, unless that shows it to be too poor. */
+        bool vaguer = alone[way].uncertainty >
+                      fmax(before.uncertainty, recheck->tolerance->outlier * before.value / 2);
+        if ((disagrees || !vaguer) && !runner_store(runner, pair, alone[way]))
+            return false;
+        if (disagrees && !recheck->contended && round_size(recheck->schedule, suspect->round) > 1 &&
+            !confirm_contention(recheck, suspect, way, alone[way]))
+            return false;
+    }
+    return true;
+}
+
+static const char *class_name(const struct recheck *recheck)
+{
+    return recheck->runner->session->plan.paths.classes[recheck->class].name;
+}
+
+static bool check_suspects(struct recheck *recheck)
+{
+    size_t count, done = 0;
+    struct suspect *suspects = list_pairs(recheck, &count);
+    count = choose_suspects(recheck, suspects, count);
+    recheck->runner->stage = "checking cells alone";
+    recheck->contended = false;
+    bool going = true;
+    for (; going && !recheck->contended && done < count &&
+           (done < SPOT_CHECKS || clock_now() < recheck->deadline);
+         done++)
+        going = measure_alone(recheck, &suspects[done]);
+    if (going && !recheck->contended && done < count)
+        run_note(recheck->runner->session->run,
+                 "%s: time ran out before %zu unusual %s cells were measured again alone; "
+                 "--serial measures every cell alone",
+                 recheck->runner->results->name, count - done, class_name(recheck));
+    free(suspects);
+    return going;
+}
+
+/* The most pairs of the class in one round. */
+static uint32_t concurrency_of(const struct recheck *recheck)
+{
+    const struct schedule *schedule = recheck->schedule;
+    uint32_t most = 0;
+    for (size_t round = 0; round < schedule->round_count; round++) {
+        uint32_t count = 0;
+        for (size_t i = schedule->first[round]; i < schedule->first[round + 1]; i++)
+            count += path_class_of(recheck->runner->map, schedule->pairs[i]) == recheck->class;
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+static void report_contention(const struct recheck *recheck, uint32_t before, uint32_t after)
+{
+    json_array_append_new(json_object_get(recheck->runner->results->parameters, "contention"),
+                          json_pack("{ss sf sf si si}", "class", class_name(recheck), "together",
+                                    recheck->together, "alone", recheck->alone, "pairs_at_once",
+                                    (int)before, "reduced_to", (int)after));
+}
+
+bool recheck_class(struct runner *runner, const struct schedule *first_pass, int class,
+                   double deadline)
+{
+    struct recheck recheck = {
+        .runner = runner,
+        .schedule = first_pass,
+        .tolerance = runner_is_latency(runner) ? &LATENCY : &BANDWIDTH,
+        .class = class,
+        .deadline = deadline,
+    };
+    struct schedule_rules rules = runner->rules;
+    rules.only_class = class;
+    struct schedule again = {0};
+    uint32_t limit = 0;
+    bool going;
+    while ((going = check_suspects(&recheck)) && recheck.contended && clock_now() < deadline) {
+        uint32_t before = concurrency_of(&recheck);
+        limit = rules.classes[class].limit = before > 1 ? before / 2 : 1;
+        runner->session->limits[runner_is_latency(runner)][class] = limit;
+        report_contention(&recheck, before, limit);
+        schedule_free(&again);
+        again = schedule_build(runner->test->kind->pattern, runner->map, &rules);
+        recheck.schedule = &again;
+        runner->session->progress.total += again.round_count;
+        runner->stage = "fewer pairs at once";
+        runner->planned = true;
+        going = runner_pass(runner, &again);
+        runner->planned = false;
+        if (!going)
+            break;
+    }
+    if (going && recheck.contended) {
+        report_contention(&recheck, concurrency_of(&recheck), concurrency_of(&recheck));
+        run_note(runner->session->run,
+                 "%s: contention: %s pairs slow each other, and time ran out, so their cells may "
+                 "be worse than each pair gets alone; use --serial",
+                 runner->results->name, class_name(&recheck));
+    } else if (going && limit) {
+        run_note(runner->session->run,
+                 "%s: contention: %s pairs share something (a link, or the hosts' cores), so they "
+                 "were measured again, %u at a time",
+                 runner->results->name, class_name(&recheck), limit);
+    }
+    schedule_free(&again);
+    return going;
+}

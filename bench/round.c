@@ -1,0 +1,214 @@
+#include "bench/round.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/connect.h"
+#include "report/alloc.h"
+
+/* Seconds. */
+static const double SAMPLING_BUDGET = 2;
+static const double PAYLOAD_TIMEOUT = 60; /* filling and checking; a first touch of pages is slow */
+
+/* An endpoint's part in the round. */
+struct part {
+    int count;
+    struct job *jobs[MAX_FLOWS];
+    bool crowded;
+    bool abandoned; /* its worker was killed */
+};
+
+struct round {
+    struct fleet *fleet;
+    struct part *parts; /* by endpoint */
+    int *members;       /* the endpoints that have a part */
+    int member_count;
+};
+
+static bool drives(const struct job *job, int endpoint)
+{
+    enum operation operation = job->flow.operation;
+    bool from_source = operation == OPERATION_WRITE || operation == OPERATION_PINGPONG;
+    return (uint32_t)endpoint == (from_source ? job->pair.src : job->pair.dst);
+}
+
+static void join(struct round *round, uint32_t endpoint, struct job *job)
+{
+    struct part *part = &round->parts[endpoint];
+    if (!part->count)
+        round->members[round->member_count++] = (int)endpoint;
+    part->jobs[part->count++] = job;
+}
+
+static void find_crowding(struct round *round)
+{
+    const struct placement *placement = &round->fleet->placement;
+    int *on_machine = allocate(placement->machine_count, sizeof *on_machine);
+    int *in_rank = allocate(control_rank_count(round->fleet->control), sizeof *in_rank);
+    for (int i = 0; i < round->member_count; i++) {
+        on_machine[placement->endpoints[round->members[i]].machine]++;
+        in_rank[placement->endpoints[round->members[i]].rank]++;
+    }
+    for (int i = 0; i < round->member_count; i++) {
+        const struct endpoint *at = &placement->endpoints[round->members[i]];
+        round->parts[round->members[i]].crowded =
+            on_machine[at->machine] > placement->machines[at->machine].cores ||
+            in_rank[at->rank] > CPU_COUNT(&at->survey->host.cpus);
+    }
+    free(in_rank);
+    free(on_machine);
+}
+
+/* Ends that would have nothing to do are spared the message. */
+static bool takes_part(const struct part *part, int endpoint, enum command_kind kind)
+{
+    bool any_driven = false, any_loaded = false;
+    for (int i = 0; i < part->count; i++) {
+        any_driven |= drives(part->jobs[i], endpoint);
+        any_loaded |= part->jobs[i]->under_load;
+    }
+    if (kind == COMMAND_LOAD || kind == COMMAND_UNLOAD)
+        return any_driven && any_loaded;
+    return any_driven || kind != COMMAND_TIME;
+}
+
+static void send_phase(const struct round *round, int endpoint, enum command_kind kind)
+{
+    const struct part *part = &round->parts[endpoint];
+    struct command command = {.envelope.kind = kind, .round.count = part->count};
+    command.envelope.bytes = BYTES_THROUGH(&command, round);
+    if (kind == COMMAND_ARM || kind == COMMAND_FINISH)
+        command.timeout = PAYLOAD_TIMEOUT;
+    for (int i = 0; i < part->count; i++) {
+        const struct job *job = part->jobs[i];
+        struct flow_order *order = &command.round.flows[i];
+        *order = (struct flow_order){
+            .transport = job->transport,
+            .flow = job->flow,
+            .is_source = job->pair.src == (uint32_t)endpoint,
+            .is_destination = job->pair.dst == (uint32_t)endpoint,
+            .under_load = job->under_load,
+            .crowded = part->crowded,
+            .budget = fmin(SAMPLING_BUDGET, job->timeout / 2),
+            .messages = job->report.messages,
+        };
+        order->flow.drives = drives(job, endpoint);
+        order->peer = job->pair.src == job->pair.dst
+                          ? -1
+                          : (int)(order->is_source ? job->pair.dst : job->pair.src);
+        command.timeout = fmax(command.timeout, job->timeout);
+    }
+    fleet_send(round->fleet, endpoint, &command);
+}
+
+/* After any other failure a transfer may still be in flight, or the device poisoned. */
+static bool leaves_workers_sound(const struct error *error)
+{
+    return error->kind == ERROR_CORRUPT || error->kind == ERROR_UNSUPPORTED;
+}
+
+/* The first cause is kept: later ones tend to be its effects. */
+static void record_failure(const struct round *round, struct job *job, int endpoint,
+                           const struct error *error)
+{
+    if (!job->report.failed && error->kind == ERROR_FAILED)
+        fleet_locate(round->fleet, endpoint, error, &job->report.error);
+    else if (!job->report.failed)
+        job->report.error = *error;
+    job->report.failed = true;
+}
+
+/* Returns the cause if the endpoint's worker has to be replaced. */
+static const struct error *absorb(const struct round *round, const struct reply *reply)
+{
+    int endpoint = reply->envelope.endpoint;
+    const struct part *part = &round->parts[endpoint];
+    const struct error *ruin = NULL;
+    for (int i = 0; i < part->count; i++) {
+        struct job *job = part->jobs[i];
+        const struct flow_report *report = &reply->flows[i];
+        if (reply->failed || report->failed) {
+            const struct error *error = reply->failed ? &reply->error : &report->error;
+            record_failure(round, job, endpoint, error);
+            ruin = leaves_workers_sound(error) ? ruin : &job->report.error;
+        }
+        if (reply->failed || !drives(job, endpoint))
+            continue;
+        job->report.messages = report->messages;
+        job->report.estimate = report->estimate;
+        job->report.route = report->route;
+    }
+    return ruin;
+}
+
+static void run_phase(struct round *round, enum command_kind kind)
+{
+    for (int i = 0; i < round->member_count; i++) {
+        int endpoint = round->members[i];
+        if (!round->parts[endpoint].abandoned &&
+            takes_part(&round->parts[endpoint], endpoint, kind))
+            send_phase(round, endpoint, kind);
+    }
+    int *ruined = allocate(round->member_count + 1, sizeof *ruined), ruined_count = 0;
+    const struct error *cause = NULL;
+    for (const struct reply *reply; (reply = fleet_receive(round->fleet));) {
+        const struct error *ruin = absorb(round, reply);
+        struct pair pair = round->parts[reply->envelope.endpoint].jobs[0]->pair;
+        if (!ruin || round->parts[pair.src].abandoned)
+            continue;
+        cause = ruin;
+        round->parts[pair.src].abandoned = round->parts[pair.dst].abandoned = true;
+        ruined[ruined_count++] = (int)pair.src;
+        if (pair.dst != pair.src)
+            ruined[ruined_count++] = (int)pair.dst;
+    }
+    fleet_kill(round->fleet, ruined, ruined_count, cause);
+    free(ruined);
+}
+
+static void run_phases(struct fleet *fleet, struct job *jobs, int count)
+{
+    struct round round = {
+        .fleet = fleet,
+        .parts = allocate(fleet->placement.endpoint_count, sizeof *round.parts),
+        .members = allocate(fleet->placement.endpoint_count, sizeof *round.members),
+    };
+    for (struct job *job = jobs; job < jobs + count; job++) {
+        if (job->report.failed)
+            continue;
+        join(&round, job->pair.src, job);
+        if (job->pair.dst != job->pair.src)
+            join(&round, job->pair.dst, job);
+    }
+    find_crowding(&round);
+    for (int kind = COMMAND_BEGIN; kind <= COMMAND_FINISH && !fleet_is_broken(fleet); kind++)
+        run_phase(&round, kind);
+
+    for (struct job *job = jobs; job < jobs + count; job++)
+        if (round.parts[job->pair.src].abandoned && !job->report.failed) {
+            job->report.failed = true;
+            fail(&job->report.error, ERROR_FAILED, "stopped when the flow the other way failed");
+        }
+    free(round.members);
+    free(round.parts);
+}
+
+void round_run(struct fleet *fleet, struct job *jobs, int count)
+{
+    fleet_revive(fleet);
+    for (struct job *job = jobs; job < jobs + count; job++) {
+        const struct fleet_worker *worker = &fleet->workers[job->pair.src];
+        if (worker->state != WORKER_DEAD)
+            worker = &fleet->workers[job->pair.dst];
+        if (worker->state == WORKER_DEAD && !job->report.failed) {
+            job->report.failed = true;
+            fail(&job->report.error, ERROR_FAILED, "could not restart %s", worker->cause.text);
+        }
+    }
+    bool all_connected = connect_jobs(fleet, jobs, count);
+    run_phases(fleet, jobs, count);
+    if (!all_connected && !fleet_is_broken(fleet))
+        fleet_disconnect_all(fleet);
+    for (struct job *job = jobs; job < jobs + count; job++)
+        job->complete = job->report.failed || !fleet_is_broken(fleet);
+}

@@ -1,0 +1,24 @@
+/* Running one round of flows, phase by phase, from rank 0. */
+#ifndef MESHBW_ROUND_H
+#define MESHBW_ROUND_H
+
+#include "bench/fleet.h"
+#include "report/run.h"
+
+/* One flow, and what came of it. */
+struct job {
+    struct pair pair;
+    int transport;
+    struct flow flow;
+    bool under_load; /* keeps sending until the whole round is done */
+    double timeout;  /* seconds */
+
+    /* A job that has already failed is not run. */
+    struct flow_report report;
+    bool complete; /* it failed, or was timed and checked */
+};
+
+/* An endpoint may be in MAX_FLOWS jobs, all with the same peer. */
+void round_run(struct fleet *fleet, struct job *jobs, int count);
+
+#endif

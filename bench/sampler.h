@@ -1,0 +1,30 @@
+/* Turns the batches of one flow into a figure, and says when there are enough. */
+#ifndef MESHBW_SAMPLER_H
+#define MESHBW_SAMPLER_H
+
+#include <stdbool.h>
+
+enum { MAX_SAMPLES = 4096 };
+
+/* Batches of equal size, in order, on one clock, in seconds. They may overlap. */
+struct sampler {
+    int count;
+    /* Untimed batches that ran straight into the first, and when the first of those was posted. */
+    int lead_in;
+    double lead_in_posted;
+    double posted[MAX_SAMPLES], delivered[MAX_SAMPLES];
+};
+
+struct estimate {
+    double seconds;  /* for one batch */
+    double relative; /* half-width of the 95% interval, as a share of the figure */
+};
+
+/* Ignores batches past MAX_SAMPLES. */
+void sampler_add(struct sampler *sampler, double posted, double delivered);
+/* Whether to stop, after `elapsed` seconds of a budget of `budget`. */
+bool sampler_is_done(const struct sampler *sampler, double elapsed, double budget);
+/* Needs at least one batch. */
+struct estimate sampler_estimate(const struct sampler *sampler);
+
+#endif

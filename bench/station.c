@@ -1,0 +1,129 @@
+#include "bench/station.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report/alloc.h"
+
+bool station_open(struct station *station, const struct command *command, bool in_driver,
+                  struct opened *out, struct error *error)
+{
+    const struct open_order *order = &command->open;
+    bool has_device = order->device.kind != MEMORY_HOST;
+    station->device = order->device;
+    station->slot = command->envelope.slot;
+    host_find_nics(order->nics, station->nics);
+    /* First, so that the vendor's threads and pinned pages land near the device too. */
+    binding_apply(has_device && order->bind ? order->device.pci : NULL, in_driver, &out->binding);
+    station->mailbox = mailbox_open(&out->mailbox, error);
+    if (station->mailbox < 0)
+        return false;
+    if (!has_device)
+        return true;
+
+    const struct plugin *plugin = plugins_load(order->memory_plugin, error);
+    if (!plugin)
+        return false;
+    station->memory_ops = plugin->memory;
+    station->memory = plugin->memory->open(&station->device, error);
+    return station->memory;
+}
+
+bool station_describe(struct station *station, const struct describe_order *order, struct card *out,
+                      struct error *error)
+{
+    const struct plugin *plugin = plugins_load(order->plugin, error);
+    if (!plugin)
+        return false;
+    struct transport_setup setup = {
+        .device = &station->device,
+        .memory = plugin->memory == station->memory_ops ? station->memory : NULL,
+        .slot = station->slot,
+        .nics = *station->nics ? station->nics : NULL,
+    };
+    struct station_transport *transport = &station->transports[order->transport];
+    *out = (struct card){0};
+    transport->ops = plugin->transport;
+    transport->instance = transport->ops->open(&setup, out, error);
+    return transport->instance;
+}
+
+bool station_attach(struct station *station, const struct attach_order *order, struct error *error)
+{
+    size_t receive_factor = order->with_scratch ? 2 : 1;
+    const struct memory_ops *memory = station->memory_ops;
+    if (memory &&
+        !(memory->alloc(station->memory, order->device_bytes, &station->buffers.send, error) &&
+          memory->alloc(station->memory, order->device_bytes * receive_factor,
+                        &station->buffers.receive, error)))
+        return false;
+    for (int i = 0; i < MAX_PLUGINS; i++) {
+        struct station_transport *transport = &station->transports[i];
+        if (!transport->instance || !order->used[i])
+            continue;
+        transport->host.send.bytes = order->host_bytes[i];
+        transport->host.receive.bytes = order->host_bytes[i] * receive_factor;
+        if (!transport->ops->attach(transport->instance, &station->buffers, &transport->host,
+                                    error))
+            return false;
+    }
+    return true;
+}
+
+struct peer *station_peer(const struct station *station, int id)
+{
+    for (int i = station->peer_count - 1; i >= 0; i--)
+        if (station->peers[i]->site.id == id)
+            return station->peers[i];
+    return NULL;
+}
+
+bool station_connect(struct station *station, struct connect_order *order, struct connect_step *out,
+                     struct error *error)
+{
+    if (order->step == 0) {
+        if (station->peer_count == MAX_PEERS)
+            return fail(error, ERROR_FAILED, "more than %d peers are connected", MAX_PEERS);
+        struct peer *added = allocate(1, sizeof *added);
+        *added = (struct peer){.site = order->peer, .same_host = order->same_host};
+        station->peers[station->peer_count++] = added;
+    }
+    if (order->in.fd_count &&
+        !mailbox_receive(station->mailbox, order->serial - 1, &order->in, error))
+        return false;
+
+    const struct station_transport *transport = &station->transports[order->transport];
+    out->out.fd_count = 0;
+    out->out.bytes = 0;
+    enum connect_result result =
+        transport->ops->connect(transport->instance, station_peer(station, order->peer.id),
+                                order->step, &order->in, &out->out, error);
+    for (int i = 0; i < order->in.fd_count; i++)
+        close(order->in.fds[i]);
+    out->done = result == CONNECT_DONE;
+    return result != CONNECT_FAILED &&
+           (!out->out.fd_count ||
+            mailbox_send(station->mailbox, &order->mailbox, order->serial, &out->out, error));
+}
+
+void station_disconnect(struct station *station)
+{
+    for (int i = 0; i < MAX_PLUGINS && station->peer_count; i++)
+        if (station->transports[i].instance)
+            station->transports[i].ops->disconnect(station->transports[i].instance);
+    while (station->peer_count)
+        free(station->peers[--station->peer_count]);
+}
+
+void station_close(struct station *station)
+{
+    station_disconnect(station);
+    for (int i = 0; i < MAX_PLUGINS; i++)
+        if (station->transports[i].instance)
+            station->transports[i].ops->close(station->transports[i].instance);
+    if (station->memory)
+        station->memory_ops->close(station->memory);
+    if (station->mailbox >= 0)
+        close(station->mailbox);
+}

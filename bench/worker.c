@@ -1,0 +1,216 @@
+#include "bench/worker.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "bench/clock.h"
+#include "bench/lane.h"
+#include "bench/payload.h"
+#include "report/alloc.h"
+
+/* Seconds. */
+static const double MIN_NAP = 20e-6, MAX_NAP = 200e-6, MAX_SLEEP = 0.002;
+static const double LOOK_INTERVAL = 250e-6; /* between looks at the socket while busy */
+static const double SERVING_SPIN = 0.002;   /* before a serving end with a core to itself sleeps */
+
+struct worker {
+    int socket;
+    bool in_driver;
+    struct station station;
+    int lane_count;
+    struct lane lanes[MAX_FLOWS];
+    struct command command;
+    struct reply reply;
+};
+
+/* ---- Keeping flows moving ---- */
+
+static bool should_spin(const struct lane *lane, double idle_seconds)
+{
+    if (lane->report.failed || lane->ops->device_clock)
+        return false;
+    if (lane->order.flow.operation == OPERATION_PINGPONG)
+        return true;
+    return !lane->order.crowded &&
+           (lane->order.flow.drives || !lane->ops->wakeup_fd || idle_seconds < SERVING_SPIN);
+}
+
+/* Waits a little for a command or for the transport, which both lanes share. */
+static bool rest(struct worker *worker, double idle_seconds)
+{
+    const struct lane *lane = &worker->lanes[0];
+    bool spin = false, drives = false;
+    for (int i = 0; i < worker->lane_count; i++) {
+        spin |= should_spin(&worker->lanes[i], idle_seconds);
+        drives |= worker->lanes[i].order.flow.drives;
+    }
+    struct pollfd waits[] = {{worker->socket, POLLIN, 0}, {-1, POLLIN, 0}};
+    double seconds = fmin(fmax(idle_seconds / 4, MIN_NAP), MAX_NAP);
+    if (lane->report.failed || (lane->ops->device_clock && !drives)) {
+        seconds = MAX_SLEEP;
+    } else if (!spin && lane->ops->wakeup_fd) {
+        waits[1].fd = lane->ops->wakeup_fd(lane->transport);
+        spin = waits[1].fd < 0;
+        seconds = MAX_SLEEP;
+    }
+    if (spin) {
+        sched_yield();
+        return false;
+    }
+    struct timespec span = clock_span(seconds);
+    return ppoll(waits, 2, &span, NULL) > 0 && waits[0].revents;
+}
+
+static bool all_settled(const struct worker *worker)
+{
+    for (int i = 0; i < worker->lane_count; i++)
+        if (!lane_is_settled(&worker->lanes[i], worker->command.envelope.kind))
+            return false;
+    return true;
+}
+
+/* Runs the flows until the socket has news or, if `until_settled`, the command is done. */
+static void run_lanes(struct worker *worker, bool until_settled)
+{
+    double started = clock_now(), last_activity = started, last_look = started;
+    while (!(until_settled && all_settled(worker))) {
+        bool active = false;
+        for (int i = 0; i < worker->lane_count; i++)
+            active |= lane_progress(&worker->lanes[i]);
+        double now = clock_now();
+        if (active)
+            last_activity = now;
+        else if (rest(worker, now - last_activity))
+            return;
+        if (now - last_look < LOOK_INTERVAL)
+            continue;
+        last_look = now;
+        if (poll(&(struct pollfd){worker->socket, POLLIN, 0}, 1, 0) > 0)
+            return;
+        for (int i = 0; until_settled && i < worker->lane_count; i++)
+            if (now - started > worker->command.timeout &&
+                !lane_is_settled(&worker->lanes[i], worker->command.envelope.kind))
+                lane_time_out(&worker->lanes[i], worker->command.timeout);
+    }
+}
+
+/* ---- The commands of a round ---- */
+
+static void begin_lane(struct worker *worker, struct lane *lane, const struct flow_order *order)
+{
+    const struct station_transport *transport = &worker->station.transports[order->transport];
+    memset(lane, 0, offsetof(struct lane, sampler.posted));
+    lane->ops = transport->ops;
+    lane->transport = transport->instance;
+    lane->order = *order;
+    lane->order.flow.peer = station_peer(&worker->station, order->peer);
+    lane->begun = lane->ops->begin(lane->transport, &lane->order.flow, &lane->report.error);
+    lane->report.failed = !lane->begun;
+}
+
+static void finish_lane(struct worker *worker, struct lane *lane, uint64_t messages)
+{
+    lane->order.messages = messages;
+    if (!lane->report.failed)
+        lane->report.failed = !payload_check(&worker->station, &lane->order, &lane->report.error);
+    if (lane->begun)
+        lane->ops->end(lane->transport, &lane->order.flow, &lane->report.route);
+}
+
+static void obey_round(struct worker *worker)
+{
+    enum command_kind kind = worker->command.envelope.kind;
+    const struct round_order *round = &worker->command.round;
+    worker->lane_count = round->count;
+    for (int i = 0; i < round->count; i++) {
+        struct lane *lane = &worker->lanes[i];
+        if (kind == COMMAND_BEGIN)
+            begin_lane(worker, lane, &round->flows[i]);
+        else if (kind == COMMAND_ARM && !lane->report.failed)
+            lane->report.failed = !payload_arm(&worker->station, &lane->order, &lane->report.error);
+        else if (kind == COMMAND_FINISH)
+            finish_lane(worker, lane, round->flows[i].messages);
+        lane_command(lane, kind);
+    }
+    if (kind == COMMAND_FINISH)
+        worker->lane_count = 0;
+    run_lanes(worker, true);
+    for (int i = 0; i < round->count; i++)
+        worker->reply.flows[i] = worker->lanes[i].report;
+}
+
+/* ---- Dispatch ---- */
+
+static void survey(const char *nics, struct survey *out)
+{
+    char present[NIC_LIST_BYTES];
+    snprintf(out->version, sizeof out->version, "%s", MESHBW_VERSION);
+    host_survey(&out->host);
+    out->nics_found = host_find_nics(nics, present);
+    host_list_nics(out->nics_here, sizeof out->nics_here);
+    out->device_count = plugins_list_devices(out->devices, out->memory_plugin, &out->no_devices);
+}
+
+/* Fills the reply's union, and sets its size. */
+static bool obey(struct worker *worker)
+{
+    struct command *command = &worker->command;
+    struct reply *reply = &worker->reply;
+    uint32_t *bytes = &reply->envelope.bytes;
+    switch (command->envelope.kind) {
+    case COMMAND_SURVEY:
+        survey(command->nics, &reply->survey);
+        *bytes = BYTES_BEFORE(reply, survey.devices[reply->survey.device_count]);
+        return true;
+    case COMMAND_OPEN:
+        *bytes = BYTES_THROUGH(reply, opened);
+        return station_open(&worker->station, command, worker->in_driver, &reply->opened,
+                            &reply->error);
+    case COMMAND_DESCRIBE:
+        *bytes = BYTES_THROUGH(reply, card);
+        return station_describe(&worker->station, &command->describe, &reply->card, &reply->error);
+    case COMMAND_ATTACH:
+        return station_attach(&worker->station, &command->attach, &reply->error);
+    case COMMAND_CONNECT:
+        if (!station_connect(&worker->station, &command->connect, &reply->connect, &reply->error))
+            return false;
+        *bytes = BYTES_BEFORE(reply, connect.out.data[reply->connect.out.bytes]);
+        return true;
+    case COMMAND_DISCONNECT:
+        station_disconnect(&worker->station);
+        return true;
+    default:
+        obey_round(worker);
+        *bytes = BYTES_THROUGH(reply, flows);
+        return true;
+    }
+}
+
+void worker_serve(int socket, bool in_driver)
+{
+    struct worker *worker = allocate(1, sizeof *worker);
+    worker->socket = socket;
+    worker->in_driver = in_driver;
+    worker->station.mailbox = -1;
+    struct reply *reply = &worker->reply;
+    for (;;) {
+        if (worker->lane_count)
+            run_lanes(worker, false);
+        if (TEMP_FAILURE_RETRY(recv(socket, &worker->command, sizeof worker->command, 0)) <= 0)
+            break;
+        reply->envelope = worker->command.envelope;
+        reply->envelope.bytes = BYTES_THROUGH(reply, error);
+        reply->failed = !obey(worker);
+        if (TEMP_FAILURE_RETRY(send(socket, reply, reply->envelope.bytes, MSG_NOSIGNAL)) < 0)
+            break;
+    }
+    /* In mid-round a copy may be stuck, and closing would wait for it. */
+    if (!worker->lane_count)
+        station_close(&worker->station);
+    free(worker);
+}
