@@ -1,3 +1,11 @@
+plugin_settings = {
+  'name_prefix': '',
+  'include_directories': root_include,
+  'gnu_symbol_visibility': 'hidden',
+  'install': true,
+  'install_dir': plugin_dir,
+}
+
 subdir('mpi')
 subdir('nvlink')
 subdir('ucx')

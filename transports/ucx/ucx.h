@@ -1,0 +1,71 @@
+/* What the files of the ucx plugin share. */
+#ifndef MESHBW_UCX_H
+#define MESHBW_UCX_H
+
+#include <ucp/api/ucp.h>
+
+#include "transports/plugin.h"
+
+enum region_kind {
+    REGION_HOST_SEND,
+    REGION_HOST_RECEIVE,
+    REGION_DEVICE_SEND,
+    REGION_DEVICE_RECEIVE,
+    REGION_SIGNALS,
+    REGION_COUNT,
+};
+
+/* Where ping-pongs land. The words are far enough apart not to be prefetched together. */
+struct signals {
+    _Alignas(128) volatile uint64_t ping;
+    _Alignas(128) volatile uint64_t echo;
+};
+
+struct region {
+    char *address; /* NULL where there is none */
+    ucp_mem_h handle;
+};
+
+struct connection {
+    struct connection *next;
+    ucp_ep_h endpoint;
+    ucs_status_t status; /* the first failure */
+    uint64_t addresses[REGION_COUNT];
+    ucp_rkey_h keys[REGION_COUNT];
+};
+
+struct ucx {
+    ucp_context_h context;
+    ucp_worker_h worker; /* NULL while there is no connection */
+    int wakeup_fd;
+    bool has_device, direct;
+    struct region regions[REGION_COUNT];
+    struct connection *connections;
+    uint64_t last_ping, last_echo;
+};
+
+static inline bool ucx_ok(ucs_status_t status, const char *call, struct error *error)
+{
+    bool peer_is_gone = status == UCS_ERR_UNREACHABLE || status == UCS_ERR_ENDPOINT_TIMEOUT ||
+                        status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED;
+    return status == UCS_OK || fail(error, peer_is_gone ? ERROR_UNREACHABLE : ERROR_FAILED,
+                                    "%s: %s", call, ucs_status_string(status));
+}
+
+/* connection.c */
+enum connect_result ucx_connect(void *transport, struct peer *peer, int step,
+                                const struct handshake *in, struct handshake *out,
+                                struct error *error);
+void ucx_disconnect(void *transport);
+
+/* route.c: reads the route from the text of ucp_ep_print_info(). */
+void ucx_read_route(const char *info, bool device_memory, struct route *out);
+
+/* flow.c */
+bool ucx_begin(void *transport, struct flow *flow, struct error *error);
+bool ucx_post(void *transport, struct flow *flow, const struct batch *batch, struct error *error);
+enum poll_result ucx_poll(void *transport, struct flow *flow, uint64_t *device_ns,
+                          struct error *error);
+void ucx_end(void *transport, struct flow *flow, struct route *out);
+
+#endif
