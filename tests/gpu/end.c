@@ -1,7 +1,6 @@
 #include "tests/gpu/end.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -77,7 +76,7 @@ static void swap(struct end *end, const struct handshake *out, struct handshake 
 void end_meet(struct end *end)
 {
     static const struct handshake nothing;
-    struct handshake ignored;
+    struct handshake ignored = {0};
     /* A partner that hangs rings first, so that the blame falls on it. */
     alarm(2 * SECONDS_BEFORE_HUNG);
     if (end->socket != NO_PARTNER)
@@ -87,7 +86,7 @@ void end_meet(struct end *end)
 
 enum path_answer end_connect(struct end *end, struct path *out)
 {
-    struct handshake theirs;
+    struct handshake theirs = {0};
     struct handshake ours = {0};
     memcpy(ours.data, &end->site, sizeof end->site);
     swap(end, &ours, &theirs);
@@ -120,6 +119,6 @@ bool end_wait(struct end *end, struct flow *flow, uint64_t *device_ns)
         enum poll_result result = end->ops->poll(end->transport, flow, device_ns, &end->error);
         if (result == POLL_DELIVERED || result == POLL_FAILED)
             return result == POLL_DELIVERED;
-        sched_yield();
+        usleep(50);
     }
 }

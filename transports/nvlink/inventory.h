@@ -10,11 +10,11 @@
 
 /* A GPU, or a MIG instance, that this process can see. */
 struct visible_gpu {
+    struct device device;
+    nvmlDevice_t nvml; /* NULL without NVML, and for a MIG instance */
     CUdevice handle;
     CUuuid uuid;
-    nvmlDevice_t nvml; /* NULL without NVML, and for a MIG instance */
     bool mig;
-    struct device device;
 };
 
 enum link {

@@ -4,7 +4,7 @@
 
 #include "transports/nvlink/cuda_api.h"
 
-#define HAVE_FABRIC_HANDLES (CUDA_VERSION >= 12030)
+#define HAVE_FABRIC_HANDLES (CUDA_VERSION >= 12040)
 
 /* Names an allocation to the other hosts of an NVLink domain. */
 struct fabric_handle {

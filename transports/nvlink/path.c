@@ -112,7 +112,7 @@ static enum path_answer between_hosts(const struct gpu_card *a, const struct gpu
     if (!HAVE_FABRIC_HANDLES)
         return decline(PATH_WITHHELD, why,
                        "NVLink joins the hosts, but this build has no fabric handles; rebuild "
-                       "with CUDA 12.3 or later");
+                       "with CUDA 12.4 or later");
     if (a->fabric_probe == CUDA_ERROR_NOT_PERMITTED || b->fabric_probe == CUDA_ERROR_NOT_PERMITTED)
         return decline(PATH_WITHHELD, why,
                        "NVLink joins the hosts, but a rank has no IMEX channel; on each host run "

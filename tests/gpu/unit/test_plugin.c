@@ -165,9 +165,8 @@ static struct flow local_flow(void)
         .span = SPAN_LOCAL, .drives = true, .message_bytes = 16, .window_bytes = BUFFER_BYTES};
 }
 
-static struct route run_one_batch(void)
+static struct route run_one_batch(struct flow flow)
 {
-    struct flow flow = local_flow();
     assert_true(ops->begin(a.transport, &flow, &error));
     assert_true(ops->post(a.transport, &flow, &(struct batch){.count = ops->max_batch}, &error));
     uint64_t ns = 0;
@@ -194,12 +193,79 @@ static void serialised_launches_pass_the_gate_and_are_named(void **state)
 {
     (void)state;
     cuda.cuLaunchKernel = launch_and_wait;
-    struct route route = run_one_batch();
+    struct route route = run_one_batch(local_flow());
     assert_non_null(strstr(route.detail, "launch cost"));
 
     cuda = driver;
-    route = run_one_batch();
+    route = run_one_batch(local_flow());
     assert_string_equal(route.detail, "");
+}
+
+/* A write from a to b, as if they were on two hosts. */
+static struct flow fabric_flow(struct peer *peer)
+{
+    if (!HAVE_FABRIC_HANDLES)
+        skip();
+    static const struct handshake nothing;
+    static struct handshake offer;
+    static struct handshake unused;
+    struct peer other = {.site = a.site};
+    *peer = (struct peer){.site = b.site};
+    assert_int_equal(ops->connect(b.transport, &other, 0, &nothing, &offer, &error), CONNECT_AGAIN);
+    assert_int_equal(offer.fd_count, 0);
+    assert_int_equal(ops->connect(a.transport, peer, 0, &nothing, &unused, &error), CONNECT_AGAIN);
+    assert_int_equal(ops->connect(a.transport, peer, 1, &offer, &unused, &error), CONNECT_DONE);
+    return (struct flow){.span = SPAN_PEERS,
+                         .drives = true,
+                         .peer = peer,
+                         .message_bytes = BUFFER_BYTES,
+                         .window_bytes = BUFFER_BYTES};
+}
+
+static void fabric_handles_carry_data(void **state)
+{
+    (void)state;
+    struct peer peer;
+    struct mismatch found;
+    assert_true(nvlink_memory.fill(a.memory, a.buffers.send.address, BUFFER_BYTES, 7, &error));
+    run_one_batch(fabric_flow(&peer));
+    assert_true(
+        nvlink_memory.check(b.memory, b.buffers.receive.address, BUFFER_BYTES, 7, &found, &error));
+    assert_int_equal(found.words, 0);
+}
+
+static int unmapped;
+
+static CUresult count_unmap(CUdeviceptr address, size_t bytes)
+{
+    unmapped++;
+    return driver.cuMemUnmap(address, bytes);
+}
+
+static CUresult never_ready(CUevent event)
+{
+    (void)event;
+    return CUDA_ERROR_NOT_READY;
+}
+
+static void disconnect_leaves_memory_that_a_stuck_copy_uses(void **state)
+{
+    (void)state;
+    struct peer peer;
+    struct flow flow = fabric_flow(&peer);
+    assert_true(ops->begin(a.transport, &flow, &error));
+    assert_true(ops->post(a.transport, &flow, &(struct batch){.count = 1}, &error));
+    ops->end(a.transport, &flow, &(struct route){0});
+
+    cuda.cuMemUnmap = count_unmap;
+    cuda.cuEventQuery = never_ready;
+    ops->disconnect(a.transport);
+    assert_int_equal(unmapped, 0);
+
+    cuda.cuEventQuery = driver.cuEventQuery;
+    while (unmapped == 0)
+        ops->disconnect(a.transport);
+    assert_int_equal(unmapped, 2);
 }
 
 static void transfers_outside_a_buffer_are_refused(void **state)
@@ -286,6 +352,8 @@ int main(void)
         TEST(paths_between_hosts),
         TEST(host_paths_of_one_host_share_a_resource),
         TEST(serialised_launches_pass_the_gate_and_are_named),
+        TEST(fabric_handles_carry_data),
+        TEST(disconnect_leaves_memory_that_a_stuck_copy_uses),
         TEST(transfers_outside_a_buffer_are_refused),
         TEST(too_large_a_buffer_names_the_sizes_and_the_fix),
         TEST(a_gpu_that_another_process_holds_is_listed_and_not_opened),
