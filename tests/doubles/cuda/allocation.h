@@ -33,7 +33,7 @@ struct allocation *allocation_of(CUmemGenericAllocationHandle handle);
 /* Frees it once neither a handle nor a mapping is left. */
 void allocation_collect(struct allocation *allocation);
 
-/* The first of `count` stamps, higher than any before. */
+/* The first of `count` stamps that no process has used. */
 uint64_t new_stamps(size_t count);
 
 #pragma GCC visibility pop

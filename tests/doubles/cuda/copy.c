@@ -87,7 +87,7 @@ static struct outcome run_copy(CUcontext context, struct job *job)
     struct outcome outcome;
     if (link_stops(from.gpu, to.gpu, &outcome))
         return outcome;
-    if (!link_drops(&to, &from) && !is_copy_of(&to, &from)) {
+    if (!link_drops(from.gpu, to.gpu) && !is_copy_of(&to, &from)) {
         memmove(to.data, from.data, copy.bytes);
         note_copied(&to, &from);
     }

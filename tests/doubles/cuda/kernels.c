@@ -101,7 +101,7 @@ static void copy_one_lap(const struct job *job, struct gpu_copy_parameters p, st
     struct view to_end = part_of(to, p.start, before_wrap);
     struct view from_end = part_of(from, p.start, before_wrap);
     to.bytes = from.bytes = p.bytes - before_wrap;
-    if (link_drops(&to_end, &from_end))
+    if (link_drops(from.gpu, to.gpu))
         return;
     if (is_copy_of(&to_end, &from_end) && is_copy_of(&to, &from))
         return;

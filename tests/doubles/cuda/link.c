@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "allocation.h"
-
 static bool are_peers(int src, int dst)
 {
     return src != dst && src != HOST && dst != HOST;
@@ -24,17 +22,13 @@ bool link_stops(int src, int dst, struct outcome *out)
     return fault == LINK_HANG || fault == LINK_ERROR;
 }
 
-bool link_drops(const struct view *to, const struct view *from)
+bool link_drops(int src, int dst)
 {
-    enum link_fault fault = fault_between(from->gpu, to->gpu);
-    if (fault != LINK_STALE)
-        return fault == LINK_DROP;
-    /* Stamps rise along a buffer and with each fill, so a lower one has been sent before. */
-    static uint64_t newest[MAX_GPUS][MAX_GPUS];
-    uint64_t stamp = from->stamps[from->offset / PAGE];
-    if (stamp <= newest[from->gpu][to->gpu])
-        return true;
-    newest[from->gpu][to->gpu] = from->stamps[(from->offset + from->bytes - 1) / PAGE];
+    static bool used[MAX_GPUS][MAX_GPUS];
+    enum link_fault fault = fault_between(src, dst);
+    if (fault != LINK_STALE || used[src][dst])
+        return fault == LINK_DROP || fault == LINK_STALE;
+    used[src][dst] = true;
     return false;
 }
 

@@ -2,7 +2,6 @@
 #ifndef MESHBW_DOUBLE_LINK_H
 #define MESHBW_DOUBLE_LINK_H
 
-#include "address.h"
 #include "stream.h"
 
 #pragma GCC visibility push(hidden)
@@ -14,7 +13,7 @@ enum link_fault fault_between(int src, int dst);
 bool link_stops(int src, int dst, struct outcome *out);
 
 /* True when the link loses this data. Ask once for each transfer. */
-bool link_drops(const struct view *to, const struct view *from);
+bool link_drops(int src, int dst);
 
 double transfer_ns(int driver, enum engine engine, int src, int dst, size_t bytes, bool cached);
 double load_ns(int driver, int src, bool cached);
