@@ -53,7 +53,7 @@ def test_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
     ("--transport mpi --nic absent0", "absent0"),
     ("--transport nvlink", "nvlink"),
     ("-t host_to_device", "host_to_device"),
-    ("-t mesh_write -b 65536G", "memory"),
+    ("-t mesh_write -b 1024G", "memory"),
 ])
 def test_bad_arguments_get_one_message_from_all_ranks(arguments, named, folder):
     assert_refused([*local_ranks(3), *arguments.split()], folder, named)
