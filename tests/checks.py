@@ -10,6 +10,9 @@ from tests.cluster.command import ROOT
 from tests.harness import Run, all_pairs, execute
 
 NETWORK_TESTS = ["mesh_write", "mesh_read", "mesh_latency", "duplex_write", "duplex_read"]
+# A cell that a busy machine keeps from settling is sampled for half of its timeout.
+BRIEFLY = ["--timeout", "2"]
+QUICK = ["-t", "mesh_write", "-b", "64K", *BRIEFLY]
 
 
 def assert_fits_schema(run: Run) -> None:

@@ -4,12 +4,11 @@ import re
 
 import pytest
 
-from tests.checks import NETWORK_TESTS, assert_refused
+from tests.checks import NETWORK_TESTS, QUICK, assert_refused
 from tests.cluster.command import ROOT
 from tests.harness import ALONE, execute, local_ranks, measure
 
 pytestmark = pytest.mark.sanitize
-QUICK = ["-t", "mesh_write", "-b", "64K"]
 
 
 def test_help_names_every_option():
@@ -33,8 +32,8 @@ def test_list_shows_tests_transports_and_devices():
 
 
 def test_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
-    outcome = execute([*local_ranks(4), *QUICK, "--dry-run"], cwd=tmp_path)
-    assert re.search(r"mesh_write.*\b6 rounds", outcome.stdout)
+    outcome = execute([*local_ranks(4), *QUICK, "--serial", "--dry-run"], cwd=tmp_path)
+    assert re.search(r"mesh_write.*\b12 rounds", outcome.stdout)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -51,7 +50,7 @@ def test_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
     ("--timeout nan", "nan"),
     ("--transport ucx --nic absent0", "absent0"),
     ("--transport mpi --nic absent0", "absent0"),
-    ("--transport nvlink", "nvlink"),
+    ("--transport nvlink", "GPU"),
     ("-t host_to_device", "host_to_device"),
     ("-t mesh_write -b 1024G", "memory"),
 ])

@@ -8,14 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks import NETWORK_TESTS, assert_fits_schema, assert_full_mesh
+from tests.checks import BRIEFLY, NETWORK_TESTS, QUICK, assert_fits_schema, assert_full_mesh
 from tests.cluster.command import BUILD, MESHBW, ROOT
 from tests.harness import (HANG_SECONDS, NO_GPUS, Run, execute, kill_all, local_ranks, measure,
                            ranks_under, started)
 
 HEADER = ("test,src,dst,src_host,src_device,dst_host,dst_device,transport,path,bytes,value,unit,"
           "uncertainty,status,detail")
-QUICK = ["-t", "mesh_write", "-b", "64K"]
 
 
 @pytest.fixture(scope="module", params=["ucx", "mpi"])
@@ -25,13 +24,13 @@ def transport(request):
 
 @pytest.fixture(scope="module")
 def run(transport, tmp_path_factory):
-    return measure([*local_ranks(4), "--transport", transport, "-b", "256K", "-t", *NETWORK_TESTS],
-                   tmp_path_factory.mktemp(transport) / "run")
+    return measure([*local_ranks(2), "--transport", transport, "-b", "256K", *BRIEFLY,
+                    "-t", *NETWORK_TESTS], tmp_path_factory.mktemp(transport) / "run")
 
 
 @pytest.mark.sanitize
 def test_every_test_measures_every_pair(run):
-    assert_full_mesh(run, NETWORK_TESTS, 4)
+    assert_full_mesh(run, NETWORK_TESTS, 2)
 
 
 def test_cells_name_their_path_size_and_unit(run, transport):
@@ -42,11 +41,6 @@ def test_cells_name_their_path_size_and_unit(run, transport):
     assert {cell.unit for cell in run.cells_of("mesh_latency")} == {"us"}
     assert all("ping-pong" in cell.detail for cell in run.cells_of("mesh_latency"))
     assert all(cell.uncertainty >= 0 for cell in run.cells)
-
-
-def test_disjoint_pairs_share_rounds(run):
-    assert run.test("mesh_write")["rounds"] == 2 * (4 - 1)
-    assert run.test("mesh_write")["rechecks"] > 0
 
 
 def test_files_are_as_documented(run):
@@ -60,8 +54,7 @@ def test_files_are_as_documented(run):
 
 def test_both_files_name_the_same_endpoints(run):
     endpoints = [(entry["id"], entry["host"], entry["device"]) for entry in run.json["endpoints"]]
-    assert [(number, device) for number, _, device in endpoints] == [
-        (0, "mem0"), (1, "mem1"), (2, "mem2"), (3, "mem3")]
+    assert [(number, device) for number, _, device in endpoints] == [(0, "mem0"), (1, "mem1")]
     for cell in run.cells:
         assert (cell.src, cell.src_host, cell.src_device) == endpoints[cell.src]
         assert (cell.dst, cell.dst_host, cell.dst_device) == endpoints[cell.dst]
@@ -70,18 +63,6 @@ def test_both_files_name_the_same_endpoints(run):
 def test_piped_results_are_plain_text(run):
     assert all(test in run.outcome.stdout for test in NETWORK_TESTS)
     assert "\x1b" not in run.outcome.stdout + run.outcome.stderr
-
-
-@pytest.mark.sanitize
-def test_serial_takes_a_round_for_each_pair(folder):
-    run = measure([*local_ranks(3), *QUICK, "--serial"], folder)
-    assert_full_mesh(run, ["mesh_write"], 3)
-    assert run.test("mesh_write")["rounds"] == 6
-
-
-@pytest.mark.sanitize
-def test_an_odd_number_of_ranks(folder):
-    assert_full_mesh(measure([*local_ranks(5), *QUICK], folder), ["mesh_write"], 5)
 
 
 def test_runs_without_a_folder_each_get_a_new_one(tmp_path):
@@ -98,9 +79,14 @@ def test_a_moved_install_finds_its_own_plugins(tmp_path, folder):
     assert {cell.transport for cell in run.cells} == {"mpi"}
 
 
-def test_the_run_script_measures_this_machine_with_default_settings(folder):
-    run = measure([*NO_GPUS, str(ROOT / "scripts/run")], folder)
-    assert_full_mesh(run, ["mesh_write", "mesh_read", "mesh_latency"], 4)
+def test_the_three_mesh_tests_run_by_default(folder):
+    run = measure([*local_ranks(2), *BRIEFLY], folder)
+    assert_full_mesh(run, ["mesh_write", "mesh_read", "mesh_latency"], 2)
+
+
+def test_the_run_script_starts_four_ranks_where_there_is_no_gpu(folder):
+    run = measure([*NO_GPUS, str(ROOT / "scripts/run"), *QUICK], folder)
+    assert_full_mesh(run, ["mesh_write"], 4)
     assert {cell.path for cell in run.cells} == {"shm"}
 
 

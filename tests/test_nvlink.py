@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks import assert_fits_schema, assert_full_mesh, assert_refused
+from tests.checks import BRIEFLY, assert_fits_schema, assert_full_mesh, assert_refused
 from tests.cluster.command import ROOT
 from tests.harness import DOUBLE, measure, modelled_values, on_double
 
@@ -50,7 +50,15 @@ def test_any_launch_tests_every_gpu(ranks, folder):
     run = measure([*on_double(f"{FOUR_GPUS} --ranks-per-host {ranks}"), *WRITE], folder)
     assert_full_mesh(run, ["mesh_write_ce"], 4)
     assert sorted(devices(run)) == ["gpu0", "gpu1", "gpu2", "gpu3"]
-    assert run.test("mesh_write_ce")["rounds"] == 6
+
+
+@pytest.mark.parametrize("gpus, options, rounds", [(6, [], 10), (5, [], 10), (4, ["--serial"], 12)])
+def test_disjoint_pairs_share_rounds_unless_serial(gpus, options, rounds, folder):
+    run = measure([*on_double(f"hgx8 --gpus {gpus}"), *WRITE, *options], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], gpus)
+    assert run.test("mesh_write_ce")["rounds"] == rounds
+    assert (run.test("mesh_write_ce")["rechecks"] == 0) == bool(options)
+    assert run.test("mesh_write_ce")["parameters"]["contention"] == []
 
 
 def test_cuda_visible_devices_chooses_gpus_and_keeps_their_names(folder):
@@ -96,7 +104,7 @@ def test_hosts_of_one_domain_use_mnnvl_under_an_nvbandwidth_name(folder):
 
 
 def test_without_imex_hosts_are_joined_by_the_network_and_the_user_is_told(folder):
-    run = measure([*on_double(f"{TWO_TRAYS} --no-imex"), *WRITE], folder)
+    run = measure([*on_double(f"{TWO_TRAYS} --no-imex"), *WRITE, *BRIEFLY], folder)
     assert_full_mesh(run, ["mesh_write_ce"], 4)
     assert {(cell.src_host == cell.dst_host, cell.transport) for cell in run.cells} == {
         (True, "nvlink"), (False, "ucx")}
@@ -106,8 +114,8 @@ def test_without_imex_hosts_are_joined_by_the_network_and_the_user_is_told(folde
 
 
 def test_domains_with_equal_clique_ids_are_told_apart(folder):
-    run = measure([*on_double("nvl72 --hosts 4 --gpus 1 --domains 2"), *WRITE], folder)
-    assert_full_mesh(run, ["mesh_write_ce"], 4)
+    run = measure([*on_double("nvl72 --hosts 3 --gpus 1 --domains 2"), *WRITE, *BRIEFLY], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 3)
     assert {(cell.src // 2 == cell.dst // 2, cell.transport) for cell in run.cells} == {
         (True, "nvlink"), (False, "ucx")}
 
