@@ -52,14 +52,15 @@ def test_a_duplex_cell_is_one_direction(transport, folder):
     run = measure_cluster(layout, ["--transport", transport, "-t", *tests], folder)
     assert_full_mesh(run, tests, 2)
     # Each direction also carries the other's acknowledgements.
-    assert all(0.8 < cell.value / layout.true_gbps(*cell.pair) < 1 + TOLERANCE
-               for cell in run.cells), run.cells
+    shares = {(cell.test, cell.pair): cell.value / layout.true_gbps(*cell.pair)
+              for cell in run.cells}
+    assert {key: share for key, share in shares.items() if not 0.8 < share < 1 + TOLERANCE} == {}
 
 
 @pytest.mark.sanitize
 def test_ranks_behind_one_nic_take_turns_even_when_hosts_share_a_name(folder):
     layout = Layout(hosts=2, ranks_per_host=2, same_hostname=True)
-    run = measure_cluster(layout, ["-t", "mesh_write"], folder)
+    run = measure_cluster(layout, ["-t", "mesh_write", "-b", "256K"], folder)
     assert_full_mesh(run, ["mesh_write"], 4)
     hosts = [entry["host"] for entry in run.json["endpoints"]]
     assert hosts[0] == hosts[1] != hosts[2] == hosts[3]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks import BRIEFLY, NETWORK_TESTS, QUICK, assert_fits_schema, assert_full_mesh
+from tests.checks import (BRIEFLY, NETWORK_TESTS, QUICK, assert_fits_schema, assert_full_mesh,
+                          assert_refused)
 from tests.cluster.command import BUILD, MESHBW, ROOT
 from tests.harness import (HANG_SECONDS, NO_GPUS, Run, execute, kill_all, local_ranks, measure,
                            ranks_under, started)
@@ -73,10 +74,10 @@ def test_runs_without_a_folder_each_get_a_new_one(tmp_path):
 
 def test_a_moved_install_finds_its_own_plugins(tmp_path, folder):
     moved = Path(shutil.copytree(BUILD / "stage", tmp_path / "moved here"))
+    command = [*local_ranks(2, moved / "bin/meshbw"), *QUICK, "--transport", "ucx"]
+    assert_full_mesh(measure(command, folder), ["mesh_write"], 2)
     (moved / "lib/meshbw/ucx.so").unlink()
-    run = measure([*local_ranks(2, moved / "bin/meshbw"), *QUICK], folder)
-    assert_full_mesh(run, ["mesh_write"], 2)
-    assert {cell.transport for cell in run.cells} == {"mpi"}
+    assert_refused(command, tmp_path / "second", "ucx")
 
 
 def test_the_three_mesh_tests_run_by_default(folder):
