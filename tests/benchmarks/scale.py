@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tests.benchmarks.figures import Absent, Figure, Scratch, Target
+from tests.benchmarks.figures import Absent, Figure, Scratch, Target, require
 from tests.cluster.command import MESHBW
-from tests.harness import WrongStatus, execute, local_ranks, ranks_under, started
+from tests.harness import (WrongStatus, execute, local_ranks, on_double, ranks_under, started,
+                           why_no_double)
 
 SIZES = (8, 32, 72)
 SAMPLE_SECONDS = 0.25
@@ -28,11 +29,11 @@ def _private_mib(pid: int) -> float:
     return 0
 
 
-def _largest_rank_mib(ranks: int, program: Path, arguments: list[str]) -> float:
+def _largest_rank_mib(command: list[str], program: Path) -> float:
     """The peak, seen from outside, of the private memory of any one rank with its workers."""
     peak = 0.0
     deadline = time.monotonic() + LIMIT_SECONDS
-    with started([*local_ranks(ranks, program), *arguments]) as mpirun:
+    with started(command) as mpirun:
         while time.monotonic() < deadline:
             for driver, workers in ranks_under(mpirun.pid, program).items():
                 peak = max(peak, sum(map(_private_mib, [driver, *workers])))
@@ -45,17 +46,19 @@ def _largest_rank_mib(ranks: int, program: Path, arguments: list[str]) -> float:
 
 
 def scale(scratch: Scratch) -> Iterator[Figure | Absent]:
-    """8, 32 and 72 local ranks; memory is the largest rank's, less an empty MPI program's"""
+    """8, 32 and 72 ranks on the double; the largest rank's memory, less an empty MPI program's"""
+    require(why_no_double())
     empty = scratch.folder().resolve() / "empty"
     empty.with_suffix(".c").write_text(EMPTY_MPI_PROGRAM)
     execute(["mpicc", f"{empty}.c", "-o", str(empty)])
     memory, setup = {}, {}
     for ranks in SIZES:
         folder = scratch.folder()
-        # Buffers this small need not be subtracted.
-        arguments = ["-t", "mesh_write", "-b", "64K", "-o", str(folder)]
-        memory[ranks] = (_largest_rank_mib(ranks, MESHBW, arguments)
-                         - _largest_rank_mib(ranks, empty, []))
+        # The small buffers and the double's own memory are left in, so the figure errs high.
+        command = [*on_double(f"nvl72 --hosts {ranks // 4}"), "-t", "mesh_write_ce", "-b", "64K",
+                   "-o", str(folder)]
+        memory[ranks] = (_largest_rank_mib(command, MESHBW)
+                         - _largest_rank_mib(local_ranks(ranks, empty), empty))
         setup[ranks] = json.loads((folder / "run.json").read_text())["setup_seconds"]
         yield Figure(f"{ranks} ranks: memory", memory[ranks], "MiB",
                      Target("<=", 50) if ranks == SIZES[-1] else None)
