@@ -45,6 +45,7 @@ static void send_step(struct fleet *fleet, const struct side *sides, int endpoin
                     .serial = fleet->serial,
                     .peer = sites[side->peer],
                     .same_host = sites[side->peer].host == sites[endpoint].host,
+                    .both_ways = fleet->buffers.with_scratch,
                     .mailbox = fleet->workers[side->peer].opened.mailbox},
     };
     if (sides[side->peer].out)

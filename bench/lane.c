@@ -48,10 +48,17 @@ bool lane_is_settled(const struct lane *lane, enum command_kind kind)
     return lane->mode == LANE_RESTING && lane->delivered == lane->posted;
 }
 
+static unsigned depth_of(const struct lane *lane)
+{
+    if (lane->mode == LANE_WARMING || lane_is_latency(lane))
+        return 1;
+    return lane->order.under_load && lane->ops->duplex_depth ? lane->ops->duplex_depth
+                                                             : lane->ops->depth;
+}
+
 static bool has_room(const struct lane *lane)
 {
-    unsigned depth = lane->mode == LANE_WARMING || lane_is_latency(lane) ? 1 : lane->ops->depth;
-    return lane->mode != LANE_RESTING && lane->posted - lane->delivered < depth;
+    return lane->mode != LANE_RESTING && lane->posted - lane->delivered < depth_of(lane);
 }
 
 static bool post_batch(struct lane *lane)
@@ -101,11 +108,14 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     if (!timed)
         return;
 
+    lane->timed_in_flight--;
+    if (lane->mode != LANE_TIMING)
+        return;
+    lane->sampler.depth = (int)depth_of(lane);
     sampler_add(&lane->sampler, posted, delivered);
-    if (lane->mode == LANE_TIMING &&
-        sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget))
+    /* Batches still in flight are no samples: nothing is queued behind them. */
+    if (sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget)) {
         enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
-    if (--lane->timed_in_flight == 0 && lane->mode != LANE_TIMING) {
         lane->report.estimate = sampler_estimate(&lane->sampler);
         lane->report.estimate.seconds /= lane->batch_messages;
     }

@@ -28,7 +28,7 @@ static bool try_transport(const struct plugin *plugin, const struct device *devi
     void *transport = plugin->transport->open(&setup, &card, why);
     if (transport)
         plugin->transport->close(transport);
-    if (setup.memory)
+    if (plugin->memory && setup.memory)
         plugin->memory->close(setup.memory);
     return transport;
 }

@@ -10,6 +10,9 @@
 /* Measuring again may take this many times the first pass, or these seconds if that is more. */
 static const double RECHECK_FACTOR = 8, RECHECK_SECONDS = 60;
 
+/* Seconds of sampling at most, for a cell and for a trial of a message size. */
+static const double CELL_BUDGET = 2, TRIAL_BUDGET = 0.1;
+
 void measure_declare(struct session *session, const struct test *test)
 {
     const struct test_kind *kind = test->kind;
@@ -33,6 +36,7 @@ static bool is_measured(const struct runner *runner, int class)
 static bool choose_size(struct runner *runner, const struct schedule *schedule, int class)
 {
     const struct session *session = runner->session;
+    runner->budget = runner_ways(runner) > 1 ? CELL_BUDGET : TRIAL_BUDGET;
     runner->stage = "finding the message size";
     runner->message_bytes[class] = session->plan.capacity[class];
     if (!runner_is_latency(runner) && !session->fleet.options->message_bytes &&
@@ -59,6 +63,7 @@ static bool measure_schedule(struct runner *runner, const struct schedule *sched
             return false;
 
     double started = clock_now();
+    runner->budget = CELL_BUDGET;
     runner->stage = "measuring";
     runner->planned = true;
     if (!runner_pass(runner, schedule))

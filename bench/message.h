@@ -74,7 +74,7 @@ struct command {
             int transport, step;
             uint64_t serial; /* of this step; the descriptors of the step before have serial - 1 */
             struct site peer;
-            bool same_host;
+            bool same_host, both_ways;
             struct mailbox_address mailbox;
             struct handshake in;
         } connect;

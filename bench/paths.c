@@ -47,6 +47,15 @@ static enum path_answer ask(const struct builder *builder, int index, struct pai
     const struct fleet_transport *transport = &builder->fleet->transports[index];
     uint32_t refuser = *transport->refusals[pair.src].text ? pair.src : pair.dst;
     const struct error *refusal = &transport->refusals[refuser];
+    const struct endpoint *endpoint = &builder->fleet->placement.endpoints[refuser];
+    if (*refusal->text && transport->plugin->memory && endpoint->device.kind == MEMORY_HOST) {
+        struct error lack;
+        fail(&lack, ERROR_UNSUPPORTED,
+             "%s needs a device (%s); --transport ucx or mpi measures host memory",
+             transport->plugin->name, endpoint->survey->no_devices.text);
+        fleet_locate(builder->fleet, (int)refuser, &lack, why);
+        return PATH_NONE;
+    }
     if (*refusal->text) {
         fleet_locate(builder->fleet, (int)refuser, refusal, why);
         return refusal->kind == ERROR_UNSUPPORTED ? PATH_NONE : PATH_WITHHELD;

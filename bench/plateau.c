@@ -5,8 +5,10 @@
 enum {
     TRIAL_PAIRS = 3, /* so that one slow link does not set the size for all */
     STEP = 4,
-    MAX_STEPS = 5,
+    MAX_STEPS = 6,
     LEAST_BYTES = 64 << 10,
+    /* Both ways at once, the handshake of a long message can queue behind the other way's data. */
+    LEAST_DUPLEX_BYTES = 16 << 10,
 };
 /* A size within this share of the best is on the plateau. */
 static const double PLATEAU = 0.995;
@@ -47,7 +49,8 @@ static bool try_size(struct runner *runner, const struct schedule *schedule, int
 bool plateau_find(struct runner *runner, const struct schedule *schedule, int class)
 {
     uint64_t capacity = runner->session->plan.capacity[class], least = capacity;
-    for (int i = 1; i < MAX_STEPS && least / STEP >= LEAST_BYTES; i++)
+    uint64_t floor_bytes = runner_ways(runner) > 1 ? LEAST_DUPLEX_BYTES : LEAST_BYTES;
+    for (int i = 1; i < MAX_STEPS && least / STEP >= floor_bytes; i++)
         least /= STEP;
 
     /* A flat step need not be the plateau: libraries change protocol with the size. */

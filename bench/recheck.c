@@ -13,7 +13,7 @@ static const struct tolerance {
     double outlier;      /* from the class's median */
     double lone_outlier; /* the same, for a cell that already had its round to itself */
     double disagreement; /* between together and alone */
-} BANDWIDTH = {0.01, 0.03, 0.02}, LATENCY = {0.1, 0.2, 0.15};
+} BANDWIDTH = {0.015, 0.03, 0.02}, LATENCY = {0.1, 0.2, 0.15};
 
 struct suspect {
     struct pair pair;
@@ -34,6 +34,11 @@ struct recheck {
 static size_t round_size(const struct schedule *schedule, size_t round)
 {
     return schedule->first[round + 1] - schedule->first[round];
+}
+
+static bool had_company(const struct recheck *recheck, const struct suspect *suspect)
+{
+    return round_size(recheck->schedule, suspect->round) > 1;
 }
 
 static int ascending(const void *left, const void *right)
@@ -78,26 +83,29 @@ static double median_of(const struct runner *runner, const struct suspect *pairs
     return median;
 }
 
-/* Keeps the outliers, oddest first, and spot checks spread over the cells that had company. */
+/* Keeps the outliers, oddest first, and spreads the other checks over cells that had company. */
 static size_t choose_suspects(const struct recheck *recheck, struct suspect *pairs, size_t count)
 {
     const struct runner *runner = recheck->runner;
     double median = median_of(runner, pairs, count);
-    size_t chosen = 0, spot_checks = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct suspect suspect = pairs[i];
-        bool had_company = round_size(recheck->schedule, suspect.round) > 1;
-        double limit = had_company ? recheck->tolerance->outlier : recheck->tolerance->lone_outlier;
+    size_t checks_with_company = 0;
+    for (struct suspect *suspect = pairs; suspect < pairs + count; suspect++) {
+        bool company = had_company(recheck, suspect);
+        double limit = company ? recheck->tolerance->outlier : recheck->tolerance->lone_outlier;
         for (int way = 0; way < runner_ways(runner); way++) {
-            const struct cell *cell = runner_cell(runner, pair_way(suspect.pair, way));
+            const struct cell *cell = runner_cell(runner, pair_way(suspect->pair, way));
             double distance = fmax(fabs(cell->value - median), cell->uncertainty / 2);
-            suspect.oddity = fmaxf(suspect.oddity, (float)(distance / median / limit));
+            suspect->oddity = fmaxf(suspect->oddity, (float)(distance / median / limit));
         }
-        bool spot_check =
-            had_company && suspect.oddity <= 1 && i * SPOT_CHECKS >= spot_checks * count;
-        spot_checks += spot_check;
-        if (suspect.oddity > 1 || spot_check)
-            pairs[chosen++] = suspect;
+        checks_with_company += company && suspect->oddity > 1;
+    }
+    size_t chosen = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool spot_check = had_company(recheck, &pairs[i]) && pairs[i].oddity <= 1 &&
+                          checks_with_company * count <= i * SPOT_CHECKS;
+        checks_with_company += spot_check;
+        if (pairs[i].oddity > 1 || spot_check)
+            pairs[chosen++] = pairs[i];
     }
     qsort(pairs, chosen, sizeof *pairs, oddest_first);
     return chosen;
@@ -148,7 +156,7 @@ static bool measure_alone(struct recheck *recheck, const struct suspect *suspect
                       fmax(before.uncertainty, recheck->tolerance->outlier * before.value / 2);
         if ((disagrees || !vaguer) && !runner_store(runner, pair, alone[way]))
             return false;
-        if (disagrees && !recheck->contended && round_size(recheck->schedule, suspect->round) > 1 &&
+        if (disagrees && !recheck->contended && had_company(recheck, suspect) &&
             !confirm_contention(recheck, suspect, way, alone[way]))
             return false;
     }

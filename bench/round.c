@@ -6,9 +6,8 @@
 #include "bench/connect.h"
 #include "report/alloc.h"
 
-/* Seconds. */
-static const double SAMPLING_BUDGET = 2;
-static const double PAYLOAD_TIMEOUT = 60; /* filling and checking; a first touch of pages is slow */
+/* Seconds for filling or checking. The first touch of a page is slow. */
+static const double PAYLOAD_TIMEOUT = 60;
 
 /* An endpoint's part in the round. */
 struct part {
@@ -89,7 +88,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .is_destination = job->pair.dst == (uint32_t)endpoint,
             .under_load = job->under_load,
             .crowded = part->crowded,
-            .budget = fmin(SAMPLING_BUDGET, job->timeout / 2),
+            .budget = fmin(job->budget, job->timeout / 2),
             .messages = job->report.messages,
         };
         order->flow.drives = drives(job, endpoint);

@@ -11,6 +11,7 @@ struct job {
     int transport;
     struct flow flow;
     bool under_load; /* keeps sending until the whole round is done */
+    double budget;   /* seconds of sampling at most */
     double timeout;  /* seconds */
 
     /* A job that has already failed is not run. */

@@ -64,6 +64,7 @@ static struct job make_job(const struct runner *runner, struct pair pair)
         .key = key,
     };
     job.under_load = kind->pattern == PATTERN_DUPLEX;
+    job.budget = runner->budget;
     job.timeout = timeout_of(runner, index, ops);
     job.report.failed = false;
     return job;
@@ -153,6 +154,7 @@ bool runner_round(struct runner *runner, const struct pair *pairs, size_t count,
     session->attempt++;
     for (int i = 0; i < job_count; i++) {
         jobs[i] = make_job(runner, pair_way(pairs[i / ways], i % ways));
+        jobs[i].flow.way = i % ways;
         jobs[i].report.failed |= is_spent(runner, pairs[i / ways]);
     }
     round_run(&session->fleet, jobs, job_count);

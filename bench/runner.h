@@ -28,6 +28,7 @@ struct runner {
     struct schedule_rules rules;
     uint64_t message_bytes[MAX_CLASSES];
     double best_rate[MAX_CLASSES]; /* bytes a second; 0 until seen */
+    double budget;                 /* seconds of sampling for a flow, at most */
     const char *stage;             /* for the progress line */
     bool planned;                  /* whether the rounds now run were in its total */
 };

@@ -5,13 +5,20 @@
 
 enum {
     MIN_SAMPLES = 6, /* the fewest whose range is a 95% interval for the median */
-    MIN_GROUPS = 9,  /* the fewest whose interval leaves out one hiccup at each end */
-    MAX_GROUPS = 2 * MIN_GROUPS - 1,
+    MIN_GROUPS = 9,  /* the fewest whose interval leaves out one stall at each end */
+    MAX_GROUPS = 17,
+    ROOMY_GROUP = 16, /* batches; groups multiply only once they are this long */
+    LEAST_DEPTH = 4,
 };
 
 static const double TARGET = 0.005;
-/* After this many seconds the target widens in step with the time spent. */
-static const double PATIENCE = 0.25;
+/* Seconds. Past these, and a pipeline of batches for each group, the target widens with the cube of
+ * the effort. */
+static const double PATIENCE = 0.1;
+/* Groups that scatter more than this can have a median that the link never reached. */
+static const double SCATTERED = 0.03;
+/* So can groups that agree, if they are faster than the proven pace by more than this factor. */
+static const double UNPROVEN = 1.15;
 
 void sampler_add(struct sampler *sampler, double posted, double delivered)
 {
@@ -40,30 +47,52 @@ static int interval_margin(int count)
     }
 }
 
-/* When the link was free to start on a batch. */
-static double start_of(const struct sampler *sampler, int batch)
+/* When `done` batches were known to have arrived. */
+static double time_at(const struct sampler *sampler, int done)
 {
-    return batch ? fmax(sampler->delivered[batch - 1], sampler->posted[batch]) : sampler->posted[0];
+    return done ? sampler->delivered[done - 1] : sampler->posted[0];
 }
 
 /*
- * The median over a few groups of consecutive batches. Groups lengthen as batches are added, so
- * jitter in when deliveries are seen averages out, while a stall spoils only the group it is in.
+ * A delivery is never seen early, but often late, and several at once. Of the counts in
+ * [first, end), the one furthest ahead of a steady pace was seen most promptly.
  */
-static struct estimate median_of_groups(const struct sampler *sampler)
+static int promptest(const struct sampler *sampler, int first, int end, double pace)
 {
-    int size = sampler->count < MIN_GROUPS ? 1 : sampler->count / MIN_GROUPS;
-    int groups = sampler->count / size;
+    int best = first;
+    for (int done = first + 1; done < end; done++)
+        if (time_at(sampler, done) - time_at(sampler, best) < (done - best) * pace)
+            best = done;
+    return best;
+}
+
+/* Cuts the batches into groups at promptly seen deliveries. A stall spoils one group alone. */
+static struct estimate median_at_pace(const struct sampler *sampler, double pace)
+{
+    int count = sampler->count;
+    int groups =
+        (int)fmin(count, fmin(fmax(floor((double)count / ROOMY_GROUP), MIN_GROUPS), MAX_GROUPS));
     double means[MAX_GROUPS] = {0};
-    /* What does not fill a group is left off the start, where the flow was still settling. */
-    for (int i = 0, batch = sampler->count - groups * size; batch < sampler->count; i++, batch++)
-        means[i / size] += (sampler->delivered[batch] - start_of(sampler, batch)) / size;
+    for (int i = 0, start = 0; i <= groups; i++) {
+        int end = promptest(sampler, i * (count + 1) / (groups + 1),
+                            (i + 1) * (count + 1) / (groups + 1), pace);
+        if (i)
+            means[i - 1] = (time_at(sampler, end) - time_at(sampler, start)) / (end - start);
+        start = end;
+    }
     qsort(means, groups, sizeof *means, ascending);
 
     int margin = interval_margin(groups);
     double median = (means[(groups - 1) / 2] + means[groups / 2]) / 2;
     double relative = (means[groups - 1 - margin] - means[margin]) / 2 / median;
     return (struct estimate){median, groups < MIN_SAMPLES ? fmax(relative, 1) : relative};
+}
+
+static struct estimate median_of_groups(const struct sampler *sampler)
+{
+    double mean = (time_at(sampler, sampler->count) - time_at(sampler, 0)) / sampler->count;
+    /* Twice, because a stall drags the mean away from the steady pace. */
+    return median_at_pace(sampler, median_at_pace(sampler, mean).seconds);
 }
 
 /*
@@ -86,9 +115,9 @@ static double proven_seconds(const struct sampler *sampler)
 struct estimate sampler_estimate(const struct sampler *sampler)
 {
     struct estimate estimate = median_of_groups(sampler);
-    /* Scattered groups can have a median that the link never reached. */
-    if (estimate.relative > TARGET)
-        estimate.seconds = fmax(estimate.seconds, proven_seconds(sampler));
+    double proven = proven_seconds(sampler);
+    if (proven > estimate.seconds * (estimate.relative > SCATTERED ? 1 : UNPROVEN))
+        return (struct estimate){proven, fmax(estimate.relative, proven / estimate.seconds - 1)};
     return estimate;
 }
 
@@ -96,6 +125,12 @@ bool sampler_is_done(const struct sampler *sampler, double elapsed, double budge
 {
     if (sampler->count < MIN_SAMPLES)
         return false;
-    return sampler->count == MAX_SAMPLES || elapsed >= budget ||
-           median_of_groups(sampler).relative <= TARGET * fmax(1, elapsed / PATIENCE);
+    if (sampler->count == MAX_SAMPLES || elapsed >= budget)
+        return true;
+    /* This runs between batches, so its cost must not grow with them. */
+    if (sampler->count % (1 + sampler->count / 128))
+        return false;
+    double patient_count = MIN_GROUPS * fmax(sampler->depth, LEAST_DEPTH);
+    double effort = fmax(1, fmin(elapsed / PATIENCE, sampler->count / patient_count));
+    return sampler_estimate(sampler).relative <= TARGET * pow(effort, 3);
 }

@@ -86,7 +86,8 @@ bool station_connect(struct station *station, struct connect_order *order, struc
         if (station->peer_count == MAX_PEERS)
             return fail(error, ERROR_FAILED, "more than %d peers are connected", MAX_PEERS);
         struct peer *added = allocate(1, sizeof *added);
-        *added = (struct peer){.site = order->peer, .same_host = order->same_host};
+        *added = (struct peer){
+            .site = order->peer, .same_host = order->same_host, .both_ways = order->both_ways};
         station->peers[station->peer_count++] = added;
     }
     if (order->in.fd_count &&

@@ -53,6 +53,9 @@ static bool rest(struct worker *worker, double idle_seconds)
     double seconds = fmin(fmax(idle_seconds / 4, MIN_NAP), MAX_NAP);
     if (lane->report.failed || (lane->ops->device_clock && !drives)) {
         seconds = MAX_SLEEP;
+    } else if (lane->order.crowded) {
+        /* Waking for every packet would cost more than the packets do. */
+        seconds = MAX_NAP;
     } else if (!spin && lane->ops->wakeup_fd) {
         waits[1].fd = lane->ops->wakeup_fd(lane->transport);
         spin = waits[1].fd < 0;

@@ -23,7 +23,7 @@ enum {
     MAX_DEVICES = 64,       /* on one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
     MAX_FLOWS = 2,          /* begun at one endpoint at a time */
-    MAX_BATCHES = 8,        /* posted and unfinished, for one flow */
+    MAX_BATCHES = 64,       /* posted and unfinished, for one flow */
     MAX_PATH_RESOURCES = 4, /* on one path */
     MESSAGE_ALIGNMENT = 16, /* bytes; every offset and message size is a multiple */
     CARD_BYTES = 1280,
@@ -167,6 +167,7 @@ enum connect_result { CONNECT_FAILED, CONNECT_AGAIN, CONNECT_DONE };
 struct peer {
     struct site site;
     bool same_host;
+    bool both_ways;   /* two flows may run at once, one each way */
     void *connection; /* the transport's; NULL before step 0 */
 };
 
@@ -184,6 +185,7 @@ struct flow {
     int engine;           /* index into transport_ops.engines; 0 where there are none */
     bool through_host;    /* as in the path */
     bool drives;          /* this end posts the batches; the other only serves */
+    int way;              /* 1 for the second of two flows that run both ways at once, else 0 */
     struct peer *peer;    /* NULL within one endpoint */
     size_t message_bytes; /* read and write */
     size_t window_bytes;  /* the working set, from offset 0; a multiple of message_bytes */
@@ -201,6 +203,12 @@ struct batch {
     uint32_t count;
     size_t receive_base;
 };
+
+/* Batches that only keep the load on, before and after the timed ones, land past the window. */
+static inline bool batch_is_load(const struct batch *batch)
+{
+    return batch->receive_base != 0;
+}
 
 /* What a flow really used. Both may stay empty: the cell then names the path's class. */
 struct route {
@@ -227,6 +235,7 @@ struct transport_ops {
     enum operation latency;     /* OPERATION_PINGPONG or OPERATION_CHASE */
     bool device_clock;          /* poll() gives each batch's own duration */
     unsigned depth;             /* read or write batches to keep posted, up to MAX_BATCHES */
+    unsigned duplex_depth;      /* the same while data flows both ways, if that needs more */
     uint32_t max_batch;         /* messages in a read or write batch */
 
     /*

@@ -123,7 +123,6 @@ def _host(layout: Layout, host: int) -> list[str]:
         _input_to(f"ip -n {name} -batch -", links),
         f"tc -n {name} {_shape(FABRIC, layout.send_rate(host))}",
         f"echo {'node' if layout.same_hostname else name} >{STATE}/{name}.hostname",
-        f"cat /proc/sys/kernel/random/uuid >{STATE}/{name}.boot_id",
         f"echo {control_address(host)} {name} >>{STATE}/hosts",
         f"echo {name} slots={layout.ranks_per_host} >>{STATE}/hostfile",
     ]

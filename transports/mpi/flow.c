@@ -8,6 +8,7 @@
 
 #include "transports/mpi/mpi_transport.h"
 #include "transports/pingpong.h"
+#include "transports/tcp_backlog.h"
 
 enum tag_kind { TAG_HEADER, TAG_DATA, TAG_ACKNOWLEDGEMENT, TAG_PING, TAG_KINDS };
 enum { SPINS = 64, ECHOES_PER_POLL = 1024 };
@@ -15,21 +16,29 @@ enum { SPINS = 64, ECHOES_PER_POLL = 1024 };
 /* 32767 is the highest tag that every MPI accepts. */
 _Static_assert(MAX_DEVICES *MAX_DEVICES *TAG_KINDS <= 32767, "tags must fit");
 
+/*
+ * Batches whose sends the library may hold. It sends in order, so any more would only delay the
+ * headers and acknowledgements of a flow the other way.
+ */
+enum { SEND_AHEAD = 4 };
+
 struct pending {
     struct batch header;
-    int count;
-    MPI_Request requests[MPI_MAX_BATCH + 2];
+    MPI_Request control[2]; /* at the driving end: the header, and a write's acknowledgement */
+    MPI_Request data[MPI_MAX_BATCH];
 };
 
 struct flow_state {
     const struct mpi_card *own, *peer;
     struct buffer_pair buffers;
-    uint64_t posted, delivered;
+    /* Batches that are known, whose data was handed to the library, was moved, and is done with. */
+    uint64_t known, started, moved, delivered;
     struct pending batches[MAX_BATCHES];
     MPI_Request incoming; /* a header, a ping or an echo */
     struct batch header;
     uint64_t word;
     struct pingpong game;
+    bool backlog_limited;
 };
 
 static int tag(const struct mpi_card *from, const struct mpi_card *to, enum tag_kind kind)
@@ -75,29 +84,41 @@ bool mpi_begin(void *transport, struct flow *flow, struct error *error)
     return true;
 }
 
-/* This end's sends or receives for a batch. */
-static struct pending *start_batch(const struct flow *flow, const struct batch *batch)
+static struct pending *batch_at(const struct flow *flow, uint64_t number)
+{
+    return &((struct flow_state *)flow->state)->batches[number % MAX_BATCHES];
+}
+
+static struct pending *add_batch(const struct flow *flow, const struct batch *batch)
+{
+    struct pending *pending = batch_at(flow, ((struct flow_state *)flow->state)->known++);
+    pending->header = *batch;
+    pending->control[0] = pending->control[1] = MPI_REQUEST_NULL;
+    return pending;
+}
+
+static bool is_sender(const struct flow *flow)
+{
+    return flow->drives == (flow->operation == OPERATION_WRITE);
+}
+
+static void start_data(const struct flow *flow, struct pending *pending)
 {
     struct flow_state *state = flow->state;
-    struct pending *pending = &state->batches[state->posted++ % MAX_BATCHES];
-    pending->header = *batch;
-    pending->count = 0;
-    if (flow->drives)
-        start_send(state, &pending->header, sizeof pending->header, TAG_HEADER,
-                   &pending->requests[pending->count++]);
-    bool sends = flow->drives == (flow->operation == OPERATION_WRITE);
-    for (uint64_t i = batch->first; i < batch->first + batch->count; i++) {
-        size_t offset = i * flow->message_bytes % flow->window_bytes;
-        MPI_Request *request = &pending->requests[pending->count++];
-        if (sends)
-            start_send(state, (char *)state->buffers.send.address + offset, flow->message_bytes,
-                       TAG_DATA, request);
+    const struct batch *batch = &pending->header;
+    if (batch_is_load(batch))
+        tcp_limit_backlog(&state->backlog_limited, true);
+    if (flow->drives && is_sender(flow))
+        start_send(state, batch, sizeof *batch, TAG_HEADER, &pending->control[0]);
+    char *from = state->buffers.send.address;
+    char *to = (char *)state->buffers.receive.address + batch->receive_base;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        size_t offset = (batch->first + i) * flow->message_bytes % flow->window_bytes;
+        if (is_sender(flow))
+            start_send(state, from + offset, flow->message_bytes, TAG_DATA, &pending->data[i]);
         else
-            start_receive(state,
-                          (char *)state->buffers.receive.address + batch->receive_base + offset,
-                          flow->message_bytes, TAG_DATA, request);
+            start_receive(state, to + offset, flow->message_bytes, TAG_DATA, &pending->data[i]);
     }
-    return pending;
 }
 
 bool mpi_post(void *transport, struct flow *flow, const struct batch *batch, struct error *error)
@@ -108,9 +129,12 @@ bool mpi_post(void *transport, struct flow *flow, const struct batch *batch, str
         pingpong_start(&state->game, batch);
         return true;
     }
-    struct pending *pending = start_batch(flow, batch);
-    if (flow->operation == OPERATION_WRITE)
-        start_receive(state, NULL, 0, TAG_ACKNOWLEDGEMENT, &pending->requests[pending->count++]);
+    struct pending *pending = add_batch(flow, batch);
+    if (is_sender(flow))
+        start_receive(state, NULL, 0, TAG_ACKNOWLEDGEMENT, &pending->control[1]);
+    else
+        start_send(state, &pending->header, sizeof pending->header, TAG_HEADER,
+                   &pending->control[0]);
     return true;
 }
 
@@ -148,6 +172,21 @@ static enum poll_result poll_pingpong(struct flow *flow, struct error *error)
     return POLL_IDLE;
 }
 
+/* Waiting for this behind a flow the other way would leave that flow unfed. */
+static void acknowledge(const struct flow_state *state)
+{
+    MPI_Request request;
+    start_send(state, NULL, 0, TAG_ACKNOWLEDGEMENT, &request);
+    MPI_Request_free(&request);
+}
+
+static bool are_finished(MPI_Request *requests, uint32_t count)
+{
+    int finished;
+    MPI_Testall((int)count, requests, &finished, MPI_STATUSES_IGNORE);
+    return finished;
+}
+
 enum poll_result mpi_poll(void *transport, struct flow *flow, uint64_t *device_ns,
                           struct error *error)
 {
@@ -155,21 +194,26 @@ enum poll_result mpi_poll(void *transport, struct flow *flow, uint64_t *device_n
     struct flow_state *state = flow->state;
     if (flow->operation == OPERATION_PINGPONG)
         return poll_pingpong(flow, error);
-    bool announced = !flow->drives && state->posted - state->delivered < MAX_BATCHES &&
-                     await(state, &state->header, sizeof state->header, TAG_HEADER, 1);
-    if (announced)
-        start_batch(flow, &state->header);
+    uint64_t steps = state->known + state->started + state->moved;
+    if (!flow->drives && state->known - state->moved < MAX_BATCHES &&
+        await(state, &state->header, sizeof state->header, TAG_HEADER, 1))
+        add_batch(flow, &state->header);
+    while (state->started < state->known &&
+           (!is_sender(flow) || state->started - state->moved < SEND_AHEAD))
+        start_data(flow, batch_at(flow, state->started++));
 
-    struct pending *oldest = &state->batches[state->delivered % MAX_BATCHES];
-    int finished = 0;
-    if (state->delivered < state->posted)
-        MPI_Testall(oldest->count, oldest->requests, &finished, MPI_STATUSES_IGNORE);
-    state->delivered += finished;
-    if (finished && flow->drives)
+    struct pending *moving = batch_at(flow, state->moved);
+    if (state->moved < state->started && are_finished(moving->data, moving->header.count)) {
+        state->moved++;
+        if (!flow->drives && !is_sender(flow))
+            acknowledge(state);
+    }
+    if (flow->drives && state->delivered < state->moved &&
+        are_finished(batch_at(flow, state->delivered)->control, 2)) {
+        state->delivered++;
         return POLL_DELIVERED;
-    if (finished && flow->operation == OPERATION_WRITE)
-        send_now(state, NULL, 0, TAG_ACKNOWLEDGEMENT);
-    return announced || finished ? POLL_BUSY : POLL_IDLE;
+    }
+    return state->known + state->started + state->moved > steps ? POLL_BUSY : POLL_IDLE;
 }
 
 void mpi_end(void *transport, struct flow *flow, struct route *out)
@@ -181,10 +225,11 @@ void mpi_end(void *transport, struct flow *flow, struct route *out)
         MPI_Wait(&state->incoming, MPI_STATUS_IGNORE);
     }
     /* Sends whose data has arrived, though this end has not yet heard so. */
-    for (; state->delivered < state->posted; state->delivered++) {
-        struct pending *pending = &state->batches[state->delivered % MAX_BATCHES];
-        MPI_Waitall(pending->count, pending->requests, MPI_STATUSES_IGNORE);
+    for (; state->moved < state->started; state->moved++) {
+        struct pending *pending = batch_at(flow, state->moved);
+        MPI_Waitall((int)pending->header.count, pending->data, MPI_STATUSES_IGNORE);
     }
+    tcp_limit_backlog(&state->backlog_limited, false);
     snprintf(out->path, sizeof out->path, "library");
     route_remark(out, flow->peer->same_host ? "MPI chose the path within the host"
                                             : "MPI chose the path between hosts");

@@ -101,6 +101,8 @@ static const struct transport_ops transport_ops = {
     .priority = 1,
     .latency = OPERATION_PINGPONG,
     .depth = 4,
+    /* Acknowledgements share a connection with the data of the other way, and wait behind it. */
+    .duplex_depth = MAX_BATCHES,
     .max_batch = MPI_MAX_BATCH,
     .before_mpi = mpi_before_mpi,
     .open = mpi_open,

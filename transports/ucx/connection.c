@@ -10,14 +10,16 @@ struct contents {
     uint64_t addresses[REGION_COUNT];
 };
 
-static bool start_worker(struct ucx *ucx, struct error *error)
+static bool start_worker(struct ucx *ucx, int way, struct error *error)
 {
-    ucp_worker_params_t parameters = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
-                                      .thread_mode = UCS_THREAD_MODE_SINGLE};
-    return ucx->worker ||
-           (ucx_ok(ucp_worker_create(ucx->context, &parameters, &ucx->worker), "ucp_worker_create",
-                   error) &&
-            ucx_ok(ucp_worker_get_efd(ucx->worker, &ucx->wakeup_fd), "ucp_worker_get_efd", error));
+    ucp_worker_params_t parameters = {
+        .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_EVENT_FD,
+        .thread_mode = UCS_THREAD_MODE_SINGLE,
+        .event_fd = ucx->wakeup_fd,
+    };
+    return ucx->workers[way] ||
+           ucx_ok(ucp_worker_create(ucx->context, &parameters, &ucx->workers[way]),
+                  "ucp_worker_create", error);
 }
 
 static bool append(struct handshake *out, const void *data, size_t bytes, struct error *error)
@@ -30,7 +32,7 @@ static bool append(struct handshake *out, const void *data, size_t bytes, struct
     return true;
 }
 
-static bool introduce(const struct ucx *ucx, bool same_host, struct handshake *out,
+static bool introduce(const struct ucx *ucx, int way, bool same_host, struct handshake *out,
                       struct error *error)
 {
     /* Containers of one machine are separate hosts, and must not meet in shared memory. */
@@ -38,12 +40,12 @@ static bool introduce(const struct ucx *ucx, bool same_host, struct handshake *o
         .field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
         .address_flags = same_host ? 0 : UCP_WORKER_ADDRESS_FLAG_NET_ONLY,
     };
-    if (!ucx_ok(ucp_worker_query(ucx->worker, &worker), "ucp_worker_query", error))
+    if (!ucx_ok(ucp_worker_query(ucx->workers[way], &worker), "ucp_worker_query", error))
         return false;
     struct contents contents = {.worker_bytes = worker.address_length};
     out->bytes = sizeof contents;
     bool packed = append(out, worker.address, worker.address_length, error);
-    ucp_worker_release_address(ucx->worker, worker.address);
+    ucp_worker_release_address(ucx->workers[way], worker.address);
 
     for (int i = 0; packed && i < REGION_COUNT; i++) {
         void *key;
@@ -67,12 +69,17 @@ static void on_peer_failure(void *connection, ucp_ep_h endpoint, ucs_status_t st
     ((struct connection *)connection)->status = status;
 }
 
-static bool meet(struct ucx *ucx, struct peer *peer, const struct handshake *in,
+static bool meet(struct ucx *ucx, int way, struct peer *peer, const struct handshake *in,
                  struct error *error)
 {
-    struct connection *connection = peer->connection = calloc(1, sizeof *connection);
+    struct connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return ucx_ok(UCS_ERR_NO_MEMORY, "calloc", error);
+    if (way)
+        ((struct connection *)peer->connection)->other_way = connection;
+    else
+        peer->connection = connection;
+    connection->worker = ucx->workers[way];
     connection->next = ucx->connections;
     ucx->connections = connection;
 
@@ -87,8 +94,8 @@ static bool meet(struct ucx *ucx, struct peer *peer, const struct handshake *in,
         .err_mode = peer->same_host ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {on_peer_failure, connection},
     };
-    if (!ucx_ok(ucp_ep_create(ucx->worker, &parameters, &connection->endpoint), "ucp_ep_create",
-                error))
+    if (!ucx_ok(ucp_ep_create(connection->worker, &parameters, &connection->endpoint),
+                "ucp_ep_create", error))
         return false;
     next += contents.worker_bytes;
     for (int i = 0; i < REGION_COUNT; next += contents.key_bytes[i++]) {
@@ -106,10 +113,14 @@ enum connect_result ucx_connect(void *transport, struct peer *peer, int step,
                                 struct error *error)
 {
     struct ucx *ucx = transport;
-    if (step > 0)
-        return meet(ucx, peer, in, error) ? CONNECT_DONE : CONNECT_FAILED;
-    return start_worker(ucx, error) && introduce(ucx, peer->same_host, out, error) ? CONNECT_AGAIN
-                                                                                   : CONNECT_FAILED;
+    /* Step n introduces the worker of way n, and meets the one of the step before. */
+    if (step > 0 && !meet(ucx, step - 1, peer, in, error))
+        return CONNECT_FAILED;
+    if (step == (peer->both_ways ? 2 : 1))
+        return CONNECT_DONE;
+    return start_worker(ucx, step, error) && introduce(ucx, step, peer->same_host, out, error)
+               ? CONNECT_AGAIN
+               : CONNECT_FAILED;
 }
 
 /* Closing endpoints one by one needs live peers. Destroying the worker does not. */
@@ -121,9 +132,11 @@ void ucx_disconnect(void *transport)
         for (int i = 0; i < REGION_COUNT; i++)
             if (connection->keys[i])
                 ucp_rkey_destroy(connection->keys[i]);
-    if (ucx->worker)
-        ucp_worker_destroy(ucx->worker);
-    ucx->worker = NULL;
+    for (int way = 0; way < MAX_FLOWS; way++) {
+        if (ucx->workers[way])
+            ucp_worker_destroy(ucx->workers[way]);
+        ucx->workers[way] = NULL;
+    }
     while (ucx->connections) {
         struct connection *connection = ucx->connections;
         ucx->connections = connection->next;

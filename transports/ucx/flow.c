@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "transports/pingpong.h"
+#include "transports/tcp_backlog.h"
+#include "transports/ucx/route.h"
 #include "transports/ucx/ucx.h"
 
 enum {
@@ -19,8 +21,15 @@ struct flow_state {
     uint64_t posted, delivered;
     struct pending batches[MAX_BATCHES];
     struct pingpong game;
+    bool backlog_limited;
     uint64_t word; /* the source of a ping or an echo, which is read until the put completes */
 };
+
+static struct connection *connection_of(const struct flow *flow)
+{
+    struct connection *connection = flow->peer->connection;
+    return flow->way ? connection->other_way : connection;
+}
 
 bool ucx_begin(void *transport, struct flow *flow, struct error *error)
 {
@@ -88,8 +97,10 @@ bool ucx_post(void *transport, struct flow *flow, const struct batch *batch, str
         pingpong_start(&state->game, batch);
         return true;
     }
+    if (batch_is_load(batch))
+        tcp_limit_backlog(&state->backlog_limited, true);
     struct pending *pending = &state->batches[state->posted++ % MAX_BATCHES];
-    *pending = (struct pending){.connection = flow->peer->connection};
+    *pending = (struct pending){.connection = connection_of(flow)};
     return post_transfers(transport, flow, batch, pending, error);
 }
 
@@ -97,7 +108,7 @@ bool ucx_post(void *transport, struct flow *flow, const struct batch *batch, str
 static bool signal_peer(const struct flow *flow, size_t offset, uint64_t word, struct error *error)
 {
     struct flow_state *state = flow->state;
-    const struct connection *connection = flow->peer->connection;
+    const struct connection *connection = connection_of(flow);
     static const ucp_request_param_t parameters = {.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE,
                                                    .memory_type = UCS_MEMORY_TYPE_HOST};
     state->word = word;
@@ -110,8 +121,7 @@ static bool signal_peer(const struct flow *flow, size_t offset, uint64_t word, s
 }
 
 /* Waits a little for the word to differ from `last`, and then updates that. */
-static bool await_signal(const struct ucx *ucx, const struct flow *flow,
-                         const volatile uint64_t *signal, uint64_t *last)
+static bool await_signal(const struct flow *flow, const volatile uint64_t *signal, uint64_t *last)
 {
     /* A put through shared memory needs no progress here, and progress costs a system call. */
     int looks = flow->peer->same_host ? SHARED_MEMORY_LOOKS : 1;
@@ -123,7 +133,7 @@ static bool await_signal(const struct ucx *ucx, const struct flow *flow,
                 return true;
             }
         }
-        ucp_worker_progress(ucx->worker);
+        ucp_worker_progress(connection_of(flow)->worker);
     }
     return false;
 }
@@ -134,7 +144,7 @@ static enum poll_result poll_pingpong(struct ucx *ucx, struct flow *flow, struct
     for (int i = 0; !flow->drives; i++) {
         if (i == ECHOES_PER_POLL)
             return POLL_BUSY;
-        if (!await_signal(ucx, flow, &signals->ping, &ucx->last_ping))
+        if (!await_signal(flow, &signals->ping, &ucx->last_ping))
             return POLL_IDLE;
         if (!signal_peer(flow, offsetof(struct signals, echo), ucx->last_ping, error))
             return POLL_FAILED;
@@ -144,7 +154,7 @@ static enum poll_result poll_pingpong(struct ucx *ucx, struct flow *flow, struct
         if (!game->awaiting &&
             !signal_peer(flow, offsetof(struct signals, ping), pingpong_serve(game, flow), error))
             return POLL_FAILED;
-        if (!await_signal(ucx, flow, &signals->echo, &ucx->last_echo))
+        if (!await_signal(flow, &signals->echo, &ucx->last_echo))
             return POLL_IDLE;
         if (!pingpong_take_echo(game, flow, ucx->last_echo, error))
             return POLL_FAILED;
@@ -160,8 +170,8 @@ enum poll_result ucx_poll(void *transport, struct flow *flow, uint64_t *device_n
     (void)device_ns;
     struct ucx *ucx = transport;
     struct flow_state *state = flow->state;
-    const struct connection *connection = flow->peer->connection;
-    bool moved = flow->operation != OPERATION_PINGPONG && ucp_worker_progress(ucx->worker);
+    const struct connection *connection = connection_of(flow);
+    bool moved = flow->operation != OPERATION_PINGPONG && ucp_worker_progress(connection->worker);
     if (!ucx_ok(connection->status, "the UCX connection failed", error))
         return POLL_FAILED;
     if (flow->operation == OPERATION_PINGPONG)
@@ -176,7 +186,7 @@ enum poll_result ucx_poll(void *transport, struct flow *flow, uint64_t *device_n
 void ucx_end(void *transport, struct flow *flow, struct route *out)
 {
     const struct ucx *ucx = transport;
-    const struct connection *connection = flow->peer->connection;
+    const struct connection *connection = connection_of(flow);
     bool is_pingpong = flow->operation == OPERATION_PINGPONG;
     char *info = NULL;
     size_t bytes;
@@ -190,5 +200,6 @@ void ucx_end(void *transport, struct flow *flow, struct route *out)
     }
     if (uses_device(ucx, flow) && is_pingpong)
         route_remark(out, "through host memory");
+    tcp_limit_backlog(&((struct flow_state *)flow->state)->backlog_limited, false);
     free(flow->state);
 }

@@ -1,6 +1,8 @@
 /* UCP put and get: the library's context, and the memory registered with it. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
 #include "transports/host_path.h"
 #include "transports/ucx/ucx.h"
@@ -14,8 +16,11 @@ static void set_tcp_defaults(void)
     if (transports && !strstr(transports, "all") &&
         (transports[0] == '^') == (strstr(transports, "tcp") != NULL))
         return;
-    /* The default of 8 KiB costs a header and a system call for every few packets. */
-    setenv("UCX_TCP_TX_SEG_SIZE", "64K", 0);
+    /*
+     * The default of 8 KiB costs a header and a system call for every few packets. Writes of 32 KiB
+     * and more can exceed a traffic shaper's burst, which then spends a timer on each packet.
+     */
+    setenv("UCX_TCP_TX_SEG_SIZE", "24K", 0);
     /* A blocking connect() to a dead peer would outlast any deadline. */
     setenv("UCX_TCP_CONN_NB", "y", 0);
 }
@@ -38,11 +43,15 @@ static void *ucx_open(const struct transport_setup *setup, struct card *out, str
     ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                .features = UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP};
     struct ucx *ucx = calloc(1, sizeof *ucx);
-    if (!ucx_ok(ucx ? ucp_init(&parameters, NULL, &ucx->context) : UCS_ERR_NO_MEMORY, "ucp_init",
-                error)) {
+    if (!ucx) {
+        fail(error, ERROR_FAILED, "out of memory");
+        return NULL;
+    }
+    if (!ucx_ok(ucp_init(&parameters, NULL, &ucx->context), "ucp_init", error)) {
         free(ucx);
         return NULL;
     }
+    ucx->wakeup_fd = -1;
     ucx->has_device = setup->device->kind != MEMORY_HOST;
     ucx->direct =
         !ucx->has_device || (setup->device->kind == MEMORY_CUDA && moves_cuda_memory(ucx->context));
@@ -86,6 +95,9 @@ static bool ucx_attach(void *transport, const struct buffer_pair *device, struct
                        struct error *error)
 {
     struct ucx *ucx = transport;
+    ucx->wakeup_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (ucx->wakeup_fd < 0)
+        return fail(error, ERROR_FAILED, "epoll_create1: %m");
     if (!map(ucx, REGION_HOST_SEND, NULL, host->send.bytes, error) ||
         !map(ucx, REGION_HOST_RECEIVE, NULL, host->receive.bytes, error) ||
         !map(ucx, REGION_SIGNALS, NULL, sizeof(struct signals), error))
@@ -101,7 +113,11 @@ static bool ucx_attach(void *transport, const struct buffer_pair *device, struct
 static int ucx_wakeup_fd(void *transport)
 {
     struct ucx *ucx = transport;
-    return ucp_worker_arm(ucx->worker) == UCS_OK ? ucx->wakeup_fd : -1;
+    for (int way = 0; way < MAX_FLOWS; way++)
+        if (ucx->workers[way] &&
+            (ucp_worker_progress(ucx->workers[way]) || ucp_worker_arm(ucx->workers[way]) != UCS_OK))
+            return -1;
+    return ucx->wakeup_fd;
 }
 
 static void ucx_close(void *transport)
@@ -112,6 +128,8 @@ static void ucx_close(void *transport)
         if (ucx->regions[i].address)
             ucp_mem_unmap(ucx->context, ucx->regions[i].handle);
     ucp_cleanup(ucx->context);
+    if (ucx->wakeup_fd >= 0)
+        close(ucx->wakeup_fd);
     free(ucx);
 }
 
@@ -119,6 +137,8 @@ static const struct transport_ops transport_ops = {
     .priority = 10,
     .latency = OPERATION_PINGPONG,
     .depth = 4,
+    /* Acknowledgements queue behind the data of the other way. */
+    .duplex_depth = 32,
     .max_batch = 1024,
     .open = ucx_open,
     .path = ucx_path,

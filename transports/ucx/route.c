@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "transports/ucx/ucx.h"
+#include "transports/ucx/route.h"
 
 static const struct {
     const char *prefix, *path;
@@ -19,9 +19,11 @@ enum { KIND_COUNT = sizeof lane_kinds / sizeof *lane_kinds };
 
 static void add_once(char *list, size_t size, const char *separator, const char *name)
 {
-    size_t used = strlen(list);
-    if (!strstr(list, name))
-        snprintf(list + used, size - used, "%s%s", used ? separator : "", name);
+    size_t used = strlen(list), length = strlen(name);
+    for (const char *at = list; (at = strstr(at, name)); at++)
+        if (at[length] == '\0' || at[length] == *separator)
+            return;
+    snprintf(list + used, size - used, "%s%s", used ? separator : "", name);
 }
 
 /* Lanes for wire-up or keep-alive alone carry none. A lane with no role listed is for puts. */

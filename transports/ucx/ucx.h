@@ -28,6 +28,8 @@ struct region {
 
 struct connection {
     struct connection *next;
+    struct connection *other_way; /* to the same peer, on the second worker */
+    ucp_worker_h worker;
     ucp_ep_h endpoint;
     ucs_status_t status; /* the first failure */
     uint64_t addresses[REGION_COUNT];
@@ -36,8 +38,12 @@ struct connection {
 
 struct ucx {
     ucp_context_h context;
-    ucp_worker_h worker; /* NULL while there is no connection */
-    int wakeup_fd;
+    /*
+     * By flow.way; NULL until needed. Two flows on one worker would share a TCP connection, where
+     * each one's acknowledgements wait behind the other's data.
+     */
+    ucp_worker_h workers[MAX_FLOWS];
+    int wakeup_fd; /* an epoll set that both use */
     bool has_device, direct;
     struct region regions[REGION_COUNT];
     struct connection *connections;
@@ -57,9 +63,6 @@ enum connect_result ucx_connect(void *transport, struct peer *peer, int step,
                                 const struct handshake *in, struct handshake *out,
                                 struct error *error);
 void ucx_disconnect(void *transport);
-
-/* route.c: reads the route from the text of ucp_ep_print_info(). */
-void ucx_read_route(const char *info, bool device_memory, struct route *out);
 
 /* flow.c */
 bool ucx_begin(void *transport, struct flow *flow, struct error *error);

@@ -1,0 +1,11 @@
+foreach name : ['pattern', 'placement', 'sampler', 'schedule']
+  test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [bench_dep, cmocka_dep]))
+endforeach
+
+test(
+  'ucx_route',
+  executable(
+    'test_ucx_route', 'test_ucx_route.c', ucx_route_source,
+    dependencies: cmocka_dep, include_directories: root_include,
+  ),
+)

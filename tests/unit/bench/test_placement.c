@@ -1,0 +1,85 @@
+#include "tests/unit/bench/unit.h"
+
+#include "bench/placement.h"
+
+struct rank {
+    const char *name, *boot_id;
+    uint64_t network;
+    const char *visible; /* a digit for each GPU, in this rank's order */
+};
+
+static struct error error;
+
+/* Each endpoint as RANK:HOST:DEVICE/ORDINAL, or the error. */
+static const char *place(const struct rank *ranks, int count, bool share)
+{
+    static struct survey surveys[8];
+    static char text[512];
+    struct survey *pointers[8];
+    for (int i = 0; i < count; i++) {
+        struct survey *survey = pointers[i] = memset(&surveys[i], 0, sizeof surveys[i]);
+        snprintf(survey->host.name, sizeof survey->host.name, "%s", ranks[i].name);
+        snprintf(survey->host.boot_id, sizeof survey->host.boot_id, "%s", ranks[i].boot_id);
+        survey->host.network = ranks[i].network;
+        for (const char *gpu = ranks[i].visible; *gpu; gpu++) {
+            struct device *device = &survey->devices[survey->device_count];
+            *device = (struct device){.kind = MEMORY_CUDA, .ordinal = survey->device_count++};
+            snprintf(device->name, sizeof device->name, "gpu%c", *gpu);
+            snprintf(device->uuid, sizeof device->uuid, "GPU-%s-%c", ranks[i].boot_id, *gpu);
+        }
+    }
+    struct placement placement;
+    bool placed = placement_build(pointers, count, share, &placement, &error);
+    for (int i = 0, used = 0; placed && i < placement.endpoint_count; i++) {
+        const struct endpoint *at = &placement.endpoints[i];
+        used += sprintf(text + used, "%s%d:%s:%s/%d", i ? " " : "", at->rank,
+                        placement.hosts[at->host].name, at->device.name, at->device.ordinal);
+    }
+    placement_free(&placement);
+    return placed ? text : error.text;
+}
+
+static void devices_are_dealt_in_blocks_and_listed_in_rank_order(void **state)
+{
+    (void)state;
+    const struct rank ranks[] = {{"a", "A", 1, "0123"}, {"b", "B", 1, "01"}, {"a", "A", 1, "3210"}};
+    assert_string_equal(place(ranks, 3, false),
+                        "0:a:gpu0/0 0:a:gpu1/1 1:b:gpu0/0 1:b:gpu1/1 2:a:gpu2/1 2:a:gpu3/0");
+}
+
+static void a_rank_gets_only_what_it_sees(void **state)
+{
+    (void)state;
+    const struct rank ranks[] = {{"a", "A", 1, "01"}, {"a", "A", 1, "0"}};
+    assert_string_equal(place(ranks, 2, false), "0:a:gpu1/1 1:a:gpu0/0");
+}
+
+static void hosts_of_one_name_are_told_apart(void **state)
+{
+    (void)state;
+    const struct rank ranks[] = {
+        {"n", "A", 1, ""}, {"n", "B", 1, ""}, {"n", "A", 2, ""}, {"n", "A", 1, ""}};
+    assert_string_equal(place(ranks, 4, false), "0:n:mem0/0 1:n#2:mem0/0 2:n#3:mem0/0 3:n:mem1/0");
+}
+
+static void sharing_a_device_must_be_asked_for(void **state)
+{
+    (void)state;
+    const struct rank ranks[] = {{"a", "A", 1, "0"}, {"a", "A", 1, "0"}};
+    assert_contains(place(ranks, 2, false), "a has 2 ranks but 1 visible device;");
+    assert_string_equal(place(ranks, 2, true), "0:a:gpu0/0 1:a:gpu0/0");
+
+    const struct rank containers[] = {{"a", "A", 1, "0"}, {"b", "A", 2, "0"}};
+    assert_contains(place(containers, 2, false), "a and b both have GPU-A-0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(devices_are_dealt_in_blocks_and_listed_in_rank_order),
+        cmocka_unit_test(a_rank_gets_only_what_it_sees),
+        cmocka_unit_test(hosts_of_one_name_are_told_apart),
+        cmocka_unit_test(sharing_a_device_must_be_asked_for),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
