@@ -71,3 +71,13 @@ void binding_apply(const char *pci, bool this_thread_only, struct binding *out)
     hwloc_bitmap_free(cpus);
     hwloc_topology_destroy(topology);
 }
+
+bool binding_take_half(bool odd, cpu_set_t *before)
+{
+    if (sched_getaffinity(0, sizeof *before, before) != 0)
+        return false;
+    cpu_set_t half = *before;
+    for (int cpu = !odd; cpu < CPU_SETSIZE; cpu += 2)
+        CPU_CLR(cpu, &half);
+    return sched_setaffinity(0, sizeof half, &half) == 0;
+}

@@ -2,6 +2,7 @@
 #ifndef MESHBW_BINDING_H
 #define MESHBW_BINDING_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,5 +18,11 @@ struct binding {
  * allows. With `pci` NULL it only reports. What the system refuses stays as it was.
  */
 void binding_apply(const char *pci, bool this_thread_only, struct binding *out);
+
+/*
+ * Keeps this thread to its odd or its even CPUs, if it has any, so that two threads that wait for
+ * each other are never on one CPU. True if it did; `before` is then the set to restore.
+ */
+bool binding_take_half(bool odd, cpu_set_t *before);
 
 #endif

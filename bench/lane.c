@@ -6,7 +6,7 @@
 
 /* Seconds. A batch is long beside the clock's grain and the cost of learning that it arrived. */
 static const double BATCH_SECONDS = 0.001;
-/* On the host's clock: lets congestion windows open, and the scheduler part the two ends. */
+/* On the host's clock: lets congestion windows open. */
 static const double WARM_SECONDS = 0.005;
 enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16 };
 

@@ -46,6 +46,7 @@ struct flow_order {
     bool is_source, is_destination;
     bool under_load;
     bool crowded;      /* more workers are busy than there are cores: sleep, do not spin */
+    bool same_machine; /* as the peer */
     double budget;     /* seconds of sampling at most */
     uint64_t messages; /* COMMAND_FINISH: how many were timed */
 };

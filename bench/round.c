@@ -74,6 +74,7 @@ static bool takes_part(const struct part *part, int endpoint, enum command_kind 
 static void send_phase(const struct round *round, int endpoint, enum command_kind kind)
 {
     const struct part *part = &round->parts[endpoint];
+    const struct endpoint *endpoints = round->fleet->placement.endpoints;
     struct command command = {.envelope.kind = kind, .round.count = part->count};
     command.envelope.bytes = BYTES_THROUGH(&command, round);
     if (kind == COMMAND_ARM || kind == COMMAND_FINISH)
@@ -88,6 +89,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .is_destination = job->pair.dst == (uint32_t)endpoint,
             .under_load = job->under_load,
             .crowded = part->crowded,
+            .same_machine = endpoints[job->pair.src].machine == endpoints[job->pair.dst].machine,
             .budget = fmin(job->budget, job->timeout / 2),
             .messages = job->report.messages,
         };

@@ -7,8 +7,8 @@
 #include "transports/ucx/ucx.h"
 
 enum {
-    SHARED_MEMORY_LOOKS = 4096, /* at a signal, between calls for progress */
-    PROGRESS_TURNS = 8,         /* before poll() gives the core a turn */
+    SHARED_MEMORY_LOOKS = 32, /* at a signal, between calls for progress */
+    PROGRESS_TURNS = 32,      /* before poll() gives the core a turn */
     ECHOES_PER_POLL = 1024,
 };
 
@@ -132,6 +132,10 @@ static bool await_signal(const struct flow *flow, const volatile uint64_t *signa
                 *last = word;
                 return true;
             }
+#ifdef __x86_64__
+            /* A tighter loop keeps taking the cache line back from the writer. */
+            __builtin_ia32_pause();
+#endif
         }
         ucp_worker_progress(connection_of(flow)->worker);
     }

@@ -1,4 +1,5 @@
 /* UCP put and get: the library's context, and the memory registered with it. */
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -7,6 +8,14 @@
 #include "transports/host_path.h"
 #include "transports/ucx/ucx.h"
 #include "transports/ucx_devices.h"
+
+static bool has_physical_nic(void)
+{
+    glob_t found;
+    bool any = glob("/sys/class/net/*/device", 0, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
 
 /* The user's own UCX_ variables win. */
 static void set_tcp_defaults(void)
@@ -17,10 +26,11 @@ static void set_tcp_defaults(void)
         (transports[0] == '^') == (strstr(transports, "tcp") != NULL))
         return;
     /*
-     * The default of 8 KiB costs a header and a system call for every few packets. Writes of 32 KiB
-     * and more can exceed a traffic shaper's burst, which then spends a timer on each packet.
+     * The default of 8 KiB holds a core to about 13 Gb/s. A container's virtual NIC is often
+     * shaped, and a write larger than the shaper's burst, commonly 32 KiB, costs a timer for each
+     * packet.
      */
-    setenv("UCX_TCP_TX_SEG_SIZE", "24K", 0);
+    setenv("UCX_TCP_TX_SEG_SIZE", has_physical_nic() ? "64K" : "24K", 0);
     /* A blocking connect() to a dead peer would outlast any deadline. */
     setenv("UCX_TCP_CONN_NB", "y", 0);
 }
