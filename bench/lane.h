@@ -17,6 +17,8 @@ struct lane {
     struct flow_order order;
     struct flow_report report;
     bool begun;
+    bool on_half_cpus;
+    cpu_set_t all_cpus;
 
     enum lane_mode mode;
     double mode_started;

@@ -24,8 +24,6 @@ struct worker {
     struct station station;
     int lane_count;
     struct lane lanes[MAX_FLOWS];
-    bool on_half_cpus;
-    cpu_set_t all_cpus;
     struct command command;
     struct reply reply;
 };
@@ -116,16 +114,15 @@ static void begin_lane(struct worker *worker, struct lane *lane, const struct fl
     lane->order.flow.peer = station_peer(&worker->station, order->peer);
     /* Two ends that yield to each other can stay on one CPU, and time its context switches. */
     if (order->flow.operation == OPERATION_PINGPONG && order->same_machine)
-        worker->on_half_cpus = binding_take_half(order->flow.drives, &worker->all_cpus);
+        lane->on_half_cpus = binding_take_half(order->flow.drives, &lane->all_cpus);
     lane->begun = lane->ops->begin(lane->transport, &lane->order.flow, &lane->report.error);
     lane->report.failed = !lane->begun;
 }
 
 static void finish_lane(struct worker *worker, struct lane *lane, uint64_t messages)
 {
-    if (worker->on_half_cpus)
-        sched_setaffinity(0, sizeof worker->all_cpus, &worker->all_cpus);
-    worker->on_half_cpus = false;
+    if (lane->on_half_cpus)
+        sched_setaffinity(0, sizeof lane->all_cpus, &lane->all_cpus);
     lane->order.messages = messages;
     if (!lane->report.failed)
         lane->report.failed = !payload_check(&worker->station, &lane->order, &lane->report.error);

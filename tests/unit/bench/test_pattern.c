@@ -1,4 +1,4 @@
-#include "tests/unit/bench/unit.h"
+#include "tests/unit/unit.h"
 
 #include "kernels/cpu.h"
 
@@ -13,9 +13,8 @@ static void assert_wrong(uint64_t key, uint64_t count, uint64_t first_word)
     assert_int_equal(offset, count ? first_word * 8 : 1);
 }
 
-static void every_flipped_bit_is_found(void **state)
+TEST(every_flipped_bit_is_found)
 {
-    (void)state;
     cpu_fill(words, sizeof words, KEY);
     assert_wrong(KEY, 0, 0);
     for (int bit = 0; bit < 64; bit++) {
@@ -26,17 +25,15 @@ static void every_flipped_bit_is_found(void **state)
     }
 }
 
-static void data_under_another_key_is_wrong_everywhere(void **state)
+TEST(data_under_another_key_is_wrong_everywhere)
 {
-    (void)state;
     cpu_fill(words, sizeof words, KEY);
     assert_wrong(KEY + 1, WORDS, 0);
     assert_wrong(~(uint64_t)KEY, WORDS, 0);
 }
 
-static void a_misplaced_page_is_found(void **state)
+TEST(a_misplaced_page_is_found)
 {
-    (void)state;
     cpu_fill(words, sizeof words, KEY);
     memcpy(&words[WORDS - PAGE_WORDS], words, PAGE_WORDS * sizeof *words);
     assert_wrong(KEY, PAGE_WORDS, WORDS - PAGE_WORDS);

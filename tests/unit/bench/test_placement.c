@@ -1,4 +1,4 @@
-#include "tests/unit/bench/unit.h"
+#include "tests/unit/unit.h"
 
 #include "bench/placement.h"
 
@@ -39,32 +39,28 @@ static const char *place(const struct rank *ranks, int count, bool share)
     return placed ? text : error.text;
 }
 
-static void devices_are_dealt_in_blocks_and_listed_in_rank_order(void **state)
+TEST(devices_are_dealt_in_blocks_and_listed_in_rank_order)
 {
-    (void)state;
     const struct rank ranks[] = {{"a", "A", 1, "0123"}, {"b", "B", 1, "01"}, {"a", "A", 1, "3210"}};
     assert_string_equal(place(ranks, 3, false),
                         "0:a:gpu0/0 0:a:gpu1/1 1:b:gpu0/0 1:b:gpu1/1 2:a:gpu2/1 2:a:gpu3/0");
 }
 
-static void a_rank_gets_only_what_it_sees(void **state)
+TEST(a_rank_gets_only_what_it_sees)
 {
-    (void)state;
     const struct rank ranks[] = {{"a", "A", 1, "01"}, {"a", "A", 1, "0"}};
     assert_string_equal(place(ranks, 2, false), "0:a:gpu1/1 1:a:gpu0/0");
 }
 
-static void hosts_of_one_name_are_told_apart(void **state)
+TEST(hosts_of_one_name_are_told_apart)
 {
-    (void)state;
     const struct rank ranks[] = {
         {"n", "A", 1, ""}, {"n", "B", 1, ""}, {"n", "A", 2, ""}, {"n", "A", 1, ""}};
     assert_string_equal(place(ranks, 4, false), "0:n:mem0/0 1:n#2:mem0/0 2:n#3:mem0/0 3:n:mem1/0");
 }
 
-static void sharing_a_device_must_be_asked_for(void **state)
+TEST(sharing_a_device_must_be_asked_for)
 {
-    (void)state;
     const struct rank ranks[] = {{"a", "A", 1, "0"}, {"a", "A", 1, "0"}};
     assert_contains(place(ranks, 2, false), "a has 2 ranks but 1 visible device;");
     assert_string_equal(place(ranks, 2, true), "0:a:gpu0/0 1:a:gpu0/0");

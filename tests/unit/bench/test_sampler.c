@@ -1,5 +1,5 @@
 /* Each case plays a link whose true pace is known, as a flawed observer would see it. */
-#include "tests/unit/bench/unit.h"
+#include "tests/unit/unit.h"
 
 #include <math.h>
 
@@ -46,50 +46,44 @@ static void assert_pace(struct estimate estimate, double tolerance)
     assert_float_equal(estimate.seconds / PACE, 1, tolerance);
 }
 
-static void a_steady_link_needs_six_batches(void **state)
+TEST(a_steady_link_needs_six_batches)
 {
-    (void)state;
     struct estimate estimate = play((struct flaws){.bunch = 1, .noise = 0.001}, 1);
     assert_int_equal(sampler.count, 6);
     assert_pace(estimate, 0.002);
     assert_true(estimate.relative > 0 && estimate.relative <= 0.005);
 }
 
-static void a_noisy_link_gets_more_batches(void **state)
+TEST(a_noisy_link_gets_more_batches)
 {
-    (void)state;
     assert_pace(play((struct flaws){.bunch = 1, .noise = 0.05}, 1), 0.02);
     assert_true(sampler.count > 20);
 }
 
-static void a_stall_does_not_move_the_figure(void **state)
+TEST(a_stall_does_not_move_the_figure)
 {
-    (void)state;
     for (int at = 1; at < 9; at++)
         assert_pace(play((struct flaws){.bunch = 1, .noise = 0.001, .stall_at = at}, at), 0.003);
 }
 
-static void late_and_bunched_sightings_do_not_move_it(void **state)
+TEST(late_and_bunched_sightings_do_not_move_it)
 {
-    (void)state;
     for (int seed = 0; seed < 100; seed++)
         assert_pace(play((struct flaws){.bunch = 1 + seed % DEPTH, .lateness = 0.001}, seed),
                     0.015);
 }
 
 /* Everything had arrived before the observer first looked, so the batches seem to take no time. */
-static void draining_late_is_never_faster_than_the_link(void **state)
+TEST(draining_late_is_never_faster_than_the_link)
 {
-    (void)state;
     memset(&sampler, 0, sizeof sampler);
     for (int i = 0; i < 12; i++)
         sampler_add(&sampler, 0, 12 * PACE + i * 1e-6);
     assert_true(sampler_estimate(&sampler).seconds >= PACE);
 }
 
-static void the_interval_covers_the_truth(void **state)
+TEST(the_interval_covers_the_truth)
 {
-    (void)state;
     int covered = 0;
     for (int seed = 0; seed < 400; seed++) {
         struct estimate estimate = play((struct flaws){.bunch = 1, .noise = 0.01}, seed);

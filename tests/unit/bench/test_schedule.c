@@ -1,4 +1,4 @@
-#include "tests/unit/bench/unit.h"
+#include "tests/unit/unit.h"
 
 #include <stdlib.h>
 
@@ -69,9 +69,8 @@ static struct outcome run(enum pattern pattern, uint32_t count, uint32_t per_hos
 
 static const struct schedule_rules PLAIN = {.only_class = EVERY_CLASS};
 
-static void disjoint_pairs_take_the_fewest_rounds(void **state)
+TEST(disjoint_pairs_take_the_fewest_rounds)
 {
-    (void)state;
     for (size_t count = 2; count <= 73; count++) {
         size_t turns = count % 2 ? count : count - 1;
         struct outcome mesh = run(PATTERN_MESH, count, 1, PLAIN);
@@ -83,35 +82,31 @@ static void disjoint_pairs_take_the_fewest_rounds(void **state)
     }
 }
 
-static void endpoints_behind_one_port_take_turns(void **state)
+TEST(endpoints_behind_one_port_take_turns)
 {
-    (void)state;
     struct outcome outcome = run(PATTERN_MESH, 64, 4, PLAIN);
     assert_int_equal(outcome.cells, 64 * 63);
     /* A port carries 4 x 60 flows each way, which no schedule can beat. */
     assert_in_range(outcome.rounds, 480, 480 * 5 / 4);
 }
 
-static void serial_runs_one_pair_a_round(void **state)
+TEST(serial_runs_one_pair_a_round)
 {
-    (void)state;
     struct schedule_rules rules = PLAIN;
     rules.serial = true;
     assert_int_equal(run(PATTERN_MESH, 9, 1, rules).rounds, 72);
 }
 
-static void a_class_can_be_run_alone_and_limited(void **state)
+TEST(a_class_can_be_run_alone_and_limited)
 {
-    (void)state;
     struct schedule_rules rules = {.only_class = 1, .classes[1].limit = 3};
     struct outcome outcome = run(PATTERN_MESH, 32, 2, rules);
     assert_int_equal(outcome.cells, 32 * 30);
     assert_int_equal(outcome.most_between_hosts, 3);
 }
 
-static void spinning_pairs_wait_for_cores(void **state)
+TEST(spinning_pairs_wait_for_cores)
 {
-    (void)state;
     const uint32_t one_pair_of_cores[6] = {0};
     struct schedule_rules rules = PLAIN;
     rules.core_of = one_pair_of_cores;

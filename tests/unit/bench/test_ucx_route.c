@@ -1,5 +1,5 @@
 /* The lines are in the format of ucp_ep_config_lane_info_str(), in UCX's ucp_ep.c. */
-#include "tests/unit/bench/unit.h"
+#include "tests/unit/unit.h"
 
 #include "transports/ucx/route.h"
 
@@ -13,9 +13,8 @@ static void assert_route(const char *info, bool device_memory, const char *path,
     assert_string_equal(route.detail, detail);
 }
 
-static void tcp_is_not_rdma(void **state)
+TEST(tcp_is_not_rdma)
 {
-    (void)state;
     assert_route(LANE("tcp/eth0.100", " rma_bw#0 am am_bw#0"), false, "tcp", "tcp/eth0.100");
     assert_route(LANE("rc_mlx5/mlx5_0:1", " seg 8256 rma_bw#0 am") LANE("tcp/eth0", " keepalive"),
                  false, "rdma", "rc_mlx5/mlx5_0:1");
@@ -23,17 +22,15 @@ static void tcp_is_not_rdma(void **state)
                  "rdma+tcp", "dc_mlx5/mlx5_0:1 tcp/eth0");
 }
 
-static void every_nic_is_named(void **state)
+TEST(every_nic_is_named)
 {
-    (void)state;
     assert_route(LANE("tcp/eth10", " am") LANE("tcp/eth1", " rma_bw#0")
                      LANE("tcp/eth1", " am_bw#1"),
                  false, "tcp", "tcp/eth10 tcp/eth1");
 }
 
-static void staged_device_memory_says_so(void **state)
+TEST(staged_device_memory_says_so)
 {
-    (void)state;
     assert_route(LANE("tcp/eth0", " am") LANE("cuda_copy/cuda", " rma_bw#0"), true, "tcp",
                  "tcp/eth0; through host memory, by UCX");
     assert_route(LANE("rc_mlx5/mlx5_0:1", " rma_bw#0 am"), true, "rdma", "rc_mlx5/mlx5_0:1");

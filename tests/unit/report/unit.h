@@ -1,26 +1,11 @@
-/* cmocka, what it needs before it, and assertions on text. */
+/* What the tests of report/ share. */
 #ifndef MESHBW_TESTS_REPORT_UNIT_H
 #define MESHBW_TESTS_REPORT_UNIT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
 #include "report/alloc.h"
 #include "tests/unit/report/fixture.h"
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
-
-static inline void assert_contains(const char *text, const char *part)
-{
-    if (!strstr(text, part))
-        fail_msg("'%s' is not in:\n%s", part, text);
-}
 
 static inline void assert_json(const json_t *actual, const char *expected_text)
 {
