@@ -51,7 +51,7 @@ static enum path_answer ask(const struct builder *builder, int index, struct pai
     if (*refusal->text && transport->plugin->memory && endpoint->device.kind == MEMORY_HOST) {
         struct error lack;
         fail(&lack, ERROR_UNSUPPORTED,
-             "%s needs a device (%s); --transport ucx or mpi measures host memory",
+             "%s needs a GPU or other device (%s); --transport ucx or mpi measures host memory",
              transport->plugin->name, endpoint->survey->no_devices.text);
         fleet_locate(builder->fleet, (int)refuser, &lack, why);
         return PATH_NONE;
