@@ -8,6 +8,11 @@
 static const double BATCH_SECONDS = 0.001;
 /* On the host's clock: lets congestion windows open. */
 static const double WARM_SECONDS = 0.005;
+/*
+ * Work in flight that outlasts a round trip or a lost core. Long batches need no more: a deeper
+ * queue would only make their deliveries be seen in bunches.
+ */
+static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1;
 enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16 };
 
 static void enter(struct lane *lane, enum lane_mode mode)
@@ -52,8 +57,10 @@ static unsigned depth_of(const struct lane *lane)
 {
     if (lane->mode == LANE_WARMING || lane_is_latency(lane))
         return 1;
-    return lane->order.under_load && lane->ops->duplex_depth ? lane->ops->duplex_depth
-                                                             : lane->ops->depth;
+    bool loaded = lane->order.under_load;
+    unsigned most = loaded && lane->ops->duplex_depth ? lane->ops->duplex_depth : lane->ops->depth;
+    double enough = ceil((loaded ? LOADED_QUEUE_SECONDS : QUEUE_SECONDS) / lane->batch_seconds);
+    return (unsigned)fmin(fmax(enough, loaded ? 2 : 1), most);
 }
 
 static bool has_room(const struct lane *lane)
@@ -83,7 +90,9 @@ static void warm(struct lane *lane, double seconds, double now)
     const struct flow *flow = &lane->order.flow;
     double limit = lane_is_latency(lane) ? MAX_LATENCY_BATCH : lane->ops->max_batch;
     double growth = fmin(BATCH_SECONDS / seconds, MAX_GROWTH);
+    double message_seconds = seconds / lane->batch_messages;
     lane->batch_messages = (uint32_t)fmin(ceil(lane->batch_messages * growth), limit);
+    lane->batch_seconds = message_seconds * lane->batch_messages;
     if (growth > 2 && lane->batch_messages < limit)
         return;
     if (!lane->ops->device_clock && now - lane->mode_started < WARM_SECONDS)
@@ -111,7 +120,7 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     lane->timed_in_flight--;
     if (lane->mode != LANE_TIMING)
         return;
-    lane->sampler.depth = (int)depth_of(lane);
+    lane->sampler.depth = lane->ops->device_clock ? 1 : (int)depth_of(lane);
     sampler_add(&lane->sampler, posted, delivered);
     /* Batches still in flight are no samples: nothing is queued behind them. */
     if (sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget)) {

@@ -23,6 +23,7 @@ struct lane {
     enum lane_mode mode;
     double mode_started;
     uint32_t batch_messages;
+    double batch_seconds; /* expected, from the warm-up */
     uint64_t next_message;
     uint64_t posted, delivered; /* batches */
     struct {

@@ -10,8 +10,8 @@
 /* Measuring again may take this many times the first pass, or these seconds if that is more. */
 static const double RECHECK_FACTOR = 8, RECHECK_SECONDS = 60;
 
-/* Seconds of sampling at most, for a cell and for a trial of a message size. */
-static const double CELL_BUDGET = 2, TRIAL_BUDGET = 0.1;
+/* A share of the figure. Cells less certain than this get a note. */
+static const double VAGUE = 0.05;
 
 void measure_declare(struct session *session, const struct test *test)
 {
@@ -33,16 +33,14 @@ static bool is_measured(const struct runner *runner, int class)
     return known->span == runner->test->kind->span && known->transport != NO_TRANSPORT;
 }
 
-static bool choose_size(struct runner *runner, const struct schedule *schedule, int class)
+static bool seeks_plateau(const struct runner *runner)
+{
+    return !runner_is_latency(runner) && !runner->session->fleet.options->message_bytes;
+}
+
+static void record_class(const struct runner *runner, int class)
 {
     const struct session *session = runner->session;
-    runner->budget = runner_ways(runner) > 1 ? CELL_BUDGET : TRIAL_BUDGET;
-    runner->stage = "finding the message size";
-    runner->message_bytes[class] = session->plan.capacity[class];
-    if (!runner_is_latency(runner) && !session->fleet.options->message_bytes &&
-        !plateau_find(runner, schedule, class))
-        return false;
-
     const struct path_class *known = &session->plan.paths.classes[class];
     json_t *entry = json_pack(
         "{ss ss sI si}", "transport", session->fleet.transports[known->transport].plugin->name,
@@ -52,18 +50,55 @@ static bool choose_size(struct runner *runner, const struct schedule *schedule, 
         json_object_set_new(entry, "message_bytes",
                             json_integer((json_int_t)runner->message_bytes[class]));
     json_array_append_new(json_object_get(runner->results->parameters, "classes"), entry);
-    return true;
+}
+
+static bool repeat_class(struct runner *runner, int class, double deadline)
+{
+    struct schedule_rules rules = runner->rules;
+    rules.only_class = class;
+    rules.classes[class].limit = runner->session->limits[runner_is_latency(runner)][class];
+    struct schedule schedule = schedule_build(runner->test->kind->pattern, runner->map, &rules);
+    bool going = runner_repeat(runner, &schedule, "larger messages") &&
+                 recheck_class(runner, &schedule, class, deadline);
+    schedule_free(&schedule);
+    return going;
+}
+
+static bool confirm_class(struct runner *runner, const struct schedule *schedule, int class,
+                          double deadline)
+{
+    bool grew = false;
+    return recheck_class(runner, schedule, class, deadline) &&
+           (!seeks_plateau(runner) || plateau_revisit(runner, schedule, class, &grew)) &&
+           (!grew || repeat_class(runner, class, deadline));
+}
+
+static void note_vague_cells(const struct runner *runner, const struct schedule *schedule)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < schedule->first[schedule->round_count]; i++)
+        for (int way = 0; way < runner_ways(runner); way++) {
+            const struct cell *cell = runner_cell(runner, pair_way(schedule->pairs[i], way));
+            count += cell->status == CELL_OK && cell->uncertainty > VAGUE * cell->value;
+        }
+    if (count)
+        run_note(runner->session->run,
+                 "%s: %zu cell%s uncertain by more than %g%%; the links or the hosts were busy or "
+                 "unsteady",
+                 runner->results->name, count, count == 1 ? " is" : "s are", 100 * VAGUE);
 }
 
 static bool measure_schedule(struct runner *runner, const struct schedule *schedule)
 {
     int class_count = runner->session->plan.paths.class_count;
-    for (int class = 0; class < class_count; class ++)
-        if (is_measured(runner, class) && !choose_size(runner, schedule, class))
+    for (int class = 0; class < class_count; ++class) {
+        runner->message_bytes[class] = runner->session->plan.capacity[class];
+        if (is_measured(runner, class) && seeks_plateau(runner) &&
+            !plateau_find(runner, schedule, class))
             return false;
+    }
 
     double started = clock_now();
-    runner->budget = CELL_BUDGET;
     runner->stage = "measuring";
     runner->planned = true;
     if (!runner_pass(runner, schedule))
@@ -72,8 +107,8 @@ static bool measure_schedule(struct runner *runner, const struct schedule *sched
 
     double now = clock_now();
     double deadline = now + fmax(RECHECK_SECONDS, RECHECK_FACTOR * (now - started));
-    for (int class = 0; class < class_count; class ++)
-        if (is_measured(runner, class) && !recheck_class(runner, schedule, class, deadline))
+    for (int class = 0; class < class_count; ++class)
+        if (is_measured(runner, class) && !confirm_class(runner, schedule, class, deadline))
             return false;
     return true;
 }
@@ -86,15 +121,20 @@ bool measure_test(struct session *session, const struct test *test, struct run_t
         .test = test,
         .map = &session->plan.paths.maps[test->kind->span],
         .results = results,
+        .budget = CELL_BUDGET,
         .rules = plan_rules(&session->plan, &session->fleet, test),
     };
-    for (int class = 0; class < MAX_CLASSES; class ++)
+    for (int class = 0; class < MAX_CLASSES; ++class)
         runner.rules.classes[class].limit = session->limits[runner_is_latency(&runner)][class];
     struct schedule schedule = schedule_build(test->kind->pattern, runner.map, &runner.rules);
     /* Contention in an earlier test makes this one longer than was planned. */
     session->progress.total += schedule.round_count - results->rounds;
     results->rounds = (uint32_t)schedule.round_count;
     bool going = measure_schedule(&runner, &schedule);
+    note_vague_cells(&runner, &schedule);
+    for (int class = 0; class < session->plan.paths.class_count; ++class)
+        if (is_measured(&runner, class))
+            record_class(&runner, class);
     schedule_free(&schedule);
     results->seconds = clock_now() - started;
     return going;

@@ -66,7 +66,7 @@ static bool parse_size(const char *text, void *field, struct error *error)
         const char *name;
         int shift;
     } units[] = {{"", 20},   {"B", 0},    {"K", 10}, {"KB", 10}, {"KiB", 10}, {"M", 20},
-                 {"MB", 20}, {"MiB", 20}, {"G", 30}, {"GB", 30}, {"GiB", 30}};
+                 {"MB", 20}, {"MiB", 20}, {"G", 30}, {"GB", 30}, {"GiB", 30}, {"T", 40}};
     char *unit;
     double number = strtod(text, &unit);
     for (size_t i = 0; unit != text && i < sizeof units / sizeof *units; i++) {
@@ -190,6 +190,8 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
         if (code == ':')
             return fail(error, ERROR_FAILED, "%s needs a value: %s", argv[word],
                         row_of(optopt)->value);
+        if (code == '?' && row_of(optopt))
+            return fail(error, ERROR_FAILED, "--%s takes no value", row_of(optopt)->name);
         if (code == '?')
             return fail(error, ERROR_FAILED, "there is no option '%s'; see 'meshbw --help'",
                         argv[word]);

@@ -44,7 +44,7 @@ static bool add_test(struct plan *plan, const struct fleet *fleet, const struct 
     const struct path_class *pathless = NULL;
     bool has_path = false, has_engine = false;
     for (const struct path_class *class = plan->paths.classes;
-         class < plan->paths.classes + plan->paths.class_count; class ++) {
+         class < plan->paths.classes + plan->paths.class_count; ++class) {
         if (class->span != kind->span)
             continue;
         const struct transport_ops *ops = ops_of(fleet, class);

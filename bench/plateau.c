@@ -15,6 +15,11 @@ static const double PLATEAU = 0.995;
 /* Seconds. Beside a message this long the cost of starting one is lost, so the search ends. */
 static const double LONG_MESSAGE = 0.002;
 
+/* Seconds of sampling at one size. Duplex needs its queues to settle, and gets a cell's. */
+static const double TRIAL_BUDGET = 0.1;
+/* Factors: of the fastest cell over the trials, and of its gain from a larger size. */
+static const double UNREPRESENTATIVE = 1.25, WORTH_REPEATING = 1.01;
+
 /* Pairs of the class that have not failed, from the first round that has any. */
 static size_t pick_pairs(const struct runner *runner, const struct schedule *schedule, int class,
                          struct pair out[TRIAL_PAIRS])
@@ -46,12 +51,21 @@ static bool try_size(struct runner *runner, const struct schedule *schedule, int
     return true;
 }
 
-bool plateau_find(struct runner *runner, const struct schedule *schedule, int class)
+/* The smallest size on the plateau, and the GB/s there and at `known_bytes`. */
+struct plateau {
+    uint64_t bytes;
+    double rate, known_rate;
+};
+
+static bool climb(struct runner *runner, const struct schedule *schedule, int class,
+                  uint64_t known_bytes, struct plateau *out)
 {
     uint64_t capacity = runner->session->plan.capacity[class], least = capacity;
     uint64_t floor_bytes = runner_ways(runner) > 1 ? LEAST_DUPLEX_BYTES : LEAST_BYTES;
     for (int i = 1; i < MAX_STEPS && least / STEP >= floor_bytes; i++)
         least /= STEP;
+    runner->stage = "finding the message size";
+    runner->budget = runner_ways(runner) > 1 ? CELL_BUDGET : TRIAL_BUDGET;
 
     /* A flat step need not be the plateau: libraries change protocol with the size. */
     double rates[MAX_STEPS] = {0}, best = 0;
@@ -61,11 +75,48 @@ bool plateau_find(struct runner *runner, const struct schedule *schedule, int cl
         if (!try_size(runner, schedule, class, &rates[i]))
             return false;
         best = fmax(best, rates[i]);
+        if (*bytes == known_bytes)
+            out->known_rate = rates[i];
         if ((double)*bytes >= LONG_MESSAGE * rates[i] * 1e9)
             break;
     }
-    *bytes = least;
-    for (int i = 0; rates[i] < PLATEAU * best; i++)
-        *bytes *= STEP;
+    int step = 0;
+    for (out->bytes = least; rates[step] < PLATEAU * best; step++)
+        out->bytes *= STEP;
+    out->rate = rates[step];
+    runner->budget = CELL_BUDGET;
     return true;
+}
+
+bool plateau_find(struct runner *runner, const struct schedule *schedule, int class)
+{
+    struct plateau found = {0};
+    bool going = climb(runner, schedule, class, 0, &found);
+    runner->message_bytes[class] = found.bytes;
+    runner->trial_rate[class] = found.rate;
+    return going;
+}
+
+bool plateau_revisit(struct runner *runner, const struct schedule *schedule, int class, bool *grew)
+{
+    struct pair fastest = {0};
+    double rate = 0;
+    for (size_t i = 0; i < schedule->first[schedule->round_count]; i++)
+        for (int way = 0; way < runner_ways(runner); way++) {
+            const struct cell *cell = runner_cell(runner, pair_way(schedule->pairs[i], way));
+            if (path_class_of(runner->map, schedule->pairs[i]) == class &&
+                cell->status == CELL_OK && cell->value > rate)
+                rate = cell->value, fastest = schedule->pairs[i];
+        }
+    *grew = false;
+    if (rate < runner->trial_rate[class] * UNREPRESENTATIVE)
+        return true;
+
+    uint64_t before = runner->message_bytes[class];
+    struct plateau found = {0};
+    bool going =
+        climb(runner, &(struct schedule){1, (size_t[]){0, 1}, &fastest}, class, before, &found);
+    *grew = going && found.bytes > before && found.rate > found.known_rate * WORTH_REPEATING;
+    runner->message_bytes[class] = *grew ? found.bytes : before;
+    return going;
 }

@@ -234,11 +234,7 @@ bool recheck_class(struct runner *runner, const struct schedule *first_pass, int
         schedule_free(&again);
         again = schedule_build(runner->test->kind->pattern, runner->map, &rules);
         recheck.schedule = &again;
-        runner->session->progress.total += again.round_count;
-        runner->stage = "fewer pairs at once";
-        runner->planned = true;
-        going = runner_pass(runner, &again);
-        runner->planned = false;
+        going = runner_repeat(runner, &again, "fewer pairs at once");
         if (!going)
             break;
     }

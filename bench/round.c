@@ -142,6 +142,12 @@ static const struct error *absorb(const struct round *round, const struct reply 
     return ruin;
 }
 
+static const char *host_name(const struct round *round, uint32_t endpoint)
+{
+    const struct placement *placement = &round->fleet->placement;
+    return placement->hosts[placement->endpoints[endpoint].host].name;
+}
+
 static void run_phase(struct round *round, enum command_kind kind)
 {
     for (int i = 0; i < round->member_count; i++) {
@@ -151,19 +157,20 @@ static void run_phase(struct round *round, enum command_kind kind)
             send_phase(round, endpoint, kind);
     }
     int *ruined = allocate(round->member_count + 1, sizeof *ruined), ruined_count = 0;
-    const struct error *cause = NULL;
+    struct error cause = {0};
     for (const struct reply *reply; (reply = fleet_receive(round->fleet));) {
         const struct error *ruin = absorb(round, reply);
         struct pair pair = round->parts[reply->envelope.endpoint].jobs[0]->pair;
         if (!ruin || round->parts[pair.src].abandoned)
             continue;
-        cause = ruin;
+        fail(&cause, ruin->kind, "from endpoint %u (%s) to %u (%s): %s", pair.src,
+             host_name(round, pair.src), pair.dst, host_name(round, pair.dst), ruin->text);
         round->parts[pair.src].abandoned = round->parts[pair.dst].abandoned = true;
         ruined[ruined_count++] = (int)pair.src;
         if (pair.dst != pair.src)
             ruined[ruined_count++] = (int)pair.dst;
     }
-    fleet_kill(round->fleet, ruined, ruined_count, cause);
+    fleet_kill(round->fleet, ruined, ruined_count, &cause);
     free(ruined);
 }
 

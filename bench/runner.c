@@ -10,7 +10,7 @@
 
 static const double BASE_TIMEOUT = 6; /* seconds */
 /* A default timeout leaves room for this many messages at the least rate below. */
-static const double TIMEOUT_MESSAGES = 16;
+static const double TIMEOUT_MESSAGES = 24;
 /* Bytes a second, before any rate was seen; afterwards a share of the best one. */
 static const double LEAST_DEVICE_RATE = 1e9, LEAST_HOST_RATE = 2e6, LEAST_SHARE = 0.05;
 enum { LATENCY_BYTES = 8 };
@@ -190,4 +190,14 @@ bool runner_pass(struct runner *runner, const struct schedule *schedule)
                           schedule->first[round + 1] - schedule->first[round], KEEP_ALL, NULL))
             return false;
     return true;
+}
+
+bool runner_repeat(struct runner *runner, const struct schedule *schedule, const char *stage)
+{
+    runner->session->progress.total += schedule->round_count;
+    runner->stage = stage;
+    runner->planned = true;
+    bool going = runner_pass(runner, schedule);
+    runner->planned = false;
+    return going;
 }

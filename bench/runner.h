@@ -20,6 +20,9 @@ struct session {
     uint32_t limits[2][MAX_CLASSES];
 };
 
+/* Seconds of sampling for a cell, at most. */
+static const double CELL_BUDGET = 2;
+
 struct runner {
     struct session *session;
     const struct test *test;
@@ -27,10 +30,11 @@ struct runner {
     struct run_test *results;
     struct schedule_rules rules;
     uint64_t message_bytes[MAX_CLASSES];
-    double best_rate[MAX_CLASSES]; /* bytes a second; 0 until seen */
-    double budget;                 /* seconds of sampling for a flow, at most */
-    const char *stage;             /* for the progress line */
-    bool planned;                  /* whether the rounds now run were in its total */
+    double best_rate[MAX_CLASSES];  /* bytes a second; 0 until seen */
+    double trial_rate[MAX_CLASSES]; /* GB/s of the trials that chose the message size */
+    double budget;                  /* seconds of sampling for a flow, at most */
+    const char *stage;              /* for the progress line */
+    bool planned;                   /* whether the rounds now run were in its total */
 };
 
 enum keep {
@@ -73,6 +77,8 @@ bool runner_round(struct runner *runner, const struct pair *pairs, size_t count,
                   struct cell *out);
 /* Runs every round of a schedule, and keeps all. */
 bool runner_pass(struct runner *runner, const struct schedule *schedule);
+/* The same, for rounds that the progress line did not expect. */
+bool runner_repeat(struct runner *runner, const struct schedule *schedule, const char *stage);
 /* Replaces one cell, and stores it. */
 bool runner_store(struct runner *runner, struct pair pair, struct cell cell);
 

@@ -66,12 +66,19 @@ static int promptest(const struct sampler *sampler, int first, int end, double p
     return best;
 }
 
+static int group_count(const struct sampler *sampler)
+{
+    double wanted = fmin(fmax(floor((double)sampler->count / ROOMY_GROUP), MIN_GROUPS), MAX_GROUPS);
+    /* Each cut is chosen among enough deliveries to include the last of a bunch. */
+    double room = floor((sampler->count + 1) / fmax(sampler->depth, 1)) - 1;
+    return (int)fmin(sampler->count, fmin(wanted, fmax(room, MIN_SAMPLES)));
+}
+
 /* Cuts the batches into groups at promptly seen deliveries. A stall spoils one group alone. */
 static struct estimate median_at_pace(const struct sampler *sampler, double pace)
 {
     int count = sampler->count;
-    int groups =
-        (int)fmin(count, fmin(fmax(floor((double)count / ROOMY_GROUP), MIN_GROUPS), MAX_GROUPS));
+    int groups = group_count(sampler);
     double means[MAX_GROUPS] = {0};
     for (int i = 0, start = 0; i <= groups; i++) {
         int end = promptest(sampler, i * (count + 1) / (groups + 1),
@@ -85,7 +92,7 @@ static struct estimate median_at_pace(const struct sampler *sampler, double pace
     int margin = interval_margin(groups);
     double median = (means[(groups - 1) / 2] + means[groups / 2]) / 2;
     double relative = (means[groups - 1 - margin] - means[margin]) / 2 / median;
-    return (struct estimate){median, groups < MIN_SAMPLES ? fmax(relative, 1) : relative};
+    return (struct estimate){median, groups < MIN_SAMPLES ? 1 : fmin(relative, 1)};
 }
 
 static struct estimate median_of_groups(const struct sampler *sampler)
@@ -117,7 +124,7 @@ struct estimate sampler_estimate(const struct sampler *sampler)
     struct estimate estimate = median_of_groups(sampler);
     double proven = proven_seconds(sampler);
     if (proven > estimate.seconds * (estimate.relative > SCATTERED ? 1 : UNPROVEN))
-        return (struct estimate){proven, fmax(estimate.relative, proven / estimate.seconds - 1)};
+        return (struct estimate){proven, fmax(estimate.relative, 1 - estimate.seconds / proven)};
     return estimate;
 }
 
@@ -125,7 +132,8 @@ bool sampler_is_done(const struct sampler *sampler, double elapsed, double budge
 {
     if (sampler->count < MIN_SAMPLES)
         return false;
-    if (sampler->count == MAX_SAMPLES || elapsed >= budget)
+    if (sampler->count == MAX_SAMPLES ||
+        (elapsed >= budget && sampler->count + 1 >= (MIN_SAMPLES + 1) * sampler->depth))
         return true;
     /* This runs between batches, so its cost must not grow with them. */
     if (sampler->count % (1 + sampler->count / 128))

@@ -8,7 +8,7 @@ enum { MAX_SAMPLES = 4096 };
 
 /* Batches of equal size, in order, on one clock, in seconds. They may overlap. */
 struct sampler {
-    int depth; /* how many may be in flight, and so be seen at once */
+    int depth; /* how many deliveries may be seen at once */
     int count;
     /* Untimed batches that ran straight into the first, and when the first of those was posted. */
     int lead_in;

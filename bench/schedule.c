@@ -144,7 +144,7 @@ struct schedule schedule_build(enum pattern pattern, const struct path_map *map,
 {
     size_t endpoints = map->endpoint_count;
     size_t calendar_count = 2 * endpoints + map->resource_count;
-    for (int class = 0; class < MAX_CLASSES; class ++)
+    for (int class = 0; class < MAX_CLASSES; ++class)
         calendar_count += rules->classes[class].limit;
     struct calendar *calendars = allocate(calendar_count, sizeof *calendars);
     size_t most_pairs = pattern == PATTERN_EACH ? endpoints : endpoints * endpoints;
@@ -159,7 +159,7 @@ struct schedule schedule_build(enum pattern pattern, const struct path_map *map,
         .pairs = allocate(most_pairs, sizeof *packer.pairs),
         .round_of = allocate(most_pairs, sizeof *packer.round_of),
     };
-    for (int class = 1; class < MAX_CLASSES; class ++)
+    for (int class = 1; class < MAX_CLASSES; ++class)
         packer.shares[class] = packer.shares[class - 1] + rules->classes[class - 1].limit;
 
     if (pattern != PATTERN_EACH)

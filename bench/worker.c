@@ -113,8 +113,10 @@ static void begin_lane(struct worker *worker, struct lane *lane, const struct fl
     lane->order = *order;
     lane->order.flow.peer = station_peer(&worker->station, order->peer);
     /* Two ends that yield to each other can stay on one CPU, and time its context switches. */
-    if (order->flow.operation == OPERATION_PINGPONG && order->same_machine)
-        lane->on_half_cpus = binding_take_half(order->flow.drives, &lane->all_cpus);
+    bool spins = order->flow.operation == OPERATION_PINGPONG || !order->crowded;
+    if (lane == worker->lanes && spins && order->same_machine && !lane->ops->device_clock)
+        lane->on_half_cpus =
+            binding_take_half(worker->command.envelope.endpoint < order->peer, &lane->all_cpus);
     lane->begun = lane->ops->begin(lane->transport, &lane->order.flow, &lane->report.error);
     lane->report.failed = !lane->begun;
 }

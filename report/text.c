@@ -61,9 +61,15 @@ static void print_header(FILE *out, const struct run *run)
 {
     json_t *hosts = json_object();
     json_t *models = json_object();
+    json_t *uuids = json_object();
     for (uint32_t i = 0; i < run->endpoint_count; i++) {
         count_name(hosts, run->endpoints[i].host);
-        count_name(models, json_string_value(json_object_get(run->endpoints[i].about, "model")));
+        /* Ranks that share a device do not make it two. */
+        const char *uuid = json_string_value(json_object_get(run->endpoints[i].about, "uuid"));
+        if (!uuid || !json_object_get(uuids, uuid))
+            count_name(models,
+                       json_string_value(json_object_get(run->endpoints[i].about, "model")));
+        count_name(uuids, uuid);
     }
     char *line = format_text("meshbw: %u endpoint%s on %zu host%s", run->endpoint_count,
                              plural(run->endpoint_count), json_object_size(hosts),
@@ -79,6 +85,7 @@ static void print_header(FILE *out, const struct run *run)
     }
     print_line(out, "%s%s", line, model ? ", and other models" : "");
     free(line);
+    json_decref(uuids);
     json_decref(models);
     json_decref(hosts);
 }
@@ -169,9 +176,14 @@ static void print_worst(FILE *out, const struct test_summary *summary)
     for (int i = 0; i < MOST_WORST && worst[i].shortfall >= least_visible; i++) {
         const struct cell *cell = worst[i].cell;
         char *name = cell_name(summary, cell);
-        print_line(out, "  %-6s %s: %s %s, %.1f%% %s its path's median", i ? "" : "worst", name,
+        double doubt = cell->uncertainty / cell->value;
+        char caveat[32] = "";
+        if (doubt > worst[i].shortfall / 2 && doubt > 0.02)
+            snprintf(caveat, sizeof caveat, ", uncertain by %.0f%%", 100 * doubt);
+        print_line(out, "  %-6s %s: %s %s, %.1f%% %s its path's median%s", i ? "" : "worst", name,
                    text_figure(cell->value).text, unit_name(summary->test->unit),
-                   100 * worst[i].shortfall, summary->test->unit == UNIT_GBPS ? "below" : "above");
+                   100 * worst[i].shortfall, summary->test->unit == UNIT_GBPS ? "below" : "above",
+                   caveat);
         free(name);
     }
 }

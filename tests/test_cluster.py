@@ -93,3 +93,17 @@ def test_a_nic_that_one_host_lacks_is_refused_with_that_hosts_name(folder):
     with make_cluster(Layout(hosts=3)) as cluster:
         execute(cluster.on_host(2, ["ip", "link", "delete", "fab0"]))
         assert_refused(cluster.mpirun([*ALONE, "--nic", "fab0"]), folder, "fab0", "n2")
+
+
+def test_a_cut_pair_ends_an_mpi_run_as_incomplete_and_is_named(folder):
+    run = measure_cluster(Layout(hosts=3, rate=200, cuts=[(1, 2)]),
+                          ["--transport", "mpi", "-t", "mesh_write", "--timeout", "1"], folder, 3)
+    assert not run.json["complete"]
+    assert "(n1)" in run.outcome.messages[0] and "(n2)" in run.outcome.messages[0]
+    assert {cell.status for cell in run.cells} >= {"timeout", "not_run"}
+
+
+def test_long_messages_on_a_slow_link_give_its_rate_within_the_default_timeout(folder):
+    layout = Layout(hosts=2, rate=20)
+    run = measure_cluster(layout, ["-t", "mesh_write", "duplex_write", "-b", "512K"], folder)
+    assert_true_rates(run.cells, layout)

@@ -151,3 +151,19 @@ def test_a_faulty_link_spoils_its_own_cells_and_no_others(fault, status, folder)
     assert_modelled("hgx8 --gpus 3", [cell for cell in run.cells if cell not in faulty])
     assert (run.json["complete"], run.json["verdict"]["result"]) == (True, "fail")
     assert_fits_schema(run)
+
+
+@pytest.mark.parametrize("transport, ranks", [("ucx", 2), ("mpi", 2), ("mpi", 0)])
+def test_a_library_that_cannot_move_gpu_memory_says_through_the_host(transport, ranks, folder):
+    run = measure([*on_double(f"hgx8 --gpus 2 --ranks-per-host {ranks}"), *SMALL,
+                   "--transport", transport, "-t", "mesh_write", "duplex_read"], folder)
+    assert_full_mesh(run, ["mesh_write", "duplex_read"], 2)
+    assert all("through host memory" in cell.detail for cell in run.cells)
+
+
+def test_a_slow_trial_pair_does_not_choose_the_size_for_the_rest(folder):
+    """PCIe pairs run one at a time, so the first pair alone is tried."""
+    machine = "pcie4 --gpus 3 --fault slow-link:1:2:0.02"
+    run = measure([*on_double(machine), "-t", "mesh_write_ce"], folder)
+    healthy = [cell.value for cell in run.cells if cell.pair != (1, 2)]
+    assert healthy == pytest.approx([24] * 5, rel=0.012)

@@ -235,7 +235,9 @@ void mpi_end(void *transport, struct flow *flow, struct route *out)
                                             : "MPI chose the path between hosts");
     route_remark(out, flow->operation == OPERATION_READ ? "send and receive, on request"
                                                         : "send and receive");
-    if (mpi->device.send.address && !flow->through_host && flow->operation == OPERATION_PINGPONG)
-        route_remark(out, "through host memory");
+    if (mpi->device.send.address && !flow->through_host)
+        route_remark(out, flow->operation == OPERATION_PINGPONG
+                              ? "through host memory"
+                              : "MPI may stage it in host memory");
     free(state);
 }

@@ -111,7 +111,11 @@ bool context_open(struct context *context, const struct device *device, struct e
     context->fabric_probe = context->domain.state == DOMAIN_JOINED ? mapping_probe_fabric(handle)
                                                                    : CUDA_ERROR_NOT_SUPPORTED;
     CUdeviceptr tally = 0;
-    if (!CUDA_CALL(error, cuMemAlloc, &tally, sizeof *context->tally))
+    CUresult result = cuda.cuMemAlloc(&tally, sizeof *context->tally);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return fail(error, ERROR_FAILED,
+                    "the GPU's memory is full; end the jobs that nvidia-smi lists");
+    if (!cuda_succeeded(result, "cuMemAlloc", error))
         return false;
     context->tally = cuda_pointer(tally);
     return CUDA_CALL(error, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING) &&

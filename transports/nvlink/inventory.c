@@ -131,9 +131,15 @@ struct domain inventory_domain(const struct visible_gpu *gpu)
 {
     const struct nvml_api *nvml = nvml_load();
     struct nvml_fabric_info info = {.version = NVML_FABRIC_INFO_VERSION};
-    if (!gpu->nvml || !nvml->nvmlDeviceGetGpuFabricInfoV ||
-        nvml->nvmlDeviceGetGpuFabricInfoV(gpu->nvml, &info) != NVML_SUCCESS ||
-        info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED)
+    bool can_ask = gpu->nvml && nvml->nvmlDeviceGetGpuFabricInfoV;
+    int result =
+        can_ask ? nvml->nvmlDeviceGetGpuFabricInfoV(gpu->nvml, &info) : NVML_ERROR_NOT_SUPPORTED;
+    /* Only Hopper and later can have a fabric. */
+    bool may_have_fabric =
+        !gpu->mig && cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
+    if (can_ask ? result != NVML_SUCCESS && result != NVML_ERROR_NOT_SUPPORTED : may_have_fabric)
+        return (struct domain){.state = DOMAIN_UNKNOWN};
+    if (result != NVML_SUCCESS || info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED)
         return (struct domain){.state = DOMAIN_NONE};
     if (info.state != NVML_GPU_FABRIC_STATE_COMPLETED || info.status != NVML_SUCCESS)
         return (struct domain){.state = DOMAIN_UNREGISTERED};

@@ -26,6 +26,7 @@ enum link {
 
 enum domain_state {
     DOMAIN_NONE,
+    DOMAIN_UNKNOWN,      /* NVML is missing, too old, or failed */
     DOMAIN_UNREGISTERED, /* the GPU has a fabric, and has not joined it */
     DOMAIN_JOINED,
 };

@@ -11,6 +11,7 @@ typedef struct nvmlDevice_st *nvmlDevice_t;
 
 enum {
     NVML_SUCCESS = 0,
+    NVML_ERROR_NOT_SUPPORTED = 3,
     NVML_P2P_CAPS_INDEX_NVLINK = 2,
     NVML_P2P_STATUS_OK = 0,
     NVML_GPU_FABRIC_STATE_NOT_SUPPORTED = 0,

@@ -101,6 +101,10 @@ static enum path_answer between_hosts(const struct gpu_card *a, const struct gpu
         return decline(PATH_NONE, why, "one GPU is shared by two containers or virtual hosts");
     if (first->state == DOMAIN_NONE || second->state == DOMAIN_NONE)
         return decline(PATH_NONE, why, "NVML reports no NVLink domain that spans the hosts");
+    if (first->state == DOMAIN_UNKNOWN || second->state == DOMAIN_UNKNOWN)
+        return decline(PATH_WITHHELD, why,
+                       "NVML did not say whether NVLink joins the hosts; check that "
+                       "libnvidia-ml.so.1 is there, and that nvidia-smi -q shows Fabric");
     if (first->state != DOMAIN_JOINED || second->state != DOMAIN_JOINED)
         return decline(PATH_WITHHELD, why,
                        "a GPU has not registered with its NVLink fabric; see Fabric in "

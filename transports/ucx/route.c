@@ -53,8 +53,10 @@ void ucx_read_route(const char *info, bool device_memory, struct route *out)
         reaches_device |= kind < KIND_COUNT && lane_kinds[kind].reaches_device;
         add_once(out->path, sizeof out->path, "+",
                  kind < KIND_COUNT ? lane_kinds[kind].path : "other");
-        add_once(out->detail, sizeof out->detail - 32, " ", lane);
+        add_once(out->detail, sizeof out->detail - 34, " ", lane);
     }
-    if (device_memory && !reaches_device)
-        route_remark(out, "through host memory, by UCX");
+    /* Such a lane is not proof: UCX falls back to copies where it cannot register the memory. */
+    if (device_memory)
+        route_remark(out, reaches_device ? "UCX may stage it in host memory"
+                                         : "through host memory, by UCX");
 }

@@ -27,6 +27,7 @@ static double uniform(uint64_t *seed)
 static struct estimate play(struct flaws flaws, uint64_t seed)
 {
     memset(&sampler, 0, sizeof sampler);
+    sampler.depth = flaws.bunch;
     double link = 0, seen = 0;
     for (int n = 0;;) {
         for (int i = n; i < n + flaws.bunch; i++)

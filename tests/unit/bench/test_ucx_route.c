@@ -33,7 +33,8 @@ TEST(staged_device_memory_says_so)
 {
     assert_route(LANE("tcp/eth0", " am") LANE("cuda_copy/cuda", " rma_bw#0"), true, "tcp",
                  "tcp/eth0; through host memory, by UCX");
-    assert_route(LANE("rc_mlx5/mlx5_0:1", " rma_bw#0 am"), true, "rdma", "rc_mlx5/mlx5_0:1");
+    assert_route(LANE("rc_mlx5/mlx5_0:1", " rma_bw#0 am"), true, "rdma",
+                 "rc_mlx5/mlx5_0:1; UCX may stage it in host memory");
     assert_route(LANE("sysv/memory", " am") LANE("cuda_ipc/cuda", " rma_bw#0"), false, "shm",
                  "sysv/memory");
 }
