@@ -172,11 +172,12 @@ void control_send(struct control *control, const struct command *command)
 const struct reply *control_receive(struct control *control)
 {
     while (control->owed && control->silent_rank < 0) {
-        flush(control);
+        bool can_sleep = flush(control) && control->owed == control->owed_by[0];
         const struct reply *reply = NULL;
         if (check_inbox(control))
             reply = &control->inbox.reply;
-        else if (crew_wait(control->crew, nap_seconds(control), &control->from_crew))
+        else if (crew_wait(control->crew, can_sleep ? BUSY_NAP : nap_seconds(control),
+                           &control->from_crew))
             reply = &control->from_crew;
         if (reply) {
             control->last_message = clock_now();

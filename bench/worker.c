@@ -14,7 +14,7 @@
 #include "report/alloc.h"
 
 /* Seconds. */
-static const double MIN_NAP = 20e-6, MAX_NAP = 200e-6, MAX_SLEEP = 0.002;
+static const double MIN_NAP = 20e-6, MAX_NAP = 200e-6, MAX_SLEEP = 0.02;
 static const double LOOK_INTERVAL = 250e-6; /* between looks at the socket while busy */
 static const double SERVING_SPIN = 0.002;   /* before a serving end with a core to itself sleeps */
 

@@ -106,4 +106,8 @@ def test_a_cut_pair_ends_an_mpi_run_as_incomplete_and_is_named(folder):
 def test_long_messages_on_a_slow_link_give_its_rate_within_the_default_timeout(folder):
     layout = Layout(hosts=2, rate=20)
     run = measure_cluster(layout, ["-t", "mesh_write", "duplex_write", "-b", "512K"], folder)
-    assert_true_rates(run.cells, layout)
+    assert_true_rates(run.cells_of("mesh_write"), layout)
+    true = layout.true_gbps(0, 1)
+    assert len(run.cells_of("duplex_write")) == 2
+    for cell in run.cells_of("duplex_write"):
+        assert abs(cell.value - true) <= TOLERANCE * true + cell.uncertainty

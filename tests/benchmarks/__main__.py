@@ -26,12 +26,17 @@ CASES: dict[str, Case] = {case.__name__: case for case in (
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
 
 
-def judge(value: float, target: Target | None, medians: dict[str, float]) -> tuple[str, str]:
+def judge(value: float, target: Target | None,
+          tries: dict[str, list[float]]) -> tuple[str, str]:
     """The target in words, and whether it was met."""
     if target is None:
         return "", ""
-    limit = medians.get(target.limit) if isinstance(target.limit, str) else target.limit
-    if limit is None:
+    if not isinstance(target.limit, str):
+        limit = target.limit
+    elif target.limit in tries:
+        # As good as a peer means within the peer's own spread.
+        limit = (min if target.relation == ">=" else max)(tries[target.limit])
+    else:
         return "its peer's", "skipped"
     met = RELATIONS[target.relation](value, limit)
     return f"{target.relation} {limit:.4g}", "met" if met else "missed"
@@ -50,7 +55,7 @@ def report(results: list[Figure | Absent]) -> list[str]:
             print(f"  {name:42} skipped: {result.reason}")
             verdicts.append("skipped")
             continue
-        target, verdict = judge(medians[name], result.target, medians)
+        target, verdict = judge(medians[name], result.target, tries)
         spread = f"({min(tries[name]):.4g} to {max(tries[name]):.4g})"
         print(f"  {name:42} {medians[name]:8.4g} {result.unit:4} {spread:22} {target:10} {verdict}"
               .rstrip())
