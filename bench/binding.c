@@ -1,6 +1,9 @@
 #include "bench/binding.h"
 
+#include <ctype.h>
 #include <hwloc.h>
+#include <hwloc/linux.h>
+#include <stdio.h>
 
 static uint64_t largest_cache(hwloc_topology_t topology)
 {
@@ -12,11 +15,11 @@ static uint64_t largest_cache(hwloc_topology_t topology)
     return bytes;
 }
 
-static void bind_near(hwloc_topology_t topology, hwloc_obj_t near, hwloc_const_cpuset_t allowed,
-                      int scope, struct binding *out)
+static void bind_near(hwloc_topology_t topology, hwloc_const_cpuset_t near,
+                      hwloc_const_cpuset_t allowed, int scope, struct binding *out)
 {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
-    hwloc_bitmap_and(set, allowed, near->cpuset);
+    hwloc_bitmap_and(set, allowed, near);
     out->far = hwloc_bitmap_iszero(set);
     if (!out->far)
         hwloc_set_cpubind(topology, set, scope);
@@ -26,7 +29,7 @@ static void bind_near(hwloc_topology_t topology, hwloc_obj_t near, hwloc_const_c
     hwloc_bitmap_t covered = hwloc_bitmap_alloc();
     for (hwloc_obj_t node = NULL;
          (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));)
-        if (hwloc_bitmap_intersects(node->cpuset, near->cpuset) &&
+        if (hwloc_bitmap_intersects(node->cpuset, near) &&
             !hwloc_bitmap_isincluded(node->cpuset, covered)) {
             hwloc_bitmap_set(set, node->os_index);
             hwloc_bitmap_or(covered, covered, node->cpuset);
@@ -38,18 +41,14 @@ static void bind_near(hwloc_topology_t topology, hwloc_obj_t near, hwloc_const_c
     hwloc_bitmap_free(set);
 }
 
-static bool load(hwloc_topology_t topology, bool with_pci)
+/* From sysfs: hwloc's PCI discovery reads every device of the host, under one kernel lock. */
+static bool find_near_cpus(const char *pci, hwloc_cpuset_t out)
 {
-    /* These would start a vendor's runtime on every device, or look for a display. */
-    static const char *const unwanted[] = {"cuda", "nvml", "opencl", "rsmi", "levelzero", "gl"};
-    for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
-        hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
-                                      unwanted[i]);
-    /* The x86 component visits every core, including those that other workers are using. */
-    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    if (with_pci)
-        hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    return hwloc_topology_load(topology) == 0;
+    char path[96];
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/local_cpus", pci);
+    for (char *at = path; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return hwloc_linux_read_path_as_cpumask(path, out) == 0 && !hwloc_bitmap_iszero(out);
 }
 
 void binding_apply(const char *pci, bool this_thread_only, struct binding *out)
@@ -58,16 +57,19 @@ void binding_apply(const char *pci, bool this_thread_only, struct binding *out)
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
         return;
-    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    if (load(topology, pci) && hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) == 0) {
+    /* The x86 component visits every core, including those that other workers are using. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc(), near = hwloc_bitmap_alloc();
+    if (hwloc_topology_load(topology) == 0 &&
+        hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) == 0) {
         out->cache_bytes = largest_cache(topology);
-        hwloc_obj_t device = pci ? hwloc_get_pcidev_by_busidstring(topology, pci) : NULL;
-        if (device)
-            bind_near(topology, hwloc_get_non_io_ancestor_obj(topology, device), cpus,
+        if (pci && find_near_cpus(pci, near))
+            bind_near(topology, near, cpus,
                       this_thread_only ? HWLOC_CPUBIND_THREAD : HWLOC_CPUBIND_PROCESS, out);
         hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD);
         hwloc_bitmap_list_snprintf(out->cpus, sizeof out->cpus, cpus);
     }
+    hwloc_bitmap_free(near);
     hwloc_bitmap_free(cpus);
     hwloc_topology_destroy(topology);
 }

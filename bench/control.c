@@ -13,7 +13,7 @@
  * Seconds. MPI's own waits spin, and would take the core from a worker, so a driver naps between
  * looks: briefly while messages come quickly, longer while a measurement runs.
  */
-static const double MIN_NAP = 20e-6, MAX_NAP = 0.002, BUSY_NAP = 0.1;
+static const double MIN_NAP = 20e-6, USUAL_NAP = 0.002, MAX_NAP = 0.02, BUSY_NAP = 0.1;
 /* Seconds past a command's timeout after which its rank is given up. Its driver answers sooner. */
 static const double RANK_GRACE = 4 * CREW_GRACE;
 
@@ -136,7 +136,8 @@ static bool check_inbox(struct control *control)
 
 static double nap_seconds(const struct control *control)
 {
-    return fmin(fmax((clock_now() - control->last_message) / 4, MIN_NAP), MAX_NAP);
+    double quiet = clock_now() - control->last_message;
+    return fmax(fmin(fmax(quiet / 4, MIN_NAP), USUAL_NAP), fmin(quiet / 64, MAX_NAP));
 }
 
 int control_relay(struct control *control)

@@ -135,8 +135,8 @@ void crew_command(struct crew *crew, const struct command *command)
 bool crew_is_all_busy(const struct crew *crew)
 {
     for (int i = 0; i < crew->count; i++)
-        /* During set-up, commands may come for workers that do not exist yet. */
-        if (!crew->members[i].busy || crew->members[i].asked.kind < COMMAND_BEGIN)
+        /* While endpoints are opened, commands may come for workers that do not exist yet. */
+        if (!crew->members[i].busy || crew->members[i].asked.kind == COMMAND_OPEN)
             return false;
     return crew->count > 0;
 }

@@ -1,4 +1,4 @@
-"""Workers bind near their GPUs, on a topology that hwloc is told is this machine's."""
+"""Workers bind near their GPUs, whose places in sysfs are made up."""
 
 import os
 
@@ -7,36 +7,20 @@ import pytest
 from tests.harness import measure, on_double
 
 CPUS = sorted(os.sched_getaffinity(0))[:2]
-pytestmark = [pytest.mark.usefixtures("double"),
+pytestmark = [pytest.mark.usefixtures("double", "namespaces"),
               pytest.mark.skipif(len(CPUS) < 2 or CPUS[-1] >= 32, reason="needs two low CPUs")]
-
-
-def sets(*cpus):
-    mask = hex(sum(1 << cpu for cpu in cpus))
-    return f'cpuset="{mask}" complete_cpuset="{mask}" nodeset="0x1" complete_nodeset="0x1"'
-
-
-def package(cpu, bus):
-    return f"""<object type="Package" os_index="{cpu}" {sets(cpu)}>
-      <object type="PU" os_index="{cpu}" {sets(cpu)}/>
-      <object type="Bridge" bridge_type="0-1" depth="0" bridge_pci="0000:[{bus}-{bus}]">
-        <object type="PCIDev" pci_busid="0000:{bus}:00.0"
-                pci_type="0302 [10de:2330] [10de:16c1] a1"/>
-      </object></object>"""
 
 
 @pytest.fixture
 def run_on(tmp_path, folder):
     """The double's gpu0 is on bus 18, here near the second CPU; gpu1 is near the first."""
-    topology = tmp_path / "topology.xml"
-    topology.write_text(f"""<?xml version="1.0" encoding="UTF-8"?>
-<!DOCTYPE topology SYSTEM "hwloc2.dtd">
-<topology version="2.0"><object type="Machine" os_index="0" {sets(*CPUS)}>
-  <object type="NUMANode" os_index="0" {sets(*CPUS)}/>
-  {package(CPUS[0], "19")}{package(CPUS[1], "18")}</object></topology>""")
+    devices = tmp_path / "devices"
+    for bus, cpu in (("18", CPUS[1]), ("19", CPUS[0])):
+        (devices / f"0000:{bus}:00.0").mkdir(parents=True)
+        (devices / f"0000:{bus}:00.0" / "local_cpus").write_text(f"{1 << cpu:08x}\n")
     return lambda cpus, *options: measure(
-        ["env", f"HWLOC_XMLFILE={topology}", "HWLOC_THISSYSTEM=1",
-         "taskset", "--cpu-list", ",".join(map(str, cpus)),
+        ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /sys/bus/pci/devices; exec "$@"',
+         str(devices), "taskset", "--cpu-list", ",".join(map(str, cpus)),
          *on_double("hgx8 --gpus 2 --ranks-per-host 0"), "-b", "64K", "-t", "mesh_write_ce",
          *options], folder).json
 
@@ -48,7 +32,9 @@ def bound_to(run):
 def test_each_worker_is_bound_near_its_gpu(run_on):
     run = run_on(CPUS)
     assert bound_to(run) == [str(CPUS[1]), str(CPUS[0])]
-    assert [endpoint["memory_nodes"] for endpoint in run["endpoints"]] == ["0", "0"]
+    for endpoint in run["endpoints"]:
+        cpu, node = endpoint["cpus"], endpoint["memory_nodes"]
+        assert os.path.exists(f"/sys/devices/system/cpu/cpu{cpu}/node{node}")
     assert run["notes"] == []
 
 
