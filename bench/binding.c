@@ -1,6 +1,5 @@
 #include "bench/binding.h"
 
-#include <ctype.h>
 #include <hwloc.h>
 #include <hwloc/linux.h>
 #include <stdio.h>
@@ -46,8 +45,6 @@ static bool find_near_cpus(const char *pci, hwloc_cpuset_t out)
 {
     char path[96];
     snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/local_cpus", pci);
-    for (char *at = path; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
     return hwloc_linux_read_path_as_cpumask(path, out) == 0 && !hwloc_bitmap_iszero(out);
 }
 

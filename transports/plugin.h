@@ -68,7 +68,7 @@ struct device {
     char name[16]; /* "gpu2": the same for every rank of the host, whatever each can see */
     char uuid[48];
     char model[64];
-    char pci[16];    /* domain:bus:device.function */
+    char pci[16];    /* as sysfs names it: 0000:1b:00.0 */
     char driver[32]; /* version */
     uint64_t memory_bytes;
     uint64_t cache_bytes;          /* last level */

@@ -1,6 +1,5 @@
 """How a rank's memory and set-up time grow with the job."""
 
-import json
 import re
 import subprocess
 import time
@@ -10,11 +9,11 @@ from pathlib import Path
 
 from tests.benchmarks.figures import Absent, Figure, Scratch, Target, require
 from tests.cluster.command import MESHBW
-from tests.harness import (WrongStatus, execute, local_ranks, on_double, ranks_under, started,
-                           why_no_double)
+from tests.harness import (WrongStatus, execute, local_ranks, measure, on_double, ranks_under,
+                           started, why_no_double)
 
 SIZES = (8, 32, 72)
-SAMPLE_SECONDS = 0.25
+SAMPLE_SECONDS = 0.01
 LIMIT_SECONDS = 900
 EMPTY_MPI_PROGRAM = """#include <mpi.h>
 #include <unistd.h>
@@ -53,13 +52,12 @@ def scale(scratch: Scratch) -> Iterator[Figure | Absent]:
     execute(["mpicc", f"{empty}.c", "-o", str(empty)])
     memory, setup = {}, {}
     for ranks in SIZES:
-        folder = scratch.folder()
         # The small buffers and the double's own memory are left in, so the figure errs high.
-        command = [*on_double(f"nvl72 --hosts {ranks // 4}"), "-t", "mesh_write_ce", "-b", "64K",
-                   "-o", str(folder)]
-        memory[ranks] = (_largest_rank_mib(command, MESHBW)
+        command = [*on_double(f"nvl72 --hosts {ranks // 4}"), "-t", "mesh_write_ce", "-b", "64K"]
+        memory[ranks] = (_largest_rank_mib([*command, "-o", str(scratch.folder())], MESHBW)
                          - _largest_rank_mib(local_ranks(ranks, empty), empty))
-        setup[ranks] = json.loads((folder / "run.json").read_text())["setup_seconds"]
+        # A run of its own, since watching the memory takes the cores that set-up needs.
+        setup[ranks] = measure(command, scratch.folder()).json["setup_seconds"]
         yield Figure(f"{ranks} ranks: memory", memory[ranks], "MiB",
                      Target("<=", 50) if ranks == SIZES[-1] else None)
         yield Figure(f"{ranks} ranks: set-up", setup[ranks], "s")
