@@ -99,11 +99,8 @@ static bool measure_schedule(struct runner *runner, const struct schedule *sched
     }
 
     double started = clock_now();
-    runner->stage = "measuring";
-    runner->planned = true;
-    if (!runner_pass(runner, schedule))
+    if (!runner_pass(runner, schedule, "measuring"))
         return false;
-    runner->planned = false;
 
     double now = clock_now();
     double deadline = now + fmax(RECHECK_SECONDS, RECHECK_FACTOR * (now - started));

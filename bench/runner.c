@@ -183,21 +183,20 @@ bool runner_round(struct runner *runner, const struct pair *pairs, size_t count,
     return going;
 }
 
-bool runner_pass(struct runner *runner, const struct schedule *schedule)
+bool runner_pass(struct runner *runner, const struct schedule *schedule, const char *stage)
 {
-    for (size_t round = 0; round < schedule->round_count; round++)
-        if (!runner_round(runner, schedule->pairs + schedule->first[round],
-                          schedule->first[round + 1] - schedule->first[round], KEEP_ALL, NULL))
-            return false;
-    return true;
+    runner->stage = stage;
+    runner->planned = true;
+    bool going = true;
+    for (size_t round = 0; going && round < schedule->round_count; round++)
+        going = runner_round(runner, schedule->pairs + schedule->first[round],
+                             schedule->first[round + 1] - schedule->first[round], KEEP_ALL, NULL);
+    runner->planned = false;
+    return going;
 }
 
 bool runner_repeat(struct runner *runner, const struct schedule *schedule, const char *stage)
 {
     runner->session->progress.total += schedule->round_count;
-    runner->stage = stage;
-    runner->planned = true;
-    bool going = runner_pass(runner, schedule);
-    runner->planned = false;
-    return going;
+    return runner_pass(runner, schedule, stage);
 }

@@ -76,7 +76,7 @@ static inline bool cell_has_failed(const struct cell *cell)
 bool runner_round(struct runner *runner, const struct pair *pairs, size_t count, enum keep keep,
                   struct cell *out);
 /* Runs every round of a schedule, and keeps all. */
-bool runner_pass(struct runner *runner, const struct schedule *schedule);
+bool runner_pass(struct runner *runner, const struct schedule *schedule, const char *stage);
 /* The same, for rounds that the progress line did not expect. */
 bool runner_repeat(struct runner *runner, const struct schedule *schedule, const char *stage);
 /* Replaces one cell, and stores it. */

@@ -43,10 +43,6 @@ nvlink_plugin = shared_module(
   'peers.c',
   'plugin.c',
   gpu_fatbin,
-  name_prefix: '',
-  include_directories: root_include,
   dependencies: [cuda_headers_dep, dl_dep, threads_dep],
-  gnu_symbol_visibility: 'hidden',
-  install: true,
-  install_dir: plugin_dir,
+  kwargs: plugin_settings,
 )
