@@ -45,7 +45,7 @@ static void record_class(const struct runner *runner, int class)
     json_t *entry = json_pack(
         "{ss ss sI si}", "transport", session->fleet.transports[known->transport].plugin->name,
         "class", known->name, "buffer_bytes", (json_int_t)session->plan.capacity[class],
-        "pairs_at_once", (int)runner->rules.classes[class].limit);
+        "pairs_at_once", (int)session->limits[runner_is_latency(runner)][class]);
     if (!runner_is_latency(runner))
         json_object_set_new(entry, "message_bytes",
                             json_integer((json_int_t)runner->message_bytes[class]));

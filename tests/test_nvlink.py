@@ -125,6 +125,10 @@ def test_a_shared_uplink_is_reported_and_cells_keep_their_rate_alone(folder):
     run = measure([*on_double(machine), *WRITE], folder)
     assert_modelled(machine, run.cells)
     assert run.test("mesh_write_ce")["parameters"]["contention"]
+    parameters = run.json["tests"][0]["parameters"]
+    limits = {entry["class"]: entry["pairs_at_once"] for entry in parameters["classes"]}
+    last = parameters["contention"][-1]
+    assert limits[last["class"]] == last["reduced_to"]
 
 
 @pytest.mark.parametrize("machine, named", [
