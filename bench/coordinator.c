@@ -6,6 +6,7 @@
 
 #include "bench/clock.h"
 #include "bench/console.h"
+#include "bench/inspect.h"
 #include "bench/inventory.h"
 #include "bench/measure.h"
 #include "report/alloc.h"
@@ -47,7 +48,8 @@ static void measure_all(struct session *session)
 
 static enum exit_status conclude(struct session *session)
 {
-    char why[STORE_WHY_BYTES], *folder = copy_text(store_folder(session->store));
+    char why[WHY_BYTES], *folder = copy_text(store_folder(session->store));
+    enum verdict_result result = verdict_judge(session->run);
     bool stored = store_finish(session->store, session->run, why);
     if (!console_is_terminal(STDOUT_FILENO))
         setenv("NO_COLOR", "1", 1);
@@ -60,7 +62,6 @@ static enum exit_status conclude(struct session *session)
         console_error(why);
     }
     free(folder);
-    enum verdict_result result = verdict_result(session->run);
     if (!session->run->complete)
         return EXIT_INCOMPLETE;
     if (result == VERDICT_FAIL)
@@ -73,6 +74,10 @@ static enum exit_status plan_and_run(struct session *session, double started)
 {
     const struct options *options = session->fleet.options;
     struct error error;
+    if (!inspect_devices(&session->fleet, session->run, &error) ||
+        !fleet_open(&session->fleet, &error))
+        return refuse(error.text);
+    inventory_add_bindings(&session->fleet, session->run);
     if (!plan_build(&session->plan, &session->fleet, session->run, &error))
         return refuse(error.text);
     if (options->dry_run) {
@@ -81,24 +86,27 @@ static enum exit_status plan_and_run(struct session *session, double started)
     }
     if (!fleet_attach(&session->fleet, &session->plan.buffers, &error))
         return refuse(error.text);
+    inspect_transports(&session->fleet, session->run);
     if (getrandom(&session->key, sizeof session->key, 0) < 0)
         return refuse("the kernel gives no random numbers");
     for (int i = 0; i < session->plan.tests.count; i++)
         measure_declare(session, &session->plan.tests.items[i]);
     json_object_set_new(session->run->about, "setup_seconds", json_real(clock_now() - started));
 
-    char why[STORE_WHY_BYTES];
+    char why[WHY_BYTES];
+    verdict_judge(session->run);
     session->store = store_create(options->output, session->run, why);
     if (!session->store)
         return refuse(why);
     measure_all(session);
+    inspect_afterwards(&session->fleet, session->run);
     return conclude(session);
 }
 
 enum exit_status coordinate(const struct options *options, struct control *control)
 {
     double started = clock_now();
-    char why[STORE_WHY_BYTES];
+    char why[WHY_BYTES];
     if (!control_is_usable(control))
         return refuse("this transport needs an MPI with MPI_THREAD_MULTIPLE; use --transport ucx");
     if (options->output && !store_usable(options->output, why))

@@ -136,7 +136,7 @@ bool crew_is_all_busy(const struct crew *crew)
 {
     for (int i = 0; i < crew->count; i++)
         /* While endpoints are opened, commands may come for workers that do not exist yet. */
-        if (!crew->members[i].busy || crew->members[i].asked.kind == COMMAND_OPEN)
+        if (!crew->members[i].busy || crew->members[i].asked.kind <= COMMAND_OPEN)
             return false;
     return crew->count > 0;
 }

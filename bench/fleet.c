@@ -63,6 +63,7 @@ static void compose(const struct fleet *fleet, int endpoint, int transport, stru
     } else if (command->envelope.kind == COMMAND_DESCRIBE) {
         command->envelope.bytes = BYTES_THROUGH(command, describe);
         command->describe.transport = transport;
+        command->describe.rdma = fleet->options->rdma;
         snprintf(command->describe.plugin, PLUGIN_NAME_BYTES, "%s",
                  fleet->transports[transport].plugin->name);
     } else {
@@ -142,8 +143,9 @@ static bool choose_transports(struct fleet *fleet, struct error *error)
 static bool survey_ranks(struct fleet *fleet, struct error *error)
 {
     struct command command = {.envelope.kind = COMMAND_SURVEY, .timeout = SETUP_TIMEOUT};
-    command.envelope.bytes = BYTES_THROUGH(&command, nics);
-    snprintf(command.nics, NIC_LIST_BYTES, "%s", fleet->options->nics ? fleet->options->nics : "");
+    command.envelope.bytes = BYTES_THROUGH(&command, survey);
+    snprintf(command.survey.nics, NIC_LIST_BYTES, "%s",
+             fleet->options->nics ? fleet->options->nics : "");
     for (; command.envelope.rank < control_rank_count(fleet->control); command.envelope.rank++)
         control_send(fleet->control, &command);
 
@@ -211,6 +213,11 @@ bool fleet_start(struct fleet *fleet, const struct options *options, struct cont
         return false;
     fleet->workers = allocate(fleet->placement.endpoint_count, sizeof *fleet->workers);
     fleet->connected = allocate(connected_bytes(fleet), 1);
+    return true;
+}
+
+bool fleet_open(struct fleet *fleet, struct error *error)
+{
     return set_up_all(fleet, COMMAND_OPEN, 0, error);
 }
 

@@ -40,9 +40,10 @@ struct fleet {
     struct error fatal; /* has text once the run cannot go on */
 };
 
-/* Finds the endpoints and opens a worker for each. Free the fleet even after a failure. */
+/* Finds the endpoints, and loads no device. Free the fleet even after a failure. */
 bool fleet_start(struct fleet *fleet, const struct options *options, struct control *control,
                  struct error *error);
+bool fleet_open(struct fleet *fleet, struct error *error);
 /* Opens a transport on every worker, unless that was done. */
 bool fleet_describe(struct fleet *fleet, int transport, struct error *error);
 bool fleet_attach(struct fleet *fleet, const struct attach_order *buffers, struct error *error);

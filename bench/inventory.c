@@ -14,7 +14,6 @@ static void describe_endpoint(const struct fleet *fleet, int id, struct run_endp
 {
     const struct endpoint *endpoint = &fleet->placement.endpoints[id];
     const struct device *device = &endpoint->device;
-    const struct binding *binding = &fleet->workers[id].opened.binding;
     out->host = copy_text(fleet->placement.hosts[endpoint->host].name);
     out->device = copy_text(device->name);
     json_object_set_new(out->about, "rank", json_integer(endpoint->rank));
@@ -23,8 +22,9 @@ static void describe_endpoint(const struct fleet *fleet, int id, struct run_endp
     set_text(out->about, "model", device->model);
     set_text(out->about, "pci", device->pci);
     set_text(out->about, "driver", device->driver);
-    set_text(out->about, "cpus", binding->cpus);
-    set_text(out->about, "memory_nodes", binding->memory);
+    const struct error *no_devices = &endpoint->survey->no_devices;
+    if (!endpoint->survey->device_count && no_devices->kind != ERROR_UNSUPPORTED)
+        set_text(out->about, "device_error", no_devices->text);
 }
 
 static void describe_job(const struct fleet *fleet, json_t *about)
@@ -75,16 +75,24 @@ struct run *inventory_new_run(const struct fleet *fleet)
 {
     struct run *run = run_new(fleet->placement.endpoint_count);
     describe_job(fleet, run->about);
+    for (int i = 0; i < fleet->placement.endpoint_count; i++)
+        describe_endpoint(fleet, i, &run->endpoints[i]);
+    note_missing_devices(&fleet->placement, run);
+    return run;
+}
+
+void inventory_add_bindings(const struct fleet *fleet, struct run *run)
+{
     int far = 0;
     for (int i = 0; i < fleet->placement.endpoint_count; i++) {
-        describe_endpoint(fleet, i, &run->endpoints[i]);
-        far += fleet->workers[i].opened.binding.far;
+        const struct binding *binding = &fleet->workers[i].opened.binding;
+        set_text(run->endpoints[i].about, "cpus", binding->cpus);
+        set_text(run->endpoints[i].about, "memory_nodes", binding->memory);
+        far += binding->far;
     }
-    note_missing_devices(&fleet->placement, run);
     if (far)
         run_note(run,
                  "the launcher allows %d workers no core near their device, which can slow tests "
                  "that use the host; start with --bind-to none",
                  far);
-    return run;
 }

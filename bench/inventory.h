@@ -7,5 +7,7 @@
 
 /* A run with its endpoints, options and notes, and no tests. */
 struct run *inventory_new_run(const struct fleet *fleet);
+/* Once the workers are open. */
+void inventory_add_bindings(const struct fleet *fleet, struct run *run);
 
 #endif

@@ -4,9 +4,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "bench/check.h"
 #include "bench/console.h"
 #include "bench/coordinator.h"
 #include "bench/list.h"
+#include "bench/topo/topo.h"
 #include "bench/worker.h"
 
 static int work(const char *driver)
@@ -74,7 +76,7 @@ int main(int argc, char **argv)
         console_error(error.text);
         return EXIT_CANNOT_START;
     }
-    if (!options.help && !options.version && !options.list)
+    if (!options.help && !options.version && options.job == JOB_MEASURE)
         return drive(&options, NULL);
     if (console_launcher_rank() > 0)
         return EXIT_PASS;
@@ -82,7 +84,11 @@ int main(int argc, char **argv)
         options_print_help(stdout);
     else if (options.version)
         puts("meshbw " MESHBW_VERSION);
-    else
+    else if (options.job == JOB_LIST)
         list_print(stdout);
+    else if (options.job == JOB_CHECK)
+        return check_command(&options);
+    else
+        return topo_command(&options);
     return EXIT_PASS;
 }

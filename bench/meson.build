@@ -16,10 +16,21 @@ bench_library = static_library(
   'bench',
   # The command line.
   'catalog.c', 'console.c', 'list.c', 'options.c', 'plugins.c',
+
+  # meshbw check.
+  'check.c',
+
+  # meshbw topo.
+  'topo/topo.c',
+
   # Rank 0: what to measure.
-  'coordinator.c', 'inventory.c', 'paths.c', 'placement.c', 'plan.c', 'schedule.c',
+  'coordinator.c', 'inspect.c', 'inventory.c', 'paths.c', 'placement.c', 'plan.c', 'schedule.c',
   # Rank 0: measuring it.
-  'connect.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'recheck.c', 'round.c', 'runner.c',
+  'connect.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'round.c', 'runner.c',
+
+  # Rank 0: pairs that slow each other.
+  'recheck.c',
+
   # Every driver.
   'control.c', 'crew.c',
   # The worker.

@@ -14,6 +14,7 @@
 enum command_kind {
     /* Set-up, in this order. */
     COMMAND_SURVEY,   /* the host and its devices */
+    COMMAND_INSPECT,  /* a device, or an open transport; again at the end */
     COMMAND_OPEN,     /* become this endpoint */
     COMMAND_DESCRIBE, /* open a transport */
     COMMAND_ATTACH,   /* allocate and register the buffers */
@@ -55,7 +56,15 @@ struct command {
     struct envelope envelope;
     double timeout; /* seconds; a worker that overruns it by much is killed */
     union {
-        char nics[NIC_LIST_BYTES]; /* survey */
+        struct survey_order {
+            char nics[NIC_LIST_BYTES];
+            bool without_devices;
+        } survey;
+        struct inspect_order {
+            int transport; /* -1 for the device */
+            struct device device;
+            char memory_plugin[PLUGIN_NAME_BYTES];
+        } inspect;
         struct open_order {
             struct device device;
             char memory_plugin[PLUGIN_NAME_BYTES];
@@ -65,6 +74,7 @@ struct command {
         struct describe_order {
             int transport;
             char plugin[PLUGIN_NAME_BYTES];
+            struct rdma_settings rdma;
         } describe;
         struct attach_order {
             uint64_t device_bytes, host_bytes[MAX_PLUGINS]; /* of a send buffer */
@@ -115,6 +125,7 @@ struct reply {
             struct binding binding;
             struct mailbox_address mailbox;
         } opened;
+        struct inspection inspection;
         struct card card;
         struct connect_step {
             bool done;

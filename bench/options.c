@@ -5,7 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MIN_MESSAGE_BYTES = 256, MAX_TIMEOUT = 86400, FIRST_LONG_CODE = 256 };
+enum {
+    MIN_MESSAGE_BYTES = 256,
+    MAX_TIMEOUT = 86400,
+    MAX_DAYS = 365,
+    MAX_PARTNERS = 256,
+    FIRST_LONG_CODE = 256
+};
 static const double MAX_MESSAGE_BYTES = 0x1p40;
 
 typedef bool option_parser(const char *text, void *field, struct error *error);
@@ -95,10 +101,96 @@ static bool parse_seconds(const char *text, void *field, struct error *error)
                 MAX_TIMEOUT);
 }
 
+static bool parse_duration(const char *text, void *field, struct error *error)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        double seconds = *(double *)field = number * units[i].seconds;
+        if (strcasecmp(unit, units[i].name) == 0 && seconds >= 1 && seconds <= MAX_DAYS * 86400)
+            return true;
+    }
+    return fail(error, ERROR_FAILED,
+                "'%s' is not a time from 1s to %dd; write it with a unit: 90s, 30m, 8h", text,
+                MAX_DAYS);
+}
+
+static bool parse_ratio(const char *text, void *field, struct error *error)
+{
+    char *end;
+    double ratio = strtod(text, &end);
+    if (*end == ':')
+        ratio /= strtod(end + 1, &end);
+    *(double *)field = ratio;
+    return (!*end && ratio >= 1 && isfinite(ratio)) ||
+           fail(error, ERROR_FAILED, "'%s' is not a ratio of 1 or more; write 2 or 3:2", text);
+}
+
+static bool parse_whole(const char *text, int *out, int least, int most, struct error *error)
+{
+    char *end;
+    long number = strtol(text, &end, 10);
+    *out = (int)number;
+    return (end != text && !*end && number >= least && number <= most) ||
+           fail(error, ERROR_FAILED, "'%s' is not a whole number from %d to %d", text, least, most);
+}
+
+static bool parse_peers(const char *text, void *field, struct error *error)
+{
+    return parse_whole(text, field, 1, MAX_PARTNERS, error);
+}
+
+static bool parse_byte(const char *text, void *field, struct error *error)
+{
+    return parse_whole(text, field, 0, UINT8_MAX, error);
+}
+
+static bool parse_service_level(const char *text, void *field, struct error *error)
+{
+    return parse_whole(text, field, 0, 15, error);
+}
+
+static bool parse_queue_pairs(const char *text, void *field, struct error *error)
+{
+    return parse_whole(text, field, 1, MAX_QUEUE_PAIRS, error);
+}
+
+static bool parse_list(const char *text, void *field, struct error *error)
+{
+    (void)text, (void)error;
+    *(enum job_kind *)field = JOB_LIST;
+    return true;
+}
+
+static const struct {
+    const char *word, *usage, *help;
+} jobs[] = {
+    [JOB_MEASURE] = {"", "[mpirun ...] meshbw [OPTIONS]",
+                     "measure and judge a cluster, or this machine"},
+    [JOB_LIST] = {"list", "meshbw list", "tests, devices and transports"},
+    [JOB_CHECK] = {"check", "meshbw check RUN [OPTIONS]", "judge a stored run"},
+    [JOB_TOPO] = {"topo", "meshbw topo [OPTIONS]", "devices, NICs, cores and their distances"},
+};
+enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
+
+/* The jobs that take an option. */
+enum {
+    MEASURE = 1 << JOB_MEASURE | 1 << JOB_LIST,
+    JUDGE = MEASURE | 1 << JOB_CHECK,
+    TOPO = 1 << JOB_TOPO,
+    PRINT = 1 << JOB_CHECK | TOPO,
+    ANY = (1 << JOB_COUNT) - 1,
+};
+
 #define FIELD(name) offsetof(struct options, name)
 
 static const struct option_row {
     char letter;
+    unsigned jobs;
     const char *name;
     const char *nvbandwidth_name;
     const char *value; /* NULL for a flag */
@@ -106,28 +198,57 @@ static const struct option_row {
     size_t field;
     const char *help;
 } rows[] = {
-    {'t', "test", "testcase", "TEST...", parse_tests, FIELD(tests),
+    {'t', MEASURE, "test", "testcase", "TEST...", parse_tests, FIELD(tests),
      "tests to run (default: the three mesh tests, on each engine)"},
-    {0, "transport", NULL, "NAME", parse_transport, FIELD(transport),
+    {0, MEASURE, "transport", NULL, "NAME", parse_transport, FIELD(transport),
      "use this transport alone (default: auto, the best for each pair)"},
-    {0, "nic", NULL, "NAME,...", parse_nics, FIELD(nics),
+    {0, MEASURE, "nic", NULL, "NAME,...", parse_nics, FIELD(nics),
      "measure between hosts on these devices only"},
-    {'b', "size", "bufferSize", "SIZE", parse_size, FIELD(message_bytes),
+    {'b', MEASURE, "size", "bufferSize", "SIZE", parse_size, FIELD(message_bytes),
      "message size: 512 (MiB), 64K, 4G (default: the plateau's)"},
-    {'o', "output", NULL, "DIR", parse_text, FIELD(output),
+    {'o', MEASURE, "output", NULL, "DIR", parse_text, FIELD(output),
      "the run's folder (default: a new dated one)"},
-    {0, "serial", NULL, NULL, parse_flag, FIELD(serial), "measure one pair at a time"},
-    {0, "timeout", NULL, "SECONDS", parse_seconds, FIELD(timeout),
-     "give up on a cell after this long (default: from its size)"},
-    {0, "share-devices", NULL, NULL, parse_flag, FIELD(share_devices),
+    {0, MEASURE, "resume", NULL, "DIR", parse_text, FIELD(resume),
+     "measure what the incomplete run in DIR lacks"},
+    {0, MEASURE, "duration", NULL, "TIME", parse_duration, FIELD(duration),
+     "soak for this long, checking every copy: 90s, 30m, 8h"},
+    {0, MEASURE, "peers", NULL, "K", parse_peers, FIELD(peers),
+     "give each endpoint K partners, and more to suspects"},
+    {0, MEASURE, "serial", NULL, NULL, parse_flag, FIELD(serial), "measure one pair at a time"},
+    {0, MEASURE, "timeout", NULL, "SECONDS", parse_seconds, FIELD(timeout),
+     "give up on a cell after this long (default: from sizes and rates)"},
+    {0, MEASURE, "force", NULL, NULL, parse_flag, FIELD(force),
+     "load devices that another job is using"},
+    {0, MEASURE, "share-devices", NULL, NULL, parse_flag, FIELD(share_devices),
      "let several ranks use one device"},
-    {'d', "no-binding", "disableAffinity", NULL, parse_flag, FIELD(no_binding),
+    {'d', MEASURE, "no-binding", "disableAffinity", NULL, parse_flag, FIELD(no_binding),
      "do not bind workers and their memory near their devices"},
-    {0, "dry-run", NULL, NULL, parse_flag, FIELD(dry_run),
+    {0, MEASURE, "gid-index", NULL, "N", parse_byte, FIELD(rdma.gid_index),
+     "roce: the GID (default: a routable RoCE v2 one of each port)"},
+    {0, MEASURE, "traffic-class", NULL, "N", parse_byte, FIELD(rdma.traffic_class),
+     "roce: the traffic class (default: NCCL_IB_TC, or 0)"},
+    {0, MEASURE, "service-level", NULL, "N", parse_service_level, FIELD(rdma.service_level),
+     "roce: the service level (default: NCCL_IB_SL, or 0)"},
+    {0, MEASURE, "queue-pairs", NULL, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
+     "roce: queue pairs for each peer"},
+    {0, MEASURE, "dry-run", NULL, NULL, parse_flag, FIELD(dry_run),
      "print the endpoints, paths and rounds, and measure nothing"},
-    {'l', "list", NULL, NULL, parse_flag, FIELD(list), "the same as 'meshbw list'"},
-    {'h', "help", NULL, NULL, parse_flag, FIELD(help), "print this help"},
-    {0, "version", NULL, NULL, parse_flag, FIELD(version), "print the version"},
+    {'l', MEASURE, "list", NULL, NULL, parse_list, FIELD(job), "the same as 'meshbw list'"},
+    {0, JUDGE, "expect", NULL, "COUNTS", parse_text, FIELD(criteria.expect),
+     "fail below these: hosts=144,devices=576,domains=8"},
+    {0, JUDGE, "limits", NULL, "FILE", parse_text, FIELD(criteria.limits),
+     "a CSV file of the site's floors and ceilings"},
+    {0, JUDGE, "topology", NULL, "FILE", parse_text, FIELD(criteria.topology),
+     "Slurm's topology.conf, or a CSV file of the cabling"},
+    {0, JUDGE, "oversubscription", NULL, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
+     "fail an uplink that is shared by more than this: 2, 3:2"},
+    {0, TOPO, "input", NULL, "XML", parse_text, FIELD(input), "read another machine's hwloc XML"},
+    {0, TOPO, "check-gres", NULL, "FILE", parse_text, FIELD(check_gres),
+     "say where a gres.conf disagrees with the machine"},
+    {0, PRINT, "format", NULL, "NAME", parse_text, FIELD(format),
+     "text or json; topo also has gres"},
+    {'h', ANY, "help", NULL, NULL, parse_flag, FIELD(help), "print this help"},
+    {0, ANY, "version", NULL, NULL, parse_flag, FIELD(version), "print the version"},
 };
 enum { ROW_COUNT = sizeof rows / sizeof *rows };
 
@@ -176,13 +297,47 @@ static bool refuse_word(const char *word, struct error *error)
     return fail(error, ERROR_FAILED, "there is no command '%s'; see 'meshbw --help'", word);
 }
 
+/* A bare word names the job, or the run to check. */
+static bool take_word(const char *word, struct options *out, struct error *error)
+{
+    if (out->job == JOB_CHECK && out->run)
+        return fail(error, ERROR_FAILED, "check takes one run, and '%s' is a second", word);
+    if (out->job == JOB_CHECK)
+        return parse_text(word, &out->run, error);
+    if (out->job != JOB_MEASURE)
+        return fail(error, ERROR_FAILED, "%s takes no '%s'; see 'meshbw --help'",
+                    jobs[out->job].word, word);
+    for (int job = JOB_MEASURE + 1; job < JOB_COUNT; job++)
+        if (strcmp(word, jobs[job].word) == 0) {
+            out->job = job;
+            return true;
+        }
+    return refuse_word(word, error);
+}
+
+static bool check_together(const struct options *options, const bool given[ROW_COUNT],
+                           struct error *error)
+{
+    for (int i = 0; i < ROW_COUNT; i++)
+        if (given[i] && !(rows[i].jobs & 1 << options->job))
+            return fail(error, ERROR_FAILED, "--%s is not an option of %s; see 'meshbw --help'",
+                        rows[i].name,
+                        options->job == JOB_MEASURE ? "measuring" : jobs[options->job].word);
+    if (options->job == JOB_CHECK && !options->run && !options->help)
+        return fail(error, ERROR_FAILED, "check needs a run: its folder, run.json or cells.csv");
+    if (options->resume && options->output)
+        return fail(error, ERROR_FAILED, "--resume adds to the run's own folder; leave out -o");
+    return true;
+}
+
 bool options_parse(int argc, char **argv, struct options *out, struct error *error)
 {
     char letters[2 * ROW_COUNT + 3];
     struct option names[2 * ROW_COUNT + 1] = {0};
     describe_to_getopt(letters, names);
 
-    *out = (struct options){.argc = argc, .argv = argv};
+    *out = (struct options){.argc = argc, .argv = argv, .rdma = {-1, -1, -1, -1}};
+    bool given[ROW_COUNT] = {false};
     const struct option_row *row = NULL;
     optind = 0;
     for (int code, word = 1; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;
@@ -197,31 +352,42 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
                         argv[word]);
         if (code != 1)
             row = row_of(code);
-        else if (!row || row->parse != parse_tests)
-            row = strcmp(optarg, "list") == 0 ? row_of('l') : NULL;
-        if (!row)
-            return refuse_word(optarg, error);
-        if (!apply(row, out, error))
+        else if (row && row->parse != parse_tests)
+            row = NULL;
+        if (!(row ? apply(row, out, error) : take_word(optarg, out, error)))
             return false;
+        if (row)
+            given[row - rows] = true;
     }
-    return optind == argc || refuse_word(argv[optind], error);
+    for (; optind < argc; optind++)
+        if (!take_word(argv[optind], out, error))
+            return false;
+    return check_together(out, given, error);
+}
+
+static const char *heading_of(unsigned takers)
+{
+    if (takers == MEASURE)
+        return "Measuring";
+    if (takers == JUDGE)
+        return "Judging, after measuring or in check";
+    return takers == TOPO ? "topo" : takers == PRINT ? "check and topo" : "Any command";
 }
 
 void options_print_help(FILE *out)
 {
-    fputs("meshbw measures the bandwidth and latency of every link in a cluster.\n\n"
-          "  mpirun --hostfile HOSTS meshbw [OPTIONS]   measure a cluster\n"
-          "  meshbw [OPTIONS]                           measure this machine's devices\n"
-          "  meshbw list                                tests, devices and transports\n\n"
-          "Options:\n",
-          out);
+    fputs("meshbw measures every link in a cluster, and names the parts that are faulty.\n\n", out);
+    for (int job = 0; job < JOB_COUNT; job++)
+        fprintf(out, "  %-31s %s\n", jobs[job].usage, jobs[job].help);
     for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++) {
+        if (row == rows || row->jobs != row[-1].jobs)
+            fprintf(out, "\n%s:\n", heading_of(row->jobs));
         char letter[8] = "", usage[64];
         if (row->letter)
             snprintf(letter, sizeof letter, "-%c,", row->letter);
         snprintf(usage, sizeof usage, "%-3s --%s %s", letter, row->name,
                  row->value ? row->value : "");
-        fprintf(out, "  %-23s %s\n", usage, row->help);
+        fprintf(out, "  %-28s %s\n", usage, row->help);
     }
     fputs("\nExit status: 0 pass, 1 a fault was found, 2 could not start, 3 incomplete.\n", out);
 }

@@ -3,6 +3,7 @@
 #define MESHBW_OPTIONS_H
 
 #include "bench/catalog.h"
+#include "report/criteria.h"
 
 enum { MAX_TESTS = 256, MAX_NICS = 64, NIC_LIST_BYTES = 1024 };
 
@@ -13,17 +14,29 @@ struct test_list {
     struct test items[MAX_TESTS];
 };
 
+enum job_kind { JOB_MEASURE, JOB_LIST, JOB_CHECK, JOB_TOPO };
+
 struct options {
     int argc;
     char **argv;
+    enum job_kind job;
+    bool help, version;
+
     struct test_list tests; /* empty for the default ones */
     const char *transport;  /* NULL for auto */
     const char *nics;
-    const char *output;
+    const char *output, *resume;
     uint64_t message_bytes; /* 0: find the plateau */
     double timeout;         /* seconds; 0: from the size and the rate */
-    bool serial, dry_run, share_devices, no_binding;
-    bool list, help, version;
+    double duration;        /* seconds; 0: no soak */
+    int peers;              /* 0: a full mesh */
+    struct rdma_settings rdma;
+    bool serial, dry_run, share_devices, no_binding, force;
+
+    struct criteria_options criteria;
+    const char *run;    /* to check */
+    const char *format; /* NULL for text; the job checks it */
+    const char *input, *check_gres;
 };
 
 bool options_parse(int argc, char **argv, struct options *out, struct error *error);

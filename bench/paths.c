@@ -83,12 +83,12 @@ static bool find_path(struct builder *builder, struct pair pair, struct path *pa
             fleet_locate(fleet, (int)pair.src, &why, error);
             return false;
         }
-        if (answer == PATH_WITHHELD && !builder->noted[i]) {
+        if (answer != PATH_NONE && !builder->noted[i]) {
             builder->noted[i] = true;
             run_note(builder->run, "%s is not used for every pair that it could join: %s",
                      fleet->transports[i].plugin->name, why.text);
         }
-        if (answer == PATH_WITHHELD || !*class->why_none.text || builder->span == SPAN_PEERS)
+        if (answer != PATH_NONE || !*class->why_none.text || builder->span == SPAN_PEERS)
             class->why_none = why;
     }
     if (*fleet->unloaded.text && builder->span == SPAN_PEERS)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/pairs.h"
 
 /* The ranks of one host, and its devices counted by UUID. */
 struct deal {
@@ -231,10 +232,9 @@ bool placement_build(struct survey *const surveys[], int rank_count, bool share_
     if (!dealt)
         return false;
     if (out->endpoint_count > MAX_ENDPOINTS)
-        return fail(
-            error, ERROR_FAILED,
-            "the job has %d endpoints, and a full mesh takes at most %d; measure it in parts",
-            out->endpoint_count, MAX_ENDPOINTS);
+        return fail(error, ERROR_FAILED,
+                    "the job has %d endpoints, and a run takes at most %d; measure it in parts",
+                    out->endpoint_count, MAX_ENDPOINTS);
     qsort(out->endpoints, out->endpoint_count, sizeof *out->endpoints, by_rank);
     count_cores(out);
     return share_devices || refuse_twins(out, error);

@@ -4,8 +4,6 @@
 
 #include "bench/message.h"
 
-enum { MAX_ENDPOINTS = 4096 };
-
 /* One kernel. Several hosts share its cores and memory when they are containers. */
 struct machine {
     int cores; /* that any of its ranks may use */

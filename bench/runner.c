@@ -125,7 +125,7 @@ static struct cell cell_of(const struct runner *runner, const struct job *job)
 static bool append(struct runner *runner, const struct pair *pairs, size_t count)
 {
     struct session *session = runner->session;
-    char why[STORE_WHY_BYTES];
+    char why[WHY_BYTES];
     if (count && !store_append(session->store, session->run, runner->results, pairs, count, why))
         fail(&session->fleet.fatal, ERROR_FAILED, "%s", why);
     return !fleet_is_broken(&session->fleet);

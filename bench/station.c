@@ -6,6 +6,23 @@
 
 #include "report/alloc.h"
 
+void station_inspect(const struct station *station, const struct inspect_order *order,
+                     struct inspection *out)
+{
+    memset(out, 0, sizeof *out);
+    if (order->transport >= 0) {
+        const struct station_transport *transport = &station->transports[order->transport];
+        if (transport->instance && transport->ops->inspect)
+            transport->ops->inspect(transport->instance, out);
+        return;
+    }
+    struct error error;
+    const struct plugin *plugin =
+        *order->memory_plugin ? plugins_load(order->memory_plugin, &error) : NULL;
+    if (plugin && plugin->memory->inspect)
+        plugin->memory->inspect(&order->device, out);
+}
+
 bool station_open(struct station *station, const struct command *command, bool in_driver,
                   struct opened *out, struct error *error)
 {
@@ -41,6 +58,7 @@ bool station_describe(struct station *station, const struct describe_order *orde
         .memory = plugin->memory == station->memory_ops ? station->memory : NULL,
         .slot = station->slot,
         .nics = *station->nics ? station->nics : NULL,
+        .rdma = order->rdma,
     };
     struct station_transport *transport = &station->transports[order->transport];
     *out = (struct card){0};

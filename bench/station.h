@@ -23,6 +23,8 @@ struct station {
     struct peer *peers[MAX_PEERS];
 };
 
+void station_inspect(const struct station *station, const struct inspect_order *order,
+                     struct inspection *out);
 bool station_open(struct station *station, const struct command *command, bool in_driver,
                   struct opened *out, struct error *error);
 bool station_describe(struct station *station, const struct describe_order *order, struct card *out,

@@ -156,14 +156,17 @@ static void obey_round(struct worker *worker)
 
 /* ---- Dispatch ---- */
 
-static void survey(const char *nics, struct survey *out)
+static void survey(const struct survey_order *order, struct survey *out)
 {
     char present[NIC_LIST_BYTES];
     snprintf(out->version, sizeof out->version, "%s", MESHBW_VERSION);
     host_survey(&out->host);
-    out->nics_found = host_find_nics(nics, present);
+    out->nics_found = host_find_nics(order->nics, present);
     host_list_nics(out->nics_here, sizeof out->nics_here);
-    out->device_count = plugins_list_devices(out->devices, out->memory_plugin, &out->no_devices);
+    out->device_count =
+        order->without_devices
+            ? 0
+            : plugins_list_devices(out->devices, out->memory_plugin, &out->no_devices);
 }
 
 /* Fills the reply's union, and sets its size. */
@@ -174,8 +177,12 @@ static bool obey(struct worker *worker)
     uint32_t *bytes = &reply->envelope.bytes;
     switch (command->envelope.kind) {
     case COMMAND_SURVEY:
-        survey(command->nics, &reply->survey);
+        survey(&command->survey, &reply->survey);
         *bytes = BYTES_BEFORE(reply, survey.devices[reply->survey.device_count]);
+        return true;
+    case COMMAND_INSPECT:
+        *bytes = BYTES_THROUGH(reply, inspection);
+        station_inspect(&worker->station, &command->inspect, &reply->inspection);
         return true;
     case COMMAND_OPEN:
         *bytes = BYTES_THROUGH(reply, opened);

@@ -4,8 +4,19 @@ csv_dep = cc.find_library('csv', has_headers: 'csv.h')
 report_dep = declare_dependency(
   link_with: static_library(
     'report',
-    'alloc.c', 'cells_csv.c', 'escape.c', 'run.c', 'run_json.c', 'store.c', 'summary.c', 'text.c',
-    'text_matrix.c', 'verdict.c',
+    # The model.
+    'alloc.c', 'escape.c', 'pairs.c', 'run.c',
+
+    # A run's folder.
+    'cells_csv.c', 'run_json.c', 'store.c',
+
+    # Files that people write.
+
+    # The verdict.
+    'verdict.c', 'verdict_text.c',
+
+    # The terminal.
+    'summary.c', 'text.c', 'text_matrix.c',
     include_directories: root_include,
     dependencies: [jansson_dep, csv_dep, math_dep],
   ),

@@ -97,7 +97,7 @@ struct run *run_new(uint32_t endpoint_count)
     struct run *run = allocate(1, sizeof *run);
     run->about = json_object();
     run->notes = json_array();
-    run->endpoint_count = endpoint_count;
+    run->endpoint_count = run->pairs.endpoint_count = endpoint_count;
     run->endpoints = allocate(endpoint_count, sizeof *run->endpoints);
     for (uint32_t i = 0; i < endpoint_count; i++)
         run->endpoints[i].about = json_object();
@@ -135,21 +135,62 @@ void run_free(struct run *run)
     free(run->paths.resource_ids);
     json_decref(run->about);
     json_decref(run->notes);
+    json_decref(run->verdict);
+    pair_set_free(&run->pairs);
     free(run->endpoints);
     free(run->tests);
     free(run);
 }
 
+static void renumber_cells(struct run_test *test, const struct pair_set *old,
+                           const struct pair_set *new)
+{
+    struct cell *cells = allocate(pair_set_size(new), sizeof *cells);
+    for (size_t i = 0; i < pair_set_size(old); i++)
+        cells[pair_set_find(new, pair_set_at(old, i))] = test->cells[i];
+    free(test->cells);
+    test->cells = cells;
+}
+
+/* The old pairs keep their order, so the list of resources stays as it is. */
+static void renumber_paths(struct run_paths *paths, const struct pair_set *old,
+                           const struct pair_set *new)
+{
+    int8_t *class_of = allocate(pair_set_size(new), sizeof *class_of);
+    uint32_t *first_resource = allocate(pair_set_size(new) + 1, sizeof *first_resource);
+    for (size_t i = 0; i < pair_set_size(new); i++) {
+        size_t before = pair_set_find(old, pair_set_at(new, i));
+        class_of[i] = (int8_t)(before == NO_PAIR ? -1 : paths->class_of[before]);
+        first_resource[i + 1] =
+            before == NO_PAIR ? first_resource[i] : paths->first_resource[before + 1];
+    }
+    free(paths->class_of);
+    free(paths->first_resource);
+    paths->class_of = class_of;
+    paths->first_resource = first_resource;
+}
+
+void run_add_pairs(struct run *run, const struct pair *pairs, size_t count)
+{
+    struct pair_set grown = pair_set_with(&run->pairs, pairs, count);
+    for (uint32_t i = 0; i < run->test_count; i++)
+        if (!run->tests[i]->within_endpoint)
+            renumber_cells(run->tests[i], &run->pairs, &grown);
+    if (run->paths.class_of)
+        renumber_paths(&run->paths, &run->pairs, &grown);
+    pair_set_free(&run->pairs);
+    run->pairs = grown;
+}
+
 size_t run_cell_count(const struct run *run, const struct run_test *test)
 {
-    return (size_t)run->endpoint_count * (test->within_endpoint ? 1 : run->endpoint_count);
+    return test->within_endpoint ? run->endpoint_count : pair_set_size(&run->pairs);
 }
 
 struct pair run_cell_pair(const struct run *run, const struct run_test *test, size_t index)
 {
-    uint32_t dst = (uint32_t)(index % run->endpoint_count);
-    return (struct pair){test->within_endpoint ? dst : (uint32_t)(index / run->endpoint_count),
-                         dst};
+    return test->within_endpoint ? (struct pair){(uint32_t)index, (uint32_t)index}
+                                 : pair_set_at(&run->pairs, index);
 }
 
 struct cell *run_cell(const struct run *run, const struct run_test *test, uint32_t src,
@@ -157,7 +198,8 @@ struct cell *run_cell(const struct run *run, const struct run_test *test, uint32
 {
     if (test->within_endpoint)
         return src == dst ? &test->cells[src] : NULL;
-    return &test->cells[(size_t)src * run->endpoint_count + dst];
+    size_t number = pair_set_find(&run->pairs, (struct pair){src, dst});
+    return number == NO_PAIR ? NULL : &test->cells[number];
 }
 
 struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
@@ -172,7 +214,7 @@ struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
     test->cells = allocate(count, sizeof *test->cells);
     for (size_t i = 0; i < count; i++)
         test->cells[i].status = CELL_NOT_RUN;
-    for (uint32_t i = 0; !within_endpoint && i < run->endpoint_count; i++)
+    for (uint32_t i = 0; !within_endpoint && !run->pairs.listed && i < run->endpoint_count; i++)
         run_cell(run, test, i, i)->status = CELL_ABSENT;
     run->tests = reallocate(run->tests, run->test_count + 1, sizeof(struct run_test *));
     run->tests[run->test_count++] = test;

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "report/pairs.h"
+
 enum { RUN_FORMAT_VERSION = 1 };
 
 enum cell_status {
@@ -35,10 +37,6 @@ struct cell {
     uint8_t status;           /* enum cell_status */
 };
 
-struct pair {
-    uint32_t src, dst;
-};
-
 struct run_endpoint {
     char *host;    /* differs between hosts, even where their host names do not */
     char *device;  /* "gpu2", or "mem0" for a rank's host memory */
@@ -48,7 +46,7 @@ struct run_endpoint {
 struct run_test {
     char *name;
     enum unit unit;
-    bool within_endpoint; /* one cell for each endpoint, with src == dst; else every src != dst */
+    bool within_endpoint; /* one cell for each endpoint, with src == dst; else for each pair */
     struct cell *cells;   /* use run_cell(); they start as CELL_NOT_RUN */
     json_t *parameters;   /* an object, stored as it is */
     double seconds;
@@ -58,9 +56,9 @@ struct run_test {
 
 /* The planned path of every pair of endpoints. */
 struct run_paths {
-    json_t *classes;   /* array of {"transport", "class"} */
+    json_t *classes;   /* array of {"transport", "class"}, and more: see docs/files.md */
     json_t *resources; /* array of {"host", "name"} */
-    /* By src * endpoint_count + dst. All three are NULL when no test joins two endpoints. */
+    /* By the pair's number. All three are NULL when no test joins two endpoints. */
     int8_t *class_of;         /* -1 for no path */
     uint32_t *first_resource; /* one more entry than pairs: pair p uses [first[p], first[p + 1]) */
     uint32_t *resource_ids;
@@ -71,10 +69,12 @@ struct label_table;
 /* Owns everything that it points to. */
 struct run {
     bool complete;
-    json_t *about; /* an object, merged into the top of run.json: version, start, command, ... */
-    json_t *notes; /* array of strings that the user should read */
+    json_t *about;   /* an object, merged into the top of run.json: version, start, command, ... */
+    json_t *notes;   /* array of strings that the user should read */
+    json_t *verdict; /* from the last verdict_judge(); NULL before that */
     uint32_t endpoint_count;
     struct run_endpoint *endpoints;
+    struct pair_set pairs; /* a full mesh, until run_add_pairs() */
     uint32_t test_count;
     struct run_test **tests;
     struct run_paths paths;
@@ -86,14 +86,20 @@ struct run *run_new(uint32_t endpoint_count);
 void run_free(struct run *run);
 struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
                               bool within_endpoint);
-/* NULL where a within-endpoint test has no such cell. */
+/*
+ * Lists these pairs, both ways. The first call, which ends the full mesh, comes before any test or
+ * path. Existing tests get the new cells as CELL_ABSENT, new pairs have no path, and every pair's
+ * number and cell's address changes.
+ */
+void run_add_pairs(struct run *run, const struct pair *pairs, size_t count);
+/* NULL where a within-endpoint test, or a run with listed pairs, has no such cell. */
 struct cell *run_cell(const struct run *run, const struct run_test *test, uint32_t src,
                       uint32_t dst);
 /* Copies the strings. Equal labels get equal numbers, in constant time. */
 uint32_t run_label(struct run *run, const struct cell_label *label);
 const struct cell_label *run_label_at(const struct run *run, uint32_t number);
 uint32_t run_label_count(const struct run *run);
-/* A test's cells lie in one array, by src and then dst, absent ones included. */
+/* A test's cells lie in one array, by the pair's number or the endpoint, absent ones included. */
 size_t run_cell_count(const struct run *run, const struct run_test *test);
 struct pair run_cell_pair(const struct run *run, const struct run_test *test, size_t index);
 /* "host device", for messages. The caller frees it. */

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "report/verdict.h"
-
 struct writer {
     FILE *out;
     const struct run *run;
@@ -216,7 +214,7 @@ void run_json_write(FILE *out, const struct run *run)
     write_line(&writer, "complete", json_boolean(run->complete));
     write_about(&writer);
     write_list(&writer, "notes", run->notes);
-    write_line(&writer, "verdict", verdict_json(run));
+    write_line(&writer, "verdict", json_incref(run->verdict));
     write_endpoints(&writer);
     write_labels(&writer);
     write_paths(&writer);

@@ -23,25 +23,24 @@ struct store {
 };
 
 /* The name is cut short, so that the cause and the fix always fit. Returns false. */
-static bool refuse_folder(const char *folder, int error, char why[STORE_WHY_BYTES])
+static bool refuse_folder(const char *folder, int error, char why[WHY_BYTES])
 {
     const char *cause = strerror(error);
     if (error == EEXIST)
         cause = "it already holds a run, and a run is never overwritten";
     else if (error == ENOTDIR)
         cause = "it, or a part of its path, is a file and not a folder";
-    snprintf(why, STORE_WHY_BYTES,
+    snprintf(why, WHY_BYTES,
              "cannot write results to '%.300s': %s; give -o a new folder that you can write to",
              folder, cause);
     return false;
 }
 
 /* Returns whether `error` is 0. */
-static bool check_write(const struct store *store, const char *name, int error,
-                        char why[STORE_WHY_BYTES])
+static bool check_write(const struct store *store, const char *name, int error, char why[WHY_BYTES])
 {
     if (error)
-        snprintf(why, STORE_WHY_BYTES,
+        snprintf(why, WHY_BYTES,
                  "cannot write '%.300s/%s': %s; what was stored before is intact; "
                  "free some space, or give -o a folder on another disk",
                  store->folder, name, strerror(error));
@@ -88,7 +87,7 @@ static int usable_error(const char *folder)
     return nearest_folder_error(folder);
 }
 
-bool store_usable(const char *folder, char why[STORE_WHY_BYTES])
+bool store_usable(const char *folder, char why[WHY_BYTES])
 {
     int error = folder ? usable_error(folder) : writable_folder_error(".");
     return !error || refuse_folder(folder ? folder : ".", error, why);
@@ -162,7 +161,7 @@ static int write_file_error(int fd, void (*write_run)(FILE *, const struct run *
 /* The old file stays until the whole of the new one is on the disk. */
 static bool replace_file(const struct store *store, const char *name,
                          void (*write_run)(FILE *, const struct run *), const struct run *run,
-                         char why[STORE_WHY_BYTES])
+                         char why[WHY_BYTES])
 {
     char *draft = format_text(".%s.new", name);
     unlinkat(store->folder_fd, draft, 0);
@@ -193,7 +192,7 @@ static int append_error(struct store *store, const char *text, size_t length)
 }
 
 bool store_append(struct store *store, const struct run *run, const struct run_test *test,
-                  const struct pair *pairs, size_t count, char why[STORE_WHY_BYTES])
+                  const struct pair *pairs, size_t count, char why[WHY_BYTES])
 {
     char *text = NULL;
     size_t length = 0;
@@ -218,7 +217,7 @@ static void store_free(struct store *store)
     free(store);
 }
 
-struct store *store_create(const char *folder, const struct run *run, char why[STORE_WHY_BYTES])
+struct store *store_create(const char *folder, const struct run *run, char why[WHY_BYTES])
 {
     if (!store_usable(folder, why))
         return NULL;
@@ -243,7 +242,7 @@ const char *store_folder(const struct store *store)
     return store->folder;
 }
 
-bool store_finish(struct store *store, const struct run *run, char why[STORE_WHY_BYTES])
+bool store_finish(struct store *store, const struct run *run, char why[WHY_BYTES])
 {
     bool stored = replace_file(store, CELLS_FILE, cells_csv_write, run, why) &&
                   replace_file(store, RUN_FILE, run_json_write, run, why);

@@ -9,7 +9,7 @@
 #include "report/escape.h"
 #include "report/summary.h"
 #include "report/text_matrix.h"
-#include "report/verdict.h"
+#include "report/verdict_text.h"
 
 enum { MOST_MODELS = 3, MOST_PATHS = 12, MOST_WORST = 3, MOST_FAULTS = 8, MOST_NOTES = 20 };
 
@@ -246,7 +246,5 @@ void text_print_run(FILE *out, const struct run *run)
         print_test(out, colour, run, run->tests[i]);
     putc('\n', out);
     print_notes(out, run);
-    char *verdict = verdict_summary(run);
-    print_line(out, "Verdict: %s", verdict);
-    free(verdict);
+    verdict_print(out, run);
 }

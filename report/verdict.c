@@ -41,11 +41,6 @@ static enum verdict_result judge(const struct run *run, struct tally tally)
     return !run->complete || tally.missing ? VERDICT_INCOMPLETE : VERDICT_PASS;
 }
 
-enum verdict_result verdict_result(const struct run *run)
-{
-    return judge(run, count_cells(run));
-}
-
 static char *summarise(const struct run *run, struct tally tally)
 {
     char *faulty = tally.faulty ? format_text(", %zu failed", tally.faulty) : copy_text("");
@@ -58,11 +53,6 @@ static char *summarise(const struct run *run, struct tally tally)
     free(faulty);
     free(missing);
     return summary;
-}
-
-char *verdict_summary(const struct run *run)
-{
-    return summarise(run, count_cells(run));
 }
 
 /* Wrong data outranks no data. */
@@ -145,17 +135,18 @@ static void add_findings(const struct run *run, json_t *findings)
                         format_text("%zu more pairs have faults; cells.csv lists them", unlisted)));
 }
 
-json_t *verdict_json(const struct run *run)
+enum verdict_result verdict_judge(struct run *run)
 {
     struct tally tally = count_cells(run);
     json_t *findings = json_array();
     if (tally.faulty)
         add_findings(run, findings);
     char *summary = summarise(run, tally);
-    json_t *verdict = json_pack(
-        "{ss ss sb s{sI sI sI} so}", "result", result_names[judge(run, tally)], "summary", summary,
-        "speeds_judged", false, "cells", "ok", (json_int_t)tally.ok, "failed",
-        (json_int_t)tally.faulty, "missing", (json_int_t)tally.missing, "findings", findings);
+    json_decref(run->verdict);
+    run->verdict = json_pack("{ss ss sb s{sI sI sI} so}", "result", result_names[judge(run, tally)],
+                             "summary", summary, "speeds_judged", false, "cells", "ok",
+                             (json_int_t)tally.ok, "failed", (json_int_t)tally.faulty, "missing",
+                             (json_int_t)tally.missing, "findings", findings);
     free(summary);
-    return verdict;
+    return judge(run, tally);
 }

@@ -1,4 +1,4 @@
-/* Whether a run passed. */
+/* Whether a run passed, and what to replace if it did not. */
 #ifndef MESHBW_VERDICT_H
 #define MESHBW_VERDICT_H
 
@@ -6,10 +6,7 @@
 
 enum verdict_result { VERDICT_PASS, VERDICT_FAIL, VERDICT_INCOMPLETE };
 
-enum verdict_result verdict_result(const struct run *run);
-/* The result and its grounds, in a sentence or two. The caller frees it. */
-char *verdict_summary(const struct run *run);
-/* The verdict object of run.json. The caller owns it. */
-json_t *verdict_json(const struct run *run);
+/* Sets run->verdict, the object that docs/verdict.md describes, from the run and its criteria. */
+enum verdict_result verdict_judge(struct run *run);
 
 #endif

@@ -19,7 +19,7 @@
 #include <string.h>
 
 enum {
-    PLUGIN_ABI = 1,
+    PLUGIN_ABI = 2,
     MAX_DEVICES = 64,       /* on one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
     MAX_FLOWS = 2,          /* begun at one endpoint at a time */
@@ -29,6 +29,7 @@ enum {
     CARD_BYTES = 1280,
     HANDSHAKE_BYTES = 16384,
     HANDSHAKE_FDS = 2,
+    MAX_QUEUE_PAIRS = 16, /* for each peer */
 };
 
 /* ---- Errors ---- */
@@ -56,6 +57,60 @@ fail(struct error *error, enum error_kind kind, const char *format, ...)
     vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
     return false;
+}
+
+/* ---- What the hardware says of itself ---- */
+
+enum { MAX_FACTS = 48, MAX_RATINGS = 12 };
+
+enum fact_kind {
+    FACT_TEXT,
+    FACT_NUMBER,
+    FACT_ERRORS,  /* a counter that stands still on healthy hardware */
+    FACT_COUNTER, /* one that may move, such as pause frames */
+};
+
+struct fact {
+    char name[40]; /* its key in run.json; docs/files.md lists those that the verdict reads */
+    enum fact_kind kind;
+    double number;
+    char text[80];
+};
+
+/* What one endpoint's hardware allows on a path. Rates are GB/s of payload, one way. */
+struct rating {
+    char path[24];        /* as cells name it */
+    char engine[16];      /* empty for any */
+    double limit;         /* no true figure is above it */
+    double expected;      /* of healthy hardware; 0 where software decides it */
+    double floor;         /* below it the hardware is faulty; 0 with no `expected` */
+    uint64_t least_bytes; /* smaller messages need not reach the floor */
+    char basis[80];       /* "18 NVLinks of 25 GB/s" */
+};
+
+struct inspection {
+    char busy[128]; /* who else uses the device; empty if nobody is known to */
+    int fact_count, rating_count;
+    struct fact facts[MAX_FACTS];
+    struct rating ratings[MAX_RATINGS];
+};
+
+/* `text` is for FACT_TEXT, and else NULL. */
+static inline void inspection_add(struct inspection *inspection, const char *name,
+                                  enum fact_kind kind, double number, const char *text)
+{
+    if (inspection->fact_count == MAX_FACTS)
+        return;
+    struct fact *fact = &inspection->facts[inspection->fact_count++];
+    *fact = (struct fact){.kind = kind, .number = number};
+    snprintf(fact->name, sizeof fact->name, "%s", name);
+    snprintf(fact->text, sizeof fact->text, "%s", text ? text : "");
+}
+
+static inline void inspection_rate(struct inspection *inspection, const struct rating *rating)
+{
+    if (inspection->rating_count < MAX_RATINGS)
+        inspection->ratings[inspection->rating_count++] = *rating;
 }
 
 /* ---- Memory ---- */
@@ -90,7 +145,12 @@ struct mismatch {
 struct memory_ops {
     /* The number of visible devices, or -1. No driver and no device are ERROR_UNSUPPORTED. */
     int (*list)(struct device out[MAX_DEVICES], struct error *error);
-    /* May be the first call in a process. */
+    /*
+     * Optional. Adds to `out`, and puts no load on the device. It is called before any endpoint is
+     * opened, and at the end of the run.
+     */
+    void (*inspect)(const struct device *device, struct inspection *out);
+    /* May be the first call in a process. ERROR_UNSUPPORTED, here or in alloc(), stops the run. */
     void *(*open)(const struct device *device, struct error *error);
     bool (*alloc)(void *memory, size_t bytes, struct buffer *out, struct error *error);
     bool (*fill)(void *memory, void *address, size_t bytes, uint64_t key, struct error *error);
@@ -129,6 +189,7 @@ struct path {
     const char *class_name; /* static; paths of a class are expected to perform alike */
     bool through_host;      /* SPAN_PEERS: use the host buffers; the core stages device data */
     bool cached;            /* a cache could raise the result */
+    bool optional;          /* a healthy cluster may join no pair of the class, as between rails */
     int resource_count;
     struct resource resources[MAX_PATH_RESOURCES];
 };
@@ -136,17 +197,24 @@ struct path {
 enum path_answer {
     PATH_FOUND,
     PATH_NONE,     /* the hardware does not join them */
-    PATH_WITHHELD, /* it does, but something is missing: the user is told why, once */
+    PATH_UNKNOWN,  /* it may, and that cannot be found out: the user is told why, once */
+    PATH_WITHHELD, /* it does, but something is missing: the lesser path is a fault */
     PATH_REFUSED,  /* the job was launched wrongly: the run does not start */
 };
 
 /* ---- Transports ---- */
+
+/* From the command line. Each is -1 where the user gave none. */
+struct rdma_settings {
+    int gid_index, traffic_class, service_level, queue_pairs;
+};
 
 struct transport_setup {
     const struct device *device; /* kind MEMORY_HOST when the endpoint is a rank's host memory */
     void *memory;                /* this plugin's own memory instance, if it gave the device */
     int slot;                    /* the endpoint's number within its rank, below MAX_DEVICES */
     const char *nics;            /* comma-separated devices of this host to keep to, or NULL */
+    struct rdma_settings rdma;
 };
 
 /* Data always moves from a `send` buffer to a `receive` buffer. */
@@ -247,6 +315,9 @@ struct transport_ops {
     /* Starts the library and fills the zeroed card. Allocates nothing large. */
     void *(*open)(const struct transport_setup *setup, struct card *out, struct error *error);
 
+    /* Optional. Adds what it knows of the ports in use, before measuring and at the end. */
+    void (*inspect)(void *transport, struct inspection *out);
+
     /*
      * Pure, and called in a process that has opened nothing. `out` starts zeroed. The answer
      * is the same with src and dst swapped. Every answer but PATH_FOUND fills `why`, in words
@@ -257,7 +328,8 @@ struct transport_ops {
 
     /*
      * Called once. Registers the `device` buffers, if any. Allocates those `host` buffers whose
-     * size is not 0, as only the transport knows which host memory it moves fastest.
+     * size is not 0, as only the transport knows which host memory it moves fastest. Too little
+     * memory is ERROR_UNSUPPORTED, and stops the run; any other error fails this endpoint alone.
      */
     bool (*attach)(void *transport, const struct buffer_pair *device, struct buffer_pair *host,
                    struct error *error);

@@ -4,6 +4,7 @@
 #include "report/alloc.h"
 #include "report/store.h"
 #include "report/text.h"
+#include "report/verdict.h"
 #include "tests/unit/report/fixture.h"
 
 /* Every pair uses its two ends' ports. */
@@ -65,11 +66,13 @@ int main(int argc, char **argv)
         return 2;
     }
     struct run *run = fixture_run(endpoints, per_host);
-    char why[STORE_WHY_BYTES];
+    char why[WHY_BYTES];
+    verdict_judge(run);
     struct store *store = argc > 3 ? store_create(argv[3], run, why) : NULL;
     add_paths(run);
     add_tests(run);
     run_note(run, "These figures are invented.");
+    verdict_judge(run);
     bool failed = argc > 3 && (!store || !store_finish(store, run, why));
     if (failed)
         fprintf(stderr, "%s\n", why);

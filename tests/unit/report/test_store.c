@@ -21,7 +21,7 @@
 static char *scratch;
 static struct run *run;
 static struct run_test *mesh;
-static char why[STORE_WHY_BYTES];
+static char why[WHY_BYTES];
 static const struct pair pair_0_1 = {0, 1};
 
 static int set_up(void **state)

@@ -6,6 +6,7 @@
 
 #include "report/text.h"
 #include "report/text_matrix.h"
+#include "report/verdict.h"
 
 static char printed[1 << 16];
 
@@ -13,6 +14,7 @@ static char printed[1 << 16];
 static size_t print(struct run *run)
 {
     FILE *out = fmemopen(printed, sizeof printed, "w");
+    verdict_judge(run);
     text_print_run(out, run);
     assert_int_equal(fclose(out), 0);
     run_free(run);
@@ -135,6 +137,7 @@ static bool is_coloured_on_a_terminal(void)
     FILE *out = fdopen(open(ptsname(terminal), O_WRONLY | O_NOCTTY), "w");
     struct run *run = fixture_run(2, 1);
     fixture_test(run, "mesh_write", UNIT_GBPS, false, 1);
+    verdict_judge(run);
     text_print_run(out, run);
     run_free(run);
     fclose(out);

@@ -18,9 +18,9 @@ TEST(each_status_gives_its_result)
     for (int status = CELL_OK; status <= CELL_NOT_RUN; status++) {
         run_cell(run, test, 2, 1)->status = (uint8_t)status;
         run->complete = true;
-        assert_int_equal(verdict_result(run), expected[status]);
+        assert_int_equal(verdict_judge(run), expected[status]);
         run->complete = false;
-        assert_int_equal(verdict_result(run),
+        assert_int_equal(verdict_judge(run),
                          expected[status] == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_INCOMPLETE);
     }
     run_free(run);
@@ -48,7 +48,8 @@ TEST(a_pair_gives_one_finding_however_many_tests_show_it)
     fixture_fail(run, write, (struct pair){1, 3}, CELL_FAILED, "");
     fixture_fail(run, read, (struct pair){3, 1}, CELL_CORRUPT, "");
     fixture_fail(run, local, (struct pair){2, 2}, CELL_FAILED, "");
-    json_t *verdict = verdict_json(run);
+    verdict_judge(run);
+    json_t *verdict = json_incref(run->verdict);
     json_t *findings = json_object_get(verdict, "findings");
     assert_json(json_object_get(verdict, "result"), "\"fail\"");
     assert_json(json_object_get(verdict, "speeds_judged"), "false");
@@ -70,7 +71,8 @@ TEST(a_dead_fabric_gives_a_bounded_list)
     for (uint32_t src = 0; src < 100; src++)
         for (uint32_t dst = 0; dst < src; dst++)
             fixture_fail(run, test, (struct pair){src, dst}, CELL_UNREACHABLE, "");
-    json_t *verdict = verdict_json(run);
+    verdict_judge(run);
+    json_t *verdict = json_incref(run->verdict);
     json_t *findings = json_object_get(verdict, "findings");
     assert_int_equal(json_array_size(findings), 4097);
     assert_finding(verdict, 4096, "[\"failed\", \"fault\", \"fabric\", \"both\", []]");
