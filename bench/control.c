@@ -42,6 +42,7 @@ struct control {
     int owed, *owed_by;
     double deadline;
     int silent_rank;
+    char ending[64];
 };
 
 struct control *control_start(bool in_driver)
@@ -80,9 +81,13 @@ bool control_is_usable(const struct control *control)
     return control->usable;
 }
 
-int control_silent_rank(const struct control *control)
+const char *control_ending(struct control *control)
 {
-    return control->silent_rank;
+    if (control->silent_rank < 0)
+        return NULL;
+    snprintf(control->ending, sizeof control->ending, "rank %d stopped answering",
+             control->silent_rank);
+    return control->ending;
 }
 
 void control_library_version(char *out, size_t size)

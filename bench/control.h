@@ -19,16 +19,19 @@ int control_relay(struct control *control);
 
 /* On rank 0. */
 void control_send(struct control *control, const struct command *command);
-/*
- * The next reply, valid until the next call. NULL when none is owed, or when a rank has stopped
- * answering, which control_silent_rank() then names.
- */
+/* The next reply, valid until the next call. NULL when none is owed, or the run is ending. */
 const struct reply *control_receive(struct control *control);
-/* -1 while all answer. */
-int control_silent_rank(const struct control *control);
+/*
+ * NULL while the run can go on, else the whole message: a signal came, or a rank stopped answering.
+ * Only control_receive() sets it, in place of a reply that is owed. Nothing is sent after that.
+ */
+const char *control_ending(struct control *control);
 /* Tells the other ranks to exit with this status. */
 void control_dismiss(struct control *control, int status);
-/* For when the ranks cannot be brought to an orderly end. */
+/*
+ * Ends the job at once, whatever its workers are doing: in good order if every rank still answers,
+ * and else through the launcher.
+ */
 _Noreturn void control_abort(int status);
 
 /* On every rank: ends the workers and MPI. */

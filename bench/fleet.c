@@ -37,10 +37,9 @@ static void give_up_if_in_driver(struct fleet *fleet, const struct error *cause)
 const struct reply *fleet_receive(struct fleet *fleet)
 {
     const struct reply *reply = control_receive(fleet->control);
-    int silent = control_silent_rank(fleet->control);
-    if (silent >= 0 && !fleet_is_broken(fleet))
-        fail(&fleet->fatal, ERROR_TIMEOUT, "rank %d on %s stopped answering", silent,
-             fleet->surveys[silent] ? fleet->surveys[silent]->host.name : "an unknown host");
+    const char *ending = control_ending(fleet->control);
+    if (ending && !fleet_is_broken(fleet))
+        fail(&fleet->fatal, ERROR_FAILED, "%s", ending);
     if (reply && reply->lost && fleet->workers) {
         fleet->workers[reply->envelope.endpoint].state = WORKER_KILLED;
         give_up_if_in_driver(fleet, &reply->error);
