@@ -2,13 +2,19 @@
 
 import csv
 import random
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import TextIO
 
 MIB = 1 << 20
 COPY_OVERHEAD_NS = 2000
 LINK_SPREAD = 0.005
+PCIE_LANES = 16
+NEVER = float("inf")
+# Where planted damage begins, in bytes from the start of a message; as in copy.c.
+FLIPPED_OFFSET = 1000
+MISPLACED_OFFSET = 4096
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Model:
     l2_mib: int
     nvlinks: int
     multinode: bool
+    pcie_generation: int
+    c2c_links: int  # to the host, in place of PCIe
     read: tuple[float, float]
     write: tuple[float, float]
     host_to_device: tuple[float, float]
@@ -38,31 +46,60 @@ class Model:
 MODELS = {
     "hgx8": Model(
         gpu_name="H100 (modelled)", hosts=1, gpus_per_host=8, capability=(9, 0),
-        memory_mib=81559, l2_mib=50, nvlinks=18, multinode=False,
+        memory_mib=81559, l2_mib=50, nvlinks=18, multinode=False, pcie_generation=5, c2c_links=0,
         read=(395, 343), write=(397, 350), host_to_device=(55, 38), device_to_host=(57, 50),
         local=(1400, 1300), cached=(3500, 3300),
         peer_load_ns=827, host_load_ns=1200, local_load_ns=400, cached_load_ns=150),
     "nvl72": Model(
         gpu_name="GB200 (modelled)", hosts=18, gpus_per_host=4, capability=(10, 0),
-        memory_mib=189471, l2_mib=126, nvlinks=18, multinode=True,
+        memory_mib=189471, l2_mib=126, nvlinks=18, multinode=True, pcie_generation=4, c2c_links=5,
         read=(798, 740), write=(775, 717), host_to_device=(201, 185), device_to_host=(193, 177),
         local=(3200, 3000), cached=(8000, 7500),
         peer_load_ns=1727, host_load_ns=586, local_load_ns=420, cached_load_ns=160),
     "pcie4": Model(
         gpu_name="A100 PCIe (modelled)", hosts=1, gpus_per_host=4, capability=(8, 0),
-        memory_mib=40960, l2_mib=40, nvlinks=0, multinode=False,
+        memory_mib=40960, l2_mib=40, nvlinks=0, multinode=False, pcie_generation=4, c2c_links=0,
         read=(22, 19), write=(24, 21), host_to_device=(25, 23), device_to_host=(26, 24),
         local=(680, 640), cached=(1900, 1800),
         peer_load_ns=1900, host_load_ns=1300, local_load_ns=450, cached_load_ns=170),
 }
 
-# In the order of enum link_fault in world.h, after LINK_HEALTHY.
-LINK_FAULTS = ("corrupt", "drop", "stale", "hang", "error")
-FAULT_FORMS = ("slow-link:SRC:DST:FACTOR, slow-sender:GPU:FACTOR, slow-receiver:GPU:FACTOR, "
-               + "".join(f"{name}:SRC:DST, " for name in LINK_FAULTS)
-               + "uplink:FIRST:LAST:GBPS, free-memory:GPU:MIB")
+LINK_FAULTS = ("corrupt", "drop", "stale", "hang", "error", "misplace", "wrong-peer")
+# In the order of enum link_fault in world.h.
+LINK_STATES = ("healthy", *LINK_FAULTS, "corrupt-once")
+GPU_FLAGS = ("no-context", "exclusive", "missing", "throttle", "link-errors", "unregistered")
+FAULT_FORMS = ", ".join([
+    "slow-link:SRC:DST:FACTOR", "slow-sender:GPU:FACTOR", "slow-receiver:GPU:FACTOR",
+    "slow-fabric:FACTOR", "fade:GPU:FACTOR:SECONDS", "uplink:FIRST:LAST:GBPS",
+    *(f"{name}:SRC:DST" for name in LINK_FAULTS), "corrupt-once:SRC:DST:SECONDS",
+    "flap:SRC:DST:FROM:UNTIL", "dead-port:GPU", "lost:GPU[:TRANSFERS]", "lost-links:GPU:COUNT",
+    "pcie-width:GPU:LANES", "busy:GPU[:SECONDS]", "free-memory:GPU:MIB",
+    *(f"{name}:GPU" for name in GPU_FLAGS)])
 
 Link = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class LinkFault:
+    """It holds between two times, in seconds from the cluster's first transfer between GPUs."""
+
+    name: str = "healthy"
+    start: float = 0
+    end: float = NEVER
+
+
+@dataclass
+class Health:
+    """One GPU's faults, in the order that world.c reads them."""
+
+    free_mib: float = NEVER
+    lost_after: float = NEVER  # transfers
+    lost_links: int = 0
+    pcie_width: int = PCIE_LANES
+    fade_factor: float = 1
+    fade_start: float = NEVER
+    busy_seconds: float = 0
+    flags: int = 0  # a bit for each of GPU_FLAGS, as enum gpu_flag in world.h
 
 
 @dataclass
@@ -75,8 +112,8 @@ class Cluster:
     domains: int = 1
     imex: bool = True
     slowdowns: dict[Link, float] = field(default_factory=dict)
-    link_faults: dict[Link, str] = field(default_factory=dict)
-    free_mib: dict[int, int] = field(default_factory=dict)
+    link_faults: dict[Link, LinkFault] = field(default_factory=dict)
+    health: dict[int, Health] = field(default_factory=lambda: defaultdict(Health))
     uplink: tuple[int, int, float] = (0, -1, 0)
 
     @property
@@ -101,6 +138,17 @@ class Cluster:
         spread = random.Random(f"{src}>{dst}").uniform(-LINK_SPREAD, LINK_SPREAD)
         return (1 + spread) * self.slowdowns.get((src, dst), 1)
 
+    def host_share(self, gpu: int) -> float:
+        """What is left of the GPU's link to its host."""
+        return 1 if self.model.c2c_links else self.health[gpu].pcie_width / PCIE_LANES
+
+    def share(self, src: int, dst: int) -> float:
+        """What is left of the lanes between two GPUs. It changes rates, and not latency."""
+        if not self.model.nvlinks:
+            return min(self.host_share(src), self.host_share(dst))
+        lost = max(self.health[src].lost_links, self.health[dst].lost_links)
+        return 1 - lost / self.model.nvlinks
+
     def plant(self, spec: str) -> None:
         """Raises ValueError, with the cause, for a fault that is not valid here."""
         match spec.split(":"):
@@ -110,12 +158,46 @@ class Cluster:
                 self._slow([link for link in self.links() if link[0] == self._gpu(gpu)], factor)
             case ["slow-receiver", gpu, factor]:
                 self._slow([link for link in self.links() if link[1] == self._gpu(gpu)], factor)
+            case ["slow-fabric", factor]:
+                self._slow(list(self.links()), factor)
             case [name, src, dst] if name in LINK_FAULTS:
-                self.link_faults[self._link(src, dst)] = name
+                self.link_faults[self._link(src, dst)] = LinkFault(name)
+            case ["corrupt-once", src, dst, start]:
+                self.link_faults[self._link(src, dst)] = LinkFault("corrupt-once", amount(start))
+            case ["flap", src, dst, start, end]:
+                if amount(end) <= amount(start):
+                    raise ValueError("UNTIL must be after FROM")
+                self.link_faults[self._link(src, dst)] = LinkFault("hang", float(start), float(end))
+            case ["dead-port", gpu]:
+                self.link_faults |= {link: LinkFault("hang") for link in self.links()
+                                     if self._gpu(gpu) in link}
             case ["uplink", first, last, rate]:
                 self.uplink = (self._gpu(first), self._gpu(last), positive(rate))
-            case ["free-memory", gpu, mib]:
-                self.free_mib[self._gpu(gpu)] = int(positive(mib))
+            case [name, gpu, *values]:
+                self._plant_in_gpu(self.health[self._gpu(gpu)], [name, *values])
+            case _:
+                raise ValueError(f"use one of {FAULT_FORMS}")
+
+    def _plant_in_gpu(self, health: Health, words: list[str]) -> None:
+        match words:
+            case ["free-memory", mib]:
+                health.free_mib = int(positive(mib))
+            case ["lost"]:
+                health.lost_after = 0
+            case ["lost", transfers]:
+                health.lost_after = amount(transfers)
+            case ["lost-links", count]:
+                health.lost_links = fewer_than(self.model.nvlinks, count)
+            case ["pcie-width", lanes]:
+                health.pcie_width = fewer_than(PCIE_LANES, lanes)
+            case ["fade", factor, start]:
+                health.fade_factor, health.fade_start = positive(factor), amount(start)
+            case ["busy"]:
+                health.busy_seconds = NEVER
+            case ["busy", seconds]:
+                health.busy_seconds = positive(seconds)
+            case [name] if name in GPU_FLAGS:
+                health.flags |= 1 << GPU_FLAGS.index(name)
             case _:
                 raise ValueError(f"use one of {FAULT_FORMS}")
 
@@ -140,6 +222,16 @@ def positive(text: str) -> float:
     return float(text)
 
 
+def amount(text: str) -> float:
+    return 0 if float(text) == 0 else positive(text)
+
+
+def fewer_than(whole: int, text: str) -> int:
+    if not 0 < int(text) < whole:
+        raise ValueError(f"{text} must be above 0 and below the model's {whole}")
+    return int(text)
+
+
 def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, str, float, str]]:
     """What each flow gets alone, with messages of `size` bytes and a working set beyond L2."""
     model = cluster.model
@@ -154,14 +246,15 @@ def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, st
     first, last, uplink_rate = cluster.uplink
     for src, dst in cluster.links():
         if cluster.joined(src, dst):
-            speed = cluster.speed(src, dst)
+            speed, share = cluster.speed(src, dst), cluster.share(src, dst)
             cap = uplink_rate if first <= src <= last and not first <= dst <= last else unlimited
-            yield from rates(src, dst, "write", model.write, speed, cap)
-            yield from rates(src, dst, "read", model.read, speed, cap)
+            yield from rates(src, dst, "write", model.write, speed * share, cap)
+            yield from rates(src, dst, "read", model.read, speed * share, cap)
             yield src, dst, "latency", "sm", model.peer_load_ns / speed / 1000, "us"
     for gpu in cluster.gpus:
-        yield from rates(gpu, gpu, "host_to_device", model.host_to_device, 1, unlimited)
-        yield from rates(gpu, gpu, "device_to_host", model.device_to_host, 1, unlimited)
+        share = cluster.host_share(gpu)
+        yield from rates(gpu, gpu, "host_to_device", model.host_to_device, share, unlimited)
+        yield from rates(gpu, gpu, "device_to_host", model.device_to_host, share, unlimited)
         yield from rates(gpu, gpu, "local", model.local, 1, unlimited)
         yield gpu, gpu, "host_latency", "sm", model.host_load_ns / 1000, "us"
         yield gpu, gpu, "local_latency", "sm", model.local_load_ns / 1000, "us"
@@ -181,7 +274,7 @@ def write_world(cluster: Cluster, out: TextIO) -> None:
     print(model.gpu_name, file=out)
     print(len(cluster.gpus), cluster.gpus_per_host, *model.capability, model.memory_mib * MIB,
           model.l2_mib * MIB, model.nvlinks, int(model.multinode), int(cluster.imex),
-          COPY_OVERHEAD_NS, *cluster.uplink, file=out)
+          model.pcie_generation, model.c2c_links, COPY_OVERHEAD_NS, *cluster.uplink, file=out)
     print(*model.read, model.peer_load_ns, file=out)
     print(*model.write, model.peer_load_ns, file=out)
     print(*model.host_to_device, model.host_load_ns, file=out)
@@ -189,7 +282,8 @@ def write_world(cluster: Cluster, out: TextIO) -> None:
     print(*model.local, model.local_load_ns, file=out)
     print(*model.cached, model.cached_load_ns, file=out)
     for src in cluster.gpus:
-        print(cluster.domain(src), cluster.free_mib.get(src, model.memory_mib) * MIB, file=out)
+        print(cluster.domain(src), cluster.host_share(src), *astuple(cluster.health[src]), file=out)
         for dst in cluster.gpus:
-            fault = cluster.link_faults.get((src, dst))
-            print(cluster.speed(src, dst), LINK_FAULTS.index(fault) + 1 if fault else 0, file=out)
+            fault = cluster.link_faults.get((src, dst), LinkFault())
+            print(cluster.speed(src, dst), cluster.share(src, dst), LINK_STATES.index(fault.name),
+                  fault.start, fault.end, file=out)

@@ -123,6 +123,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     if (prop->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
         REQUIRE(world.major >= 9, NOT_SUPPORTED);
         REQUIRE(world.imex, NOT_PERMITTED);
+        REQUIRE(!gpu_has(gpu_of_device(prop->location.id), GPU_UNREGISTERED), SYSTEM_NOT_READY);
     }
     struct allocation *allocation = NULL;
     TRY(allocation_create(gpu_of_device(prop->location.id), size, prop->requestedHandleTypes,
@@ -194,7 +195,9 @@ static CUresult import_from_fabric(const void *handle, struct allocation **out)
     snprintf(path, sizeof path, "/proc/%d/fd/%d", address.pid, address.fd);
     *out = adopt(open(path, O_RDWR | O_CLOEXEC), true);
     REQUIRE(*out && (*out)->label->identity == address.identity, INVALID_HANDLE);
-    REQUIRE(world.domain[(*out)->label->gpu] == world.domain[gpu_of_host(0)], INVALID_HANDLE);
+    REQUIRE(world.gpu[(*out)->label->gpu].domain == world.gpu[gpu_of_host(0)].domain,
+            INVALID_HANDLE);
+    REQUIRE(!gpu_is_lost((*out)->label->gpu), UNKNOWN);
     return CUDA_SUCCESS;
 }
 

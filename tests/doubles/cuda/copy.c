@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "allocation.h"
+#include "kernels/pattern.h"
 #include "link.h"
+
+enum { FLIPPED_OFFSET = 1000, MISPLACED_OFFSET = PAGE }; /* as in models.py */
 
 struct copy {
     CUdeviceptr to, from;
@@ -39,10 +42,40 @@ void note_written(const struct view *view)
         view->stamps[first + i] = stamp + i;
 }
 
+static void flip_bit(const struct view *to)
+{
+    if (to->bytes)
+        to->data[FLIPPED_OFFSET % to->bytes] ^= 1;
+}
+
+void corrupt_once(const struct view *to)
+{
+    flip_bit(to);
+    note_written(to);
+}
+
+/* This process may not map a third GPU's buffer, so its bytes are made again from their key. */
+static void deliver_from_wrong_peer(const struct view *to, const struct view *from)
+{
+    int other = (from->gpu + 1) % world.gpus;
+    if (other == to->gpu && world.gpus > 2)
+        other = (other + 1) % world.gpus;
+    uint64_t key = world.shared->last_fill_key[other];
+    for (size_t at = 0; at + sizeof key <= to->bytes; at += sizeof key) {
+        uint64_t word = pattern_word(key, (from->offset + at) / sizeof key);
+        memcpy(to->data + at, &word, sizeof word);
+    }
+}
+
 void note_copied(const struct view *to, const struct view *from)
 {
-    if (to->bytes && fault_between(from->gpu, to->gpu) == LINK_CORRUPT)
-        to->data[to->bytes / 2] ^= 1;
+    enum link_fault fault = fault_between(from->gpu, to->gpu);
+    if (fault == LINK_CORRUPT)
+        flip_bit(to);
+    else if (fault == LINK_MISPLACE && to->bytes >= MISPLACED_OFFSET + PAGE)
+        memcpy(to->data + MISPLACED_OFFSET, from->data, PAGE);
+    else if (fault == LINK_WRONG_PEER)
+        deliver_from_wrong_peer(to, from);
     uint64_t *have = page_stamps(to), *want = page_stamps(from);
     if (have && want)
         memmove(have, want, stamp_bytes(to));
@@ -91,6 +124,8 @@ static struct outcome run_copy(CUcontext context, struct job *job)
         memmove(to.data, from.data, copy.bytes);
         note_copied(&to, &from);
     }
+    if (link_corrupts_once(from.gpu, to.gpu))
+        corrupt_once(&to);
     bool cached = from.gpu == context->gpu && to.gpu == from.gpu && hits_cache(context, &from);
     outcome.ns = transfer_ns(context->gpu, ENGINE_CE, from.gpu, to.gpu, copy.bytes, cached);
     /* A few bytes to or from the host are a result or a setting, not a measurement. */

@@ -9,8 +9,11 @@
 /* True when `to` is known to hold the bytes of `from`. */
 bool is_copy_of(const struct view *to, const struct view *from);
 
-/* Call after the bytes have moved. A corrupting link flips its bit here. */
+/* Call after the bytes have moved. A faulty link does its damage here. */
 void note_copied(const struct view *to, const struct view *from);
+
+/* Damages one message, so that the next one to that place repairs it. */
+void corrupt_once(const struct view *to);
 
 /* Call after any other write. */
 void note_written(const struct view *view);

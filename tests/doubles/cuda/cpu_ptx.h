@@ -4,7 +4,8 @@
 
 #include <setjmp.h>
 #include <stdint.h>
-#include <time.h>
+
+#include "world.h"
 
 #define GPU_KERNEL static inline
 #define GPU_FUNCTION static inline
@@ -24,13 +25,6 @@ static struct {
     uint64_t started_ns;
     jmp_buf paused;
 } running;
-
-static inline uint64_t real_clock_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 GPU_FUNCTION uint32_t gpu_block(void)
 {

@@ -27,19 +27,19 @@ bool gpu_is_visible(int gpu)
 }
 
 /* An index, or a prefix of exactly one UUID. Returns -1 for anything else. */
-static int gpu_named(const char *name, size_t length)
+static int gpu_named(const char *name, size_t length, const int *gpus, int count)
 {
     char *end;
     long index = strtol(name, &end, 10);
     if (length > 0 && end == name + length)
-        return index >= 0 && index < world.gpus_per_host ? gpu_of_host((int)index) : -1;
+        return index >= 0 && index < count ? gpus[index] : -1;
 
     int found = -1, matches = 0;
-    for (int i = 0; i < world.gpus_per_host && length > strlen("GPU-"); i++) {
+    for (int i = 0; i < count && length > strlen("GPU-"); i++) {
         char uuid[UUID_TEXT_BYTES];
-        gpu_uuid_text(gpu_of_host(i), uuid);
+        gpu_uuid_text(gpus[i], uuid);
         if (strncmp(uuid, name, length) == 0) {
-            found = gpu_of_host(i);
+            found = gpus[i];
             matches++;
         }
     }
@@ -48,13 +48,18 @@ static int gpu_named(const char *name, size_t length)
 
 int devices_discover(void)
 {
+    int working[MAX_GPUS], count = 0;
+    for (int gpu = gpu_of_host(0); gpu < gpu_of_host(world.gpus_per_host); gpu++)
+        if (!gpu_has(gpu, GPU_MISSING) && !gpu_is_lost(gpu))
+            working[count++] = gpu;
+
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     visible_count = 0;
-    for (; !list && visible_count < world.gpus_per_host; visible_count++)
-        visible[visible_count] = gpu_of_host(visible_count);
+    for (; !list && visible_count < count; visible_count++)
+        visible[visible_count] = working[visible_count];
     while (list && *list) {
         size_t length = strcspn(list, ",");
-        int gpu = gpu_named(list, length);
+        int gpu = gpu_named(list, length, working, count);
         if (gpu < 0 || gpu_is_visible(gpu))
             break; /* an invalid entry hides all that follow it */
         visible[visible_count++] = gpu;
@@ -135,6 +140,9 @@ static int attribute_of(int gpu, CUdevice_attribute attribute)
         return world.major;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
         return world.minor;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
+        return gpu_has(gpu, GPU_EXCLUSIVE) ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS
+                                           : CU_COMPUTEMODE_DEFAULT;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
         return pci_bus_of(gpu);
     case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED:
@@ -146,7 +154,6 @@ static int attribute_of(int gpu, CUdevice_attribute attribute)
         return 1;
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
     case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
     case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
         return 0;
     default:

@@ -100,6 +100,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     TRY(sticky);
     CUcontext context = &contexts[dev];
     context->gpu = gpu_of_device(dev);
+    REQUIRE(!gpu_is_lost(context->gpu) && !gpu_has(context->gpu, GPU_NO_CONTEXT), UNKNOWN);
+    REQUIRE(!(gpu_has(context->gpu, GPU_EXCLUSIVE) && gpu_is_busy(context->gpu)),
+            DEVICE_UNAVAILABLE);
     if (!context->default_stream)
         TRY(stream_create(context, &context->default_stream));
     context->retained++;
@@ -156,6 +159,10 @@ static const struct {
     KNOWN(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal memory access"),
     KNOWN(CUDA_ERROR_CONTEXT_IS_DESTROYED, "context is destroyed"),
     KNOWN(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address"),
+    KNOWN(CUDA_ERROR_DEVICE_UNAVAILABLE, "device busy or unavailable"),
+    KNOWN(CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure"),
+    KNOWN(CUDA_ERROR_SYSTEM_NOT_READY, "system not ready"),
+    KNOWN(CUDA_ERROR_UNKNOWN, "unknown error"),
     KNOWN(CUDA_ERROR_NOT_PERMITTED, "operation not permitted"),
     KNOWN(CUDA_ERROR_NOT_SUPPORTED, "operation not supported"),
 };

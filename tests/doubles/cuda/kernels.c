@@ -96,6 +96,7 @@ static void copy_one_lap(const struct job *job, struct gpu_copy_parameters p, st
 {
     p.to = to.data;
     p.from = from.data;
+    bool laps_again = p.bytes > p.window_bytes;
     p.bytes = smaller(p.bytes, p.window_bytes);
     size_t before_wrap = smaller(p.bytes, p.window_bytes - p.start);
     struct view to_end = part_of(to, p.start, before_wrap);
@@ -103,11 +104,13 @@ static void copy_one_lap(const struct job *job, struct gpu_copy_parameters p, st
     to.bytes = from.bytes = p.bytes - before_wrap;
     if (link_drops(from.gpu, to.gpu))
         return;
-    if (is_copy_of(&to_end, &from_end) && is_copy_of(&to, &from))
-        return;
-    RUN_GRID(gpu_copy, p.bytes);
-    note_copied(&to_end, &from_end);
-    note_copied(&to, &from);
+    if (!is_copy_of(&to_end, &from_end) || !is_copy_of(&to, &from)) {
+        RUN_GRID(gpu_copy, p.bytes);
+        note_copied(&to_end, &from_end);
+        note_copied(&to, &from);
+    }
+    if (link_corrupts_once(from.gpu, to.gpu) && !laps_again)
+        corrupt_once(&to_end);
 }
 
 static struct outcome run_copy(CUcontext context, struct job *job)
@@ -170,6 +173,7 @@ static struct outcome run_fill(CUcontext context, struct job *job)
     p.words = (void *)words.data;
     RUN_GRID(gpu_fill, words.bytes);
     note_written(&words);
+    world.shared->last_fill_key[context->gpu] = p.key;
     context->swept_start = context->swept_end = 0;
     return one_pass(context, &words);
 }

@@ -16,6 +16,7 @@ enum status {
     NOT_FOUND = 6,
     INSUFFICIENT_SIZE = 7,
     DRIVER_NOT_LOADED = 9,
+    GPU_IS_LOST = 15,
     ARGUMENT_VERSION_MISMATCH = 25,
 };
 
@@ -24,6 +25,7 @@ enum {
     P2P_INDEX_UNKNOWN = 5,
     P2P_OK = 0,
     P2P_NOT_SUPPORTED = 5,
+    FABRIC_IN_PROGRESS = 2,
     FABRIC_COMPLETED = 3,
     CLIQUE = 32766, /* the same in every domain */
 };
@@ -42,6 +44,7 @@ struct device {
 };
 
 static struct device devices[MAX_GPUS]; /* by index on this host */
+static int device_count;
 static bool initialized;
 
 #define ENTER(arguments_are_valid)                                                                 \
@@ -52,7 +55,7 @@ static bool initialized;
 
 static bool is_device(const struct device *device)
 {
-    return (uintptr_t)device - (uintptr_t)devices < world.gpus_per_host * sizeof *devices;
+    return (uintptr_t)device - (uintptr_t)devices < device_count * sizeof *devices;
 }
 
 static enum status give_text(const char *text, char *out, unsigned length)
@@ -67,8 +70,10 @@ enum status nvmlInit_v2(void)
 {
     if (!world_load())
         return DRIVER_NOT_LOADED;
+    device_count = 0;
     for (int i = 0; i < world.gpus_per_host; i++)
-        devices[i].gpu = gpu_of_host(i);
+        if (!gpu_has(gpu_of_host(i), GPU_MISSING))
+            devices[device_count++].gpu = gpu_of_host(i);
     initialized = true;
     return SUCCESS;
 }
@@ -85,10 +90,10 @@ enum status nvmlDeviceGetHandleByPciBusId_v2(const char *pci, struct device **de
     char *rest;
     unsigned long domain = strtoul(pci, &rest, 16);
     long bus = *rest == ':' ? strtol(rest + 1, &rest, 16) : -1;
-    for (int i = 0; i < world.gpus_per_host; i++) {
+    for (int i = 0; i < device_count; i++) {
         if (domain == 0 && bus == pci_bus_of(devices[i].gpu) && strcmp(rest, ":00.0") == 0) {
             *device = &devices[i];
-            return SUCCESS;
+            return gpu_is_lost(devices[i].gpu) ? GPU_IS_LOST : SUCCESS;
         }
     }
     return NOT_FOUND;
@@ -126,9 +131,11 @@ enum status nvmlDeviceGetGpuFabricInfoV(const struct device *device, struct fabr
         return NOT_SUPPORTED;
     /* A board whose switches reach no other host registers too, with a UUID of zeroes. */
     *info = (struct fabric_info_v2){.version = info->version, .state = FABRIC_COMPLETED};
-    if (world.multinode) {
+    if (gpu_has(device->gpu, GPU_UNREGISTERED)) {
+        info->state = FABRIC_IN_PROGRESS;
+    } else if (world.multinode) {
         memset(info->cluster_uuid, 0xc1, UUID_BYTES);
-        info->cluster_uuid[UUID_BYTES - 1] = (unsigned char)world.domain[device->gpu];
+        info->cluster_uuid[UUID_BYTES - 1] = (unsigned char)world.gpu[device->gpu].domain;
         info->clique = CLIQUE;
     }
     return SUCCESS;

@@ -68,6 +68,12 @@ static bool is_event(CUevent handle)
 /* False when the job holds the stream. */
 static bool run(CUstream stream, struct job *job)
 {
+    if (gpu_is_lost(stream->context->gpu)) {
+        poison(CUDA_ERROR_LAUNCH_FAILED);
+        return false;
+    }
+    if (job->stuck)
+        return false;
     stream->clock_ns = fmax(stream->clock_ns, job->submitted_ns);
     if (job->event) {
         if (job->event->stream == stream && job->event->position == stream->finished)
@@ -76,6 +82,7 @@ static bool run(CUstream stream, struct job *job)
         return true;
     }
     struct outcome outcome = job->run(stream->context, job);
+    job->stuck = outcome.blocked && !job->is_closed;
     if (outcome.error != CUDA_SUCCESS)
         poison(outcome.error);
     if (outcome.blocked || outcome.error != CUDA_SUCCESS)

@@ -24,6 +24,7 @@ struct job {
     /* Set for a gate alone. */
     bool (*is_closed)(CUcontext context, const struct job *job);
     CUevent event; /* to record, when there is no `run` */
+    bool stuck;    /* for good, though its link may recover */
     double submitted_ns;
     uint64_t first_attempt_ns; /* real time; 0 before it */
     unsigned blocks, block_threads;

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 struct world world;
@@ -34,6 +36,8 @@ static void read_machine(FILE *file)
     world.nvlinks = (int)number(file);
     world.multinode = number(file) != 0;
     world.imex = number(file) != 0 && world.multinode;
+    world.pcie_generation = (int)number(file);
+    world.c2c_links = (int)number(file);
     world.copy_overhead_ns = number(file);
     world.uplink_first = (int)number(file);
     world.uplink_last = (int)number(file);
@@ -45,6 +49,21 @@ static void read_machine(FILE *file)
     }
 }
 
+static void read_gpu(FILE *file, struct gpu *gpu)
+{
+    gpu->domain = (int)number(file);
+    gpu->host_share = number(file);
+    double free_bytes = number(file) * (1 << 20);
+    gpu->free_bytes = isinf(free_bytes) ? world.memory_bytes : (uint64_t)free_bytes;
+    gpu->lost_after = number(file);
+    gpu->lost_links = (int)number(file);
+    gpu->pcie_width = (int)number(file);
+    gpu->fade_factor = number(file);
+    gpu->fade_start = number(file);
+    gpu->busy_seconds = number(file);
+    gpu->flags = (unsigned)number(file);
+}
+
 static void read_gpus(FILE *file)
 {
     struct link *link = calloc((size_t)world.gpus * world.gpus, sizeof *link);
@@ -52,11 +71,13 @@ static void read_gpus(FILE *file)
         abort();
     world.links = link;
     for (int src = 0; src < world.gpus; src++) {
-        world.domain[src] = (int)number(file);
-        world.free_bytes[src] = (uint64_t)number(file);
+        read_gpu(file, &world.gpu[src]);
         for (int dst = 0; dst < world.gpus; dst++, link++) {
             link->speed = number(file);
+            link->share = number(file);
             link->fault = (enum link_fault)number(file);
+            link->fault_start = number(file);
+            link->fault_end = number(file);
         }
     }
 }
@@ -95,6 +116,26 @@ bool world_load(void)
     snprintf(path, sizeof path, "%s/shared", folder);
     world.shared = map_shared(path);
     return world.shared != NULL;
+}
+
+uint64_t real_clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+double seconds_since(_Atomic uint64_t *start)
+{
+    if (!*start)
+        atomic_compare_exchange_strong(start, &(uint64_t){0}, real_clock_ns());
+    uint64_t start_ns = *start;
+    return (double)(real_clock_ns() - start_ns) / 1e9;
+}
+
+bool gpu_is_busy(int gpu)
+{
+    return seconds_since(&world.shared->first_asked_ns) < world.gpu[gpu].busy_seconds;
 }
 
 /* UUIDs sort in another order than GPUs do, as real ones may. */
@@ -141,7 +182,7 @@ static struct tenant *own_tenancy(int gpu)
 uint64_t gpu_free_bytes(int gpu)
 {
     const struct tenant *tenants = world.shared->tenants[gpu];
-    int64_t bytes = (int64_t)world.free_bytes[gpu];
+    int64_t bytes = (int64_t)world.gpu[gpu].free_bytes;
     for (int i = 0; i < MAX_TENANTS; i++)
         if (is_alive(tenants[i].pid))
             bytes -= tenants[i].bytes;

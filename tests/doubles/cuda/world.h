@@ -29,7 +29,26 @@ enum route {
     ROUTE_COUNT,
 };
 
-enum link_fault { LINK_HEALTHY, LINK_CORRUPT, LINK_DROP, LINK_STALE, LINK_HANG, LINK_ERROR };
+enum link_fault {
+    LINK_HEALTHY,
+    LINK_CORRUPT,
+    LINK_DROP,
+    LINK_STALE,
+    LINK_HANG,
+    LINK_ERROR,
+    LINK_MISPLACE,
+    LINK_WRONG_PEER,
+    LINK_CORRUPT_ONCE,
+};
+
+enum gpu_flag {
+    GPU_NO_CONTEXT = 1 << 0,
+    GPU_EXCLUSIVE = 1 << 1,
+    GPU_MISSING = 1 << 2,
+    GPU_THROTTLED = 1 << 3,
+    GPU_LINK_ERRORS = 1 << 4,
+    GPU_UNREGISTERED = 1 << 5,
+};
 
 struct route_speed {
     double bytes_per_ns[ENGINE_COUNT];
@@ -38,7 +57,21 @@ struct route_speed {
 
 struct link {
     double speed; /* relative to the route's */
+    double share; /* of its lanes that work */
     enum link_fault fault;
+    double fault_start, fault_end; /* on the run's clock */
+};
+
+/* A time or a count that never comes is infinite. */
+struct gpu {
+    int domain;
+    double host_share;
+    uint64_t free_bytes; /* before our own allocations */
+    double lost_after;   /* transfers */
+    int lost_links, pcie_width;
+    double fade_factor, fade_start;
+    double busy_seconds;
+    unsigned flags;
 };
 
 struct busy_time {
@@ -55,21 +88,24 @@ struct shared {
     _Atomic uint64_t stamps_issued;
     _Atomic bool fed_by_uplink[MAX_GPUS]; /* by destination */
     struct tenant tenants[MAX_GPUS][MAX_TENANTS];
+    _Atomic uint64_t first_transfer_ns, first_asked_ns; /* real time; 0 before it */
+    _Atomic uint64_t transfers[MAX_GPUS];               /* to or from a peer */
+    _Atomic uint64_t last_fill_key[MAX_GPUS];
+    _Atomic bool corrupted_once[MAX_GPUS][MAX_GPUS];
 };
 
 /* GPUs are numbered across the whole cluster. */
 struct world {
     int host; /* of this process */
     char gpu_name[64];
-    int gpus, gpus_per_host, major, minor, nvlinks;
+    int gpus, gpus_per_host, major, minor, nvlinks, pcie_generation, c2c_links;
     uint64_t memory_bytes, l2_bytes;
     bool multinode, imex;
     double copy_overhead_ns;
     int uplink_first, uplink_last;
     double uplink_bytes_per_ns;
     struct route_speed routes[ROUTE_COUNT];
-    int domain[MAX_GPUS];
-    uint64_t free_bytes[MAX_GPUS]; /* before our own allocations */
+    struct gpu gpu[MAX_GPUS];
     struct link *links;
     struct shared *shared;
 };
@@ -99,6 +135,23 @@ static inline int pci_bus_of(int gpu)
 {
     return 0x18 + gpu % world.gpus_per_host;
 }
+
+static inline bool gpu_has(int gpu, enum gpu_flag flag)
+{
+    return world.gpu[gpu].flags & flag;
+}
+
+/* It has fallen off the bus. */
+static inline bool gpu_is_lost(int gpu)
+{
+    return gpu != HOST && (double)world.shared->transfers[gpu] >= world.gpu[gpu].lost_after;
+}
+
+uint64_t real_clock_ns(void);
+/* Since the first call with this `start`, in any process. */
+double seconds_since(_Atomic uint64_t *start);
+/* Another job uses it. That job's time runs from the first such question. */
+bool gpu_is_busy(int gpu);
 
 void gpu_uuid(int gpu, unsigned char out[UUID_BYTES]);
 void gpu_uuid_text(int gpu, char out[UUID_TEXT_BYTES]);
