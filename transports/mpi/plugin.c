@@ -30,7 +30,7 @@ static void *mpi_open(const struct transport_setup *setup, struct card *out, str
 {
     struct mpi_transport *mpi = calloc(1, sizeof *mpi);
     if (!mpi) {
-        fail(error, ERROR_FAILED, "out of memory");
+        fail(error, ERROR_UNSUPPORTED, "out of memory");
         return NULL;
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &mpi->card.rank);
@@ -55,7 +55,7 @@ static bool allocate_buffer(struct buffer *buffer, struct error *error)
     void *address =
         mmap(NULL, buffer->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address == MAP_FAILED)
-        return fail(error, ERROR_FAILED, "cannot allocate %zu MiB (%m); give a smaller -b",
+        return fail(error, ERROR_UNSUPPORTED, "cannot allocate %zu MiB (%m); give a smaller -b",
                     buffer->bytes >> 20);
     /* The kernel copies between processes, and pins, a page at a time. */
     madvise(address, buffer->bytes, MADV_HUGEPAGE);

@@ -34,11 +34,13 @@ static bool retain(struct context *context, struct error *error)
     }
     int mode = cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        return fail(error, ERROR_FAILED,
+        return fail(error, ERROR_UNSUPPORTED,
                     "out of GPU memory: %s has no room for a context; stop what else uses it",
                     gpu->device.name);
-    if (mode != CU_COMPUTEMODE_DEFAULT)
-        return fail(error, ERROR_FAILED,
+    /* Any other code is a fault, whatever the mode. */
+    bool taken = result == CUDA_ERROR_DEVICE_UNAVAILABLE || result == CUDA_ERROR_INVALID_DEVICE;
+    if (mode == CU_COMPUTEMODE_PROHIBITED || (mode != CU_COMPUTEMODE_DEFAULT && taken))
+        return fail(error, ERROR_UNSUPPORTED,
                     "cannot open %s (%s): its compute mode %s; run nvidia-smi -c DEFAULT",
                     gpu->device.name, cuda_error_name(result),
                     mode == CU_COMPUTEMODE_PROHIBITED
@@ -58,12 +60,12 @@ static bool load_module(struct context *context, struct error *error)
     const struct device *device = &context->gpu->device;
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_IMAGE ||
         result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-        return fail(error, ERROR_FAILED,
+        return fail(error, ERROR_UNSUPPORTED,
                     "cuModuleLoadData: %s: kernels built with CUDA %d.%d do not load on %s with "
                     "driver %s; rebuild with a toolkit that supports both",
                     cuda_error_name(result), CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10,
                     device->model, device->driver);
-    return cuda_succeeded(result, "cuModuleLoadData", error);
+    return cuda_obtained(result, "cuModuleLoadData", error);
 }
 
 /*
@@ -89,8 +91,8 @@ static bool load_kernels(struct context *context, struct error *error)
     _Static_assert(sizeof no_work / sizeof *no_work == KERNEL_COUNT, "every kernel is loaded");
 
     for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-        if (!CUDA_CALL(error, cuModuleGetFunction, &context->kernels[kernel], context->module,
-                       names[kernel]))
+        if (!CUDA_OBTAIN(error, cuModuleGetFunction, &context->kernels[kernel], context->module,
+                         names[kernel]))
             return false;
         if (no_work[kernel] &&
             !context_launch(context, context->stream, kernel, no_work[kernel], error))
@@ -111,14 +113,10 @@ bool context_open(struct context *context, const struct device *device, struct e
     context->fabric_probe = context->domain.state == DOMAIN_JOINED ? mapping_probe_fabric(handle)
                                                                    : CUDA_ERROR_NOT_SUPPORTED;
     CUdeviceptr tally = 0;
-    CUresult result = cuda.cuMemAlloc(&tally, sizeof *context->tally);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        return fail(error, ERROR_FAILED,
-                    "the GPU's memory is full; end the jobs that nvidia-smi lists");
-    if (!cuda_succeeded(result, "cuMemAlloc", error))
+    if (!CUDA_OBTAIN(error, cuMemAlloc, &tally, sizeof *context->tally))
         return false;
     context->tally = cuda_pointer(tally);
-    return CUDA_CALL(error, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING) &&
+    return CUDA_OBTAIN(error, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING) &&
            load_module(context, error) && load_kernels(context, error);
 }
 
@@ -162,7 +160,7 @@ void *context_pin(size_t bytes, struct error *error)
     void *address = NULL;
     CUresult result = cuda.cuMemHostAlloc(&address, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-        fail(error, ERROR_FAILED,
+        fail(error, ERROR_UNSUPPORTED,
              "out of host memory: a pinned buffer needs %zu MiB, and %ld MiB are free; give a "
              "smaller -b, or raise the job's memory limit",
              bytes >> 20, sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20);

@@ -36,6 +36,14 @@ bool cuda_succeeded(CUresult result, const char *call, struct error *error)
                                           cuda_error_name(result), (int)result, advice(result));
 }
 
+bool cuda_obtained(CUresult result, const char *call, struct error *error)
+{
+    if (result != CUDA_ERROR_OUT_OF_MEMORY)
+        return cuda_succeeded(result, call, error);
+    return fail(error, ERROR_UNSUPPORTED,
+                "%s: the GPU's memory is full; end the jobs that nvidia-smi lists", call);
+}
+
 static bool start(struct error *error)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);

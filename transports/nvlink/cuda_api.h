@@ -72,6 +72,12 @@ bool cuda_succeeded(CUresult result, const char *call, struct error *error);
 
 #define CUDA_CALL(error, function, ...) cuda_succeeded(cuda.function(__VA_ARGS__), #function, error)
 
+/* The same for a call that takes memory during set-up: to run out of it is no fault of the GPU. */
+bool cuda_obtained(CUresult result, const char *call, struct error *error);
+
+#define CUDA_OBTAIN(error, function, ...)                                                          \
+    cuda_obtained(cuda.function(__VA_ARGS__), #function, error)
+
 const char *cuda_error_name(CUresult result);
 
 /* 0 where the driver is too old to know the attribute. */

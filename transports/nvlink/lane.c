@@ -13,10 +13,10 @@ bool lane_open(struct lane *lane, const struct context *context, struct error *e
         return false;
     *lane->signals = (struct lane_signals){0};
     for (int i = 0; i < MAX_BATCHES; i++)
-        if (!CUDA_CALL(error, cuEventCreate, &lane->starts[i], CU_EVENT_DEFAULT) ||
-            !CUDA_CALL(error, cuEventCreate, &lane->ends[i], CU_EVENT_DEFAULT))
+        if (!CUDA_OBTAIN(error, cuEventCreate, &lane->starts[i], CU_EVENT_DEFAULT) ||
+            !CUDA_OBTAIN(error, cuEventCreate, &lane->ends[i], CU_EVENT_DEFAULT))
             return false;
-    return CUDA_CALL(error, cuStreamCreate, &lane->stream, CU_STREAM_NON_BLOCKING);
+    return CUDA_OBTAIN(error, cuStreamCreate, &lane->stream, CU_STREAM_NON_BLOCKING);
 }
 
 void lane_close(struct lane *lane)

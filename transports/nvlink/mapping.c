@@ -88,12 +88,12 @@ bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *
     size_t total_bytes = 0;
     if (result == CUDA_ERROR_OUT_OF_MEMORY &&
         cuda.cuMemGetInfo(&free_bytes, &total_bytes) == CUDA_SUCCESS)
-        return fail(error, ERROR_FAILED,
+        return fail(error, ERROR_UNSUPPORTED,
                     "out of GPU memory: a buffer needs %.0f MiB, and %.0f of %.0f MiB are free; "
                     "give a smaller -b, or stop what else uses the GPU",
                     (double)mapping.bytes / MIB, (double)free_bytes / MIB,
                     (double)total_bytes / MIB);
-    return cuda_succeeded(result, "cuMemCreate", error) && map(device, mapping, out, error);
+    return cuda_obtained(result, "cuMemCreate", error) && map(device, mapping, out, error);
 }
 
 bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error)

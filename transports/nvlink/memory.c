@@ -47,7 +47,7 @@ static void *memory_open(const struct device *device, struct error *error)
 {
     struct memory *memory = calloc(1, sizeof *memory);
     if (!memory) {
-        fail(error, ERROR_FAILED, "out of host memory");
+        fail(error, ERROR_UNSUPPORTED, "out of host memory");
         return NULL;
     }
     if (context_open(&memory->context, device, error))
@@ -62,7 +62,7 @@ static bool memory_alloc(void *instance, size_t bytes, struct buffer *out, struc
     const struct context *context = &memory->context;
     struct allocation *allocation = calloc(1, sizeof *allocation);
     if (!allocation)
-        return fail(error, ERROR_FAILED, "out of host memory");
+        return fail(error, ERROR_UNSUPPORTED, "out of host memory");
     if (!context_enter(context, error) ||
         !mapping_create(context->gpu->handle, bytes, context->fabric_probe == CUDA_SUCCESS,
                         &allocation->mapping, error)) {

@@ -102,7 +102,7 @@ static enum path_answer between_hosts(const struct gpu_card *a, const struct gpu
     if (first->state == DOMAIN_NONE || second->state == DOMAIN_NONE)
         return decline(PATH_NONE, why, "NVML reports no NVLink domain that spans the hosts");
     if (first->state == DOMAIN_UNKNOWN || second->state == DOMAIN_UNKNOWN)
-        return decline(PATH_WITHHELD, why,
+        return decline(PATH_UNKNOWN, why,
                        "NVML did not say whether NVLink joins the hosts; check that "
                        "libnvidia-ml.so.1 is there, and that nvidia-smi -q shows Fabric");
     if (first->state != DOMAIN_JOINED || second->state != DOMAIN_JOINED)

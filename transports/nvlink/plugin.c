@@ -36,7 +36,7 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
     }
     struct transport *transport = calloc(1, sizeof *transport);
     if (!transport) {
-        fail(error, ERROR_FAILED, "out of host memory");
+        fail(error, ERROR_UNSUPPORTED, "out of host memory");
         return NULL;
     }
     const struct context *context = memory_context(setup->memory);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "transports/host_path.h"
@@ -54,7 +55,7 @@ static void *ucx_open(const struct transport_setup *setup, struct card *out, str
                                .features = UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP};
     struct ucx *ucx = calloc(1, sizeof *ucx);
     if (!ucx) {
-        fail(error, ERROR_FAILED, "out of memory");
+        fail(error, ERROR_UNSUPPORTED, "out of memory");
         return NULL;
     }
     if (!ucx_ok(ucp_init(&parameters, NULL, &ucx->context), "ucp_init", error)) {
@@ -75,6 +76,14 @@ static enum path_answer ucx_path(const struct site *src, const struct site *dst,
     return host_path(src, dst, span, src->card.data[0] && dst->card.data[0], out, why);
 }
 
+/* A registration past the limit on locked memory fails as an I/O error, like a broken NIC's. */
+static bool lacks_memory(ucs_status_t status, size_t bytes)
+{
+    struct rlimit locked;
+    return status == UCS_ERR_NO_MEMORY ||
+           (getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur / REGION_COUNT < bytes);
+}
+
 /* Without an address UCX allocates, and only such memory can be mapped by peers on this host. */
 static bool map(struct ucx *ucx, enum region_kind kind, void *address, size_t bytes,
                 struct error *error)
@@ -92,7 +101,7 @@ static bool map(struct ucx *ucx, enum region_kind kind, void *address, size_t by
     };
     ucs_status_t status = ucp_mem_map(ucx->context, &parameters, &region->handle);
     if (status != UCS_OK)
-        return fail(error, ERROR_FAILED,
+        return fail(error, lacks_memory(status, bytes) ? ERROR_UNSUPPORTED : ERROR_FAILED,
                     "ucp_mem_map of %zu MiB: %s; give a smaller -b, or raise ulimit -l",
                     bytes >> 20, ucs_status_string(status));
     ucp_mem_attr_t attributes = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
