@@ -1,11 +1,20 @@
 #include "bench/console.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "report/text.h"
+
+void console_reserve_descriptors(void)
+{
+    /* Read-only, so that writing still fails. open() gives the lowest free descriptor. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return;
+}
 
 int console_launcher_rank(void)
 {

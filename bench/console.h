@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+/* Keeps files and sockets from taking the place of a standard stream that is closed. */
+void console_reserve_descriptors(void);
 /* From the environment, without MPI. -1 where there is no launcher. */
 int console_launcher_rank(void);
 /* Whether what is written to this descriptor ends on a terminal. */

@@ -1,231 +1,227 @@
 #include "bench/control.h"
 
 #include <math.h>
-#include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/clock.h"
-#include "bench/crew.h"
+#include "bench/console.h"
+#include "bench/relay.h"
+#include "bench/roster.h"
+#include "bench/sentinel.h"
 #include "report/alloc.h"
 
-/*
- * Seconds. MPI's own waits spin, and would take the core from a worker, so a driver naps between
- * looks: briefly while messages come quickly, longer while a measurement runs.
- */
-static const double MIN_NAP = 20e-6, USUAL_NAP = 0.002, MAX_NAP = 0.02, BUSY_NAP = 0.1;
-/* Seconds past a command's timeout after which its rank is given up. Its driver answers sooner. */
-static const double RANK_GRACE = 4 * CREW_GRACE;
-
-struct outgoing {
-    struct outgoing *next;
-    MPI_Request request;
-    char bytes[];
-};
+/* Seconds. A rank that owes a reply is pinged once it has been quiet for so long. */
+static const double QUIET = 1.5, REVIEW_INTERVAL = 0.25;
+/* Seconds for the roll call after a signal. mpirun sends SIGKILL one second after SIGTERM. */
+static const double ROLL_CALL = 0.4;
 
 struct control {
-    MPI_Comm ranks;
-    int rank, rank_count;
-    bool usable;
-    struct crew *crew;
-    double last_message;
-
-    struct outgoing *oldest, **newest;
-    MPI_Request inbox_request;
-    union {
-        struct command command;
-        struct reply reply;
-    } inbox;
-    struct reply from_crew;
+    struct driver driver;
 
     /* Rank 0. */
-    int owed, *owed_by;
-    double deadline;
-    int silent_rank;
-    char ending[64];
+    struct roster roster;
+    double patience, last_review;
+    struct notice signalled; /* the first COMMAND_SIGNAL */
+    struct error ending;
+    bool rank_lost;
 };
+
+/* A process has one, as it has one MPI. */
+static struct control *the_control;
 
 struct control *control_start(bool in_driver)
 {
-    /* Alone, Open MPI would start a daemon, and look for ssh, in case we spawn more ranks. */
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    int wanted = in_driver ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, provided;
-    MPI_Init_thread(NULL, NULL, wanted, &provided);
-
-    struct control *control = allocate(1, sizeof *control);
-    MPI_Comm_dup(MPI_COMM_WORLD, &control->ranks);
-    MPI_Comm_rank(control->ranks, &control->rank);
-    MPI_Comm_size(control->ranks, &control->rank_count);
-    control->usable = provided >= wanted;
-    control->crew = crew_new(in_driver);
-    control->newest = &control->oldest;
-    control->inbox_request = MPI_REQUEST_NULL;
-    control->owed_by = allocate(control->rank_count, sizeof *control->owed_by);
-    control->silent_rank = -1;
-    control->last_message = clock_now();
+    struct control *control = the_control = allocate(1, sizeof *control);
+    driver_start(&control->driver, in_driver);
+    int count = control_rank(control) == 0 ? control_rank_count(control) : 0;
+    control->roster = (struct roster){.wire = control->driver.wire, .rank_count = count};
+    control->roster.ranks = allocate(count, sizeof *control->roster.ranks);
+    control->patience = PATIENCE;
     return control;
 }
 
 int control_rank(const struct control *control)
 {
-    return control->rank;
+    return control->driver.facts.rank;
 }
 
 int control_rank_count(const struct control *control)
 {
-    return control->rank_count;
+    return control->driver.facts.rank_count;
 }
 
 bool control_is_usable(const struct control *control)
 {
-    return control->usable;
-}
-
-const char *control_ending(struct control *control)
-{
-    if (control->silent_rank < 0)
-        return NULL;
-    snprintf(control->ending, sizeof control->ending, "rank %d stopped answering",
-             control->silent_rank);
-    return control->ending;
+    return !control->driver.in_driver || control->driver.facts.any_thread;
 }
 
 void control_library_version(char *out, size_t size)
 {
-    char version[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    MPI_Get_library_version(version, &length);
-    snprintf(out, size, "%.*s", (int)strcspn(version, ",\n"), version);
-}
-
-static void post(struct control *control, int rank, const struct envelope *message)
-{
-    struct outgoing *outgoing = allocate(1, sizeof *outgoing + message->bytes);
-    memcpy(outgoing->bytes, message, message->bytes);
-    MPI_Isend(outgoing->bytes, (int)message->bytes, MPI_BYTE, rank, 0, control->ranks,
-              &outgoing->request);
-    *control->newest = outgoing;
-    control->newest = &outgoing->next;
-    control->last_message = clock_now();
-}
-
-/* Frees what has been sent. True when nothing is left. */
-static bool flush(struct control *control)
-{
-    for (int sent = 1; control->oldest;) {
-        struct outgoing *oldest = control->oldest;
-        MPI_Test(&oldest->request, &sent, MPI_STATUS_IGNORE);
-        if (!sent)
-            return false;
-        control->oldest = oldest->next;
-        free(oldest);
-    }
-    control->newest = &control->oldest;
-    return true;
-}
-
-static bool check_inbox(struct control *control)
-{
-    if (control->inbox_request == MPI_REQUEST_NULL)
-        MPI_Irecv(&control->inbox, sizeof control->inbox, MPI_BYTE, MPI_ANY_SOURCE, 0,
-                  control->ranks, &control->inbox_request);
-    int arrived;
-    MPI_Test(&control->inbox_request, &arrived, MPI_STATUS_IGNORE);
-    /* Some libraries make progress in one call, and report it only in the next. */
-    if (!arrived)
-        MPI_Test(&control->inbox_request, &arrived, MPI_STATUS_IGNORE);
-    if (arrived)
-        control->last_message = clock_now();
-    return arrived;
-}
-
-static double nap_seconds(const struct control *control)
-{
-    double quiet = clock_now() - control->last_message;
-    return fmax(fmin(fmax(quiet / 4, MIN_NAP), USUAL_NAP), fmin(quiet / 64, MAX_NAP));
+    wire_library_version(out, size);
 }
 
 int control_relay(struct control *control)
 {
-    for (;;) {
-        bool flushed = flush(control);
-        if (check_inbox(control)) {
-            if (control->inbox.command.envelope.kind == COMMAND_EXIT)
-                return control->inbox.command.exit_status;
-            crew_command(control->crew, &control->inbox.command);
-            continue;
-        }
-        bool can_sleep = flushed && crew_is_all_busy(control->crew);
-        if (crew_wait(control->crew, can_sleep ? BUSY_NAP : nap_seconds(control),
-                      &control->from_crew))
-            post(control, 0, &control->from_crew.envelope);
-    }
-}
-
-void control_send(struct control *control, const struct command *command)
-{
-    if (control->silent_rank >= 0)
-        return;
-    double deadline = clock_now() + command->timeout + RANK_GRACE;
-    control->deadline = control->owed++ ? fmax(control->deadline, deadline) : deadline;
-    control->owed_by[command->envelope.rank]++;
-    if (command->envelope.rank == 0)
-        crew_command(control->crew, command);
-    else
-        post(control, command->envelope.rank, &command->envelope);
-}
-
-const struct reply *control_receive(struct control *control)
-{
-    while (control->owed && control->silent_rank < 0) {
-        bool can_sleep = flush(control) && control->owed == control->owed_by[0];
-        const struct reply *reply = NULL;
-        if (check_inbox(control))
-            reply = &control->inbox.reply;
-        else if (crew_wait(control->crew, can_sleep ? BUSY_NAP : nap_seconds(control),
-                           &control->from_crew))
-            reply = &control->from_crew;
-        if (reply) {
-            control->last_message = clock_now();
-            control->owed--;
-            control->owed_by[reply->envelope.rank]--;
-            return reply;
-        }
-        if (clock_now() > control->deadline)
-            for (int rank = control->rank_count - 1; rank >= 0; rank--)
-                if (control->owed_by[rank])
-                    control->silent_rank = rank;
-    }
-    return NULL;
-}
-
-void control_dismiss(struct control *control, int status)
-{
-    struct command command = {.envelope.kind = COMMAND_EXIT, .exit_status = status};
-    command.envelope.bytes = BYTES_THROUGH(&command, exit_status);
-    for (int rank = 1; rank < control->rank_count; rank++)
-        post(control, rank, &command.envelope);
-}
-
-void control_abort(int status)
-{
-    fflush(NULL);
-    MPI_Abort(MPI_COMM_WORLD, status);
-    _Exit(status);
+    relay_serve(&control->driver);
+    return control->driver.status;
 }
 
 void control_finish(struct control *control)
 {
-    struct timespec nap = clock_span(MIN_NAP);
-    while (!flush(control))
-        nanosleep(&nap, NULL);
-    if (control->inbox_request != MPI_REQUEST_NULL) {
-        MPI_Cancel(&control->inbox_request);
-        MPI_Wait(&control->inbox_request, MPI_STATUS_IGNORE);
-    }
-    crew_free(control->crew);
-    MPI_Comm_free(&control->ranks);
-    MPI_Finalize();
-    free(control->owed_by);
+    driver_finish(&control->driver);
+    free(control->roster.ranks);
     free(control);
+    the_control = NULL;
+}
+
+/* ---- Rank 0 ---- */
+
+static const union message *take(struct control *control)
+{
+    const union message *message = wire_take(control->driver.wire);
+    if (message && message->envelope.kind == COMMAND_ABORT)
+        driver_follow_abort(&control->driver, message->notice.value);
+    if (message && message->envelope.kind == COMMAND_SIGNAL && !control->signalled.value)
+        control->signalled = message->notice;
+    return message;
+}
+
+/* Sends every rank the notice, and waits for it to come back. Other messages are dropped. */
+static struct absence call_roll(struct control *control, struct notice notice, double seconds)
+{
+    double start = driver_awake(&control->driver);
+    roster_call_all(&control->roster, &notice, start);
+    control->driver.last_message = clock_now();
+    while (control->roster.called) {
+        wire_flush(control->driver.wire);
+        const union message *message = take(control);
+        if (message && message->envelope.kind == notice.envelope.kind)
+            roster_hear(&control->roster, message->envelope.rank, start);
+        else if (!message && driver_awake(&control->driver) - start > seconds)
+            break;
+        else if (!message)
+            driver_nap(&control->driver, false);
+    }
+    return roster_absence(&control->roster, start);
+}
+
+/* A launcher that has lost a rank sends the others SIGTERM, just as a scheduler does. */
+static void end_for_signal(struct control *control)
+{
+    struct absence absence = call_roll(control, notice_of(COMMAND_PING, 0, 0), ROLL_CALL);
+    int own = sentinel_signal(), signal = own ? own : control->signalled.value;
+    int rank = control->signalled.envelope.rank;
+    /* So short a wait proves nothing against ranks here and there: the hosts may be busy. */
+    control->rank_lost = signal == SIGTERM && (absence.count == 1 || absence.whole_host);
+    if (control->rank_lost) {
+        struct error lost;
+        absence_describe(&absence, control->driver.wire, &lost);
+        fail(&control->ending, ERROR_FAILED, "%s, and the job got SIGTERM", lost.text);
+    } else if (own) {
+        fail(&control->ending, ERROR_FAILED, "interrupted by SIG%s", sigabbrev_np(signal));
+    } else {
+        fail(&control->ending, ERROR_FAILED, "interrupted by SIG%s at rank %d on %s",
+             sigabbrev_np(signal), rank, wire_host(control->driver.wire, rank));
+    }
+}
+
+/* Only when the inbox is empty: an answer may have waited there while rank 0 was busy. */
+static void review_ranks(struct control *control)
+{
+    double now = driver_awake(&control->driver);
+    if (now - control->last_review < REVIEW_INTERVAL)
+        return;
+    control->last_review = now;
+    roster_ping(&control->roster, now - QUIET, now);
+    if (!roster_absence(&control->roster, now - control->patience).count)
+        return;
+    /* Ranks that went together were not all pinged at the same moment. */
+    struct absence absence = roster_absence(&control->roster, now - control->patience / 2);
+    absence_describe(&absence, control->driver.wire, &control->ending);
+    control->rank_lost = true;
+}
+
+const char *control_ending(struct control *control)
+{
+    return *control->ending.text ? control->ending.text : NULL;
+}
+
+void control_send(struct control *control, const struct command *command)
+{
+    if (control_ending(control))
+        return;
+    driver_note(&control->driver, command);
+    if (command->envelope.kind == COMMAND_BEGIN)
+        control->patience = fmax(control->roster.owed ? control->patience : 0,
+                                 driver_patience(&control->driver, command));
+    roster_expect(&control->roster, command->envelope.rank, driver_awake(&control->driver));
+    if (command->envelope.rank == 0)
+        crew_command(control->driver.crew, command);
+    else
+        wire_post(control->driver.wire, command->envelope.rank, &command->envelope);
+}
+
+static const struct reply *await_reply(struct control *control)
+{
+    struct roster *roster = &control->roster;
+    bool can_sleep = wire_flush(control->driver.wire) && roster->owed == roster->ranks[0].owed;
+    const union message *message = take(control);
+    if (!message) {
+        review_ranks(control);
+        return control_ending(control) ? NULL : driver_nap(&control->driver, can_sleep);
+    }
+    roster_hear(roster, message->envelope.rank, driver_awake(&control->driver));
+    if (is_notice(message->envelope.kind))
+        return NULL;
+    control->driver.last_message = clock_now();
+    return &message->reply;
+}
+
+const struct reply *control_receive(struct control *control)
+{
+    while (control->roster.owed && !control_ending(control)) {
+        const struct reply *reply = NULL;
+        if (sentinel_signal() || control->signalled.value)
+            end_for_signal(control);
+        else
+            reply = await_reply(control);
+        if (reply) {
+            roster_settle(&control->roster, reply->envelope.rank);
+            return reply;
+        }
+    }
+    return NULL;
+}
+
+static void dismiss(struct control *control, enum command_kind kind, int status)
+{
+    /* Before any time limit starts: a reader may take as long as it likes. */
+    fflush(NULL);
+    control->driver.status = status;
+    struct absence absence = call_roll(control, notice_of(kind, 0, status), PATIENCE);
+    if (!absence.count)
+        return;
+    struct error lost;
+    absence_describe(&absence, control->driver.wire, &lost);
+    console_error(lost.text);
+    driver_abort(&control->driver, status);
+}
+
+void control_dismiss(struct control *control, int status)
+{
+    dismiss(control, COMMAND_EXIT, status);
+}
+
+void control_abort(int status)
+{
+    struct control *control = the_control;
+    fflush(NULL);
+    /* MPI cannot be ended under workers that are still using it. */
+    if (control->rank_lost || control->driver.in_driver)
+        driver_abort(&control->driver, status);
+    crew_kill(control->driver.crew);
+    dismiss(control, COMMAND_QUIT, status);
+    control_finish(control);
+    _Exit(status);
 }

@@ -1,4 +1,4 @@
-/* Carrying commands from rank 0 to the workers, and their replies back. All of the core's MPI. */
+/* Carrying commands from rank 0 to the workers, and their replies back, until the job ends. */
 #ifndef MESHBW_CONTROL_H
 #define MESHBW_CONTROL_H
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -18,22 +19,27 @@
 
 /* Seconds for a worker to end. One stuck in a driver call may never do so, even when killed. */
 static const double EXIT_WAIT = 5;
+/* Seconds between looks at a worker that is ending. */
+static const double EXIT_NAP = 0.001;
 
 struct member {
     bool alive;
     int socket;
-    pid_t process;
+    pid_t process; /* 0 once it is reaped or given up */
+    int wait_status;
     pthread_t thread;
     int thread_socket;
     bool busy;
     bool driver_answers; /* with `failure` if that has text, else with success */
+    bool died;           /* by itself; the wait status says how */
     struct error failure;
     struct envelope asked;
-    double deadline;
+    double deadline; /* to answer, or once killed to be gone */
 };
 
 struct crew {
     bool in_driver;
+    struct stopwatch awake;
     int count;
     struct member members[MAX_DEVICES];
 };
@@ -85,32 +91,47 @@ static bool start(const struct crew *crew, struct member *member)
     int result = crew->in_driver ? pthread_create(&member->thread, NULL, serve_on_thread, member)
                                  : spawn(member, sockets[1]);
     member->alive = result == 0;
-    if (!member->alive)
+    if (!member->alive) {
+        member->process = 0;
         close(member->socket);
+    }
     return member->alive ||
            fail(&member->failure, ERROR_FAILED, "cannot start a worker: %s", strerror(result));
 }
 
-/* The wait status, or -1 if the process is still there after EXIT_WAIT. */
-static int reap(pid_t process)
+static double awake_seconds(struct crew *crew)
 {
-    int status = -1;
-    struct timespec nap = clock_span(0.001);
-    for (double deadline = clock_now() + EXIT_WAIT;
-         waitpid(process, &status, WNOHANG) == 0 && clock_now() < deadline;)
-        nanosleep(&nap, NULL);
-    return status;
+    return stopwatch_read(&crew->awake, clock_now());
 }
 
-static int kill_member(const struct crew *crew, struct member *member)
+/* A worker that has lost its socket ends by itself. */
+static void release(struct crew *crew, struct member *member)
 {
-    if (!member->alive)
-        return -1;
     member->alive = false;
-    if (!crew->in_driver)
-        kill(member->process, SIGKILL);
+    member->wait_status = 0;
+    member->deadline = awake_seconds(crew) + EXIT_WAIT;
     close(member->socket);
-    return crew->in_driver ? -1 : reap(member->process);
+}
+
+static void kill_member(struct crew *crew, struct member *member)
+{
+    member->driver_answers = true;
+    if (member->alive && !crew->in_driver)
+        kill(member->process, SIGKILL);
+    if (member->alive)
+        release(crew, member);
+}
+
+/* Of a worker that was released. One that outstays its deadline is killed and given up. */
+static bool is_gone(struct crew *crew, struct member *member)
+{
+    if (member->process && waitpid(member->process, &member->wait_status, WNOHANG) == 0) {
+        if (awake_seconds(crew) < member->deadline)
+            return false;
+        kill(member->process, SIGKILL);
+    }
+    member->process = 0;
+    return true;
 }
 
 void crew_command(struct crew *crew, const struct command *command)
@@ -120,8 +141,9 @@ void crew_command(struct crew *crew, const struct command *command)
         crew->count = command->envelope.slot + 1;
     member->busy = true;
     member->asked = command->envelope;
-    member->deadline = clock_now() + command->timeout + CREW_GRACE;
+    member->deadline = awake_seconds(crew) + command->timeout + CREW_GRACE;
     member->failure = (struct error){0};
+    member->died = false;
     member->driver_answers = true;
     if (command->envelope.kind == COMMAND_KILL) {
         kill_member(crew, member);
@@ -143,26 +165,31 @@ bool crew_is_all_busy(const struct crew *crew)
 
 static void explain_death(int status, struct error *out)
 {
-    if (status != -1 && WIFSIGNALED(status))
+    if (WIFSIGNALED(status))
         fail(out, ERROR_FAILED, "the worker died of signal %d (%s)", WTERMSIG(status),
              strsignal(WTERMSIG(status)));
     else
         fail(out, ERROR_FAILED, "the worker ended without an answer");
 }
 
-static bool take_reply(const struct crew *crew, struct member *member, bool readable,
-                       struct reply *out)
+static bool take_reply(struct crew *crew, struct member *member, bool readable, struct reply *out)
 {
     if (readable) {
         if (TEMP_FAILURE_RETRY(recv(member->socket, out, sizeof *out, 0)) > 0)
             return true;
-        explain_death(kill_member(crew, member), &member->failure);
+        kill_member(crew, member);
+        member->died = true;
     } else if (!member->driver_answers) {
-        if (clock_now() < member->deadline)
+        if (crew->awake.seconds < member->deadline)
             return false;
         kill_member(crew, member);
         fail(&member->failure, ERROR_TIMEOUT, "the worker hung in a library call");
     }
+    /* Its successor needs the device memory that it holds. */
+    if (!is_gone(crew, member))
+        return false;
+    if (member->died)
+        explain_death(member->wait_status, &member->failure);
     out->envelope = member->asked;
     out->envelope.bytes = BYTES_THROUGH(out, error);
     out->error = member->failure;
@@ -178,8 +205,10 @@ bool crew_wait(struct crew *crew, double seconds, struct reply *out)
         bool awaited = member->busy && !member->driver_answers;
         waits[i] = (struct pollfd){awaited ? member->socket : -1, POLLIN, 0};
         if (member->busy && member->driver_answers)
-            seconds = 0;
+            seconds = fmin(seconds, member->process ? EXIT_NAP : 0);
     }
+    /* Before the wait, so that no worker is judged on a look from before a suspension. */
+    awake_seconds(crew);
     struct timespec span = clock_span(seconds);
     ppoll(waits, crew->count, &span, NULL);
     for (int i = 0; i < crew->count; i++) {
@@ -192,17 +221,28 @@ bool crew_wait(struct crew *crew, double seconds, struct reply *out)
     return false;
 }
 
+void crew_kill(struct crew *crew)
+{
+    for (int i = 0; i < crew->count; i++) {
+        kill_member(crew, &crew->members[i]);
+        crew->members[i].busy = false;
+    }
+}
+
 void crew_free(struct crew *crew)
 {
-    for (int i = 0; i < crew->count; i++)
-        if (crew->members[i].alive)
-            close(crew->members[i].socket);
+    bool joinable[MAX_DEVICES];
     for (int i = 0; i < crew->count; i++) {
-        struct member *member = &crew->members[i];
-        if (member->alive && crew->in_driver)
-            pthread_join(member->thread, NULL);
-        else if (member->alive && reap(member->process) == -1)
-            kill(member->process, SIGKILL);
+        joinable[i] = crew->in_driver && crew->members[i].alive;
+        if (crew->members[i].alive)
+            release(crew, &crew->members[i]);
+    }
+    struct timespec nap = clock_span(EXIT_NAP);
+    for (int i = 0; i < crew->count; i++) {
+        if (joinable[i])
+            pthread_join(crew->members[i].thread, NULL);
+        while (!is_gone(crew, &crew->members[i]))
+            nanosleep(&nap, NULL);
     }
     free(crew);
 }

@@ -15,9 +15,11 @@ struct crew *crew_new(bool in_driver);
 void crew_command(struct crew *crew, const struct command *command);
 /* Whether every worker owes a reply, so that no command can be on its way. */
 bool crew_is_all_busy(const struct crew *crew);
-/* Sleeps for at most `seconds`. True when `out` holds a reply. */
+/* Takes at most `seconds`, so that the driver can answer pings. True when `out` holds a reply. */
 bool crew_wait(struct crew *crew, double seconds, struct reply *out);
-/* Ends the workers. */
+/* Kills the workers, and forgets what they were asked. Does not wait. */
+void crew_kill(struct crew *crew);
+/* Ends the workers, and waits for them. */
 void crew_free(struct crew *crew);
 
 #endif

@@ -44,6 +44,8 @@ static bool prepare_mpi(const struct options *options)
  */
 static int drive(const struct options *options, const struct error *usage_error)
 {
+    /* A reader that goes away must not cost the run. */
+    signal(SIGPIPE, SIG_IGN);
     struct control *control = control_start(!usage_error && prepare_mpi(options));
     int status = EXIT_CANNOT_START;
     if (control_rank(control) != 0) {
@@ -63,6 +65,7 @@ int main(int argc, char **argv)
 {
     if (argc == 3 && strcmp(argv[1], WORKER_ARGUMENT) == 0)
         return work(argv[2]);
+    console_reserve_descriptors();
     /* A file-size limit then fails the write, like a full disk, and does not kill the run. */
     signal(SIGXFSZ, SIG_IGN);
     /* A launcher can then pass each line on whole. */

@@ -32,7 +32,7 @@ bench_library = static_library(
   'recheck.c',
 
   # Every driver.
-  'control.c', 'crew.c',
+  'control.c', 'crew.c', 'driver.c', 'relay.c', 'roster.c', 'sentinel.c', 'wire.c',
   # The worker.
   'binding.c', 'host.c', 'lane.c', 'mailbox.c', 'payload.c', 'sampler.c', 'station.c', 'worker.c',
   c_args: bench_args,

@@ -30,7 +30,13 @@ enum command_kind {
     COMMAND_FINISH, /* check destinations, and end the flows */
     /* For the driver. */
     COMMAND_KILL, /* the next command starts a new worker */
-    COMMAND_EXIT, /* has no reply */
+    /* Notices between drivers, which come last. The first three are sent back to rank 0. */
+    COMMAND_PING,
+    COMMAND_EXIT,   /* with this status, once the workers have ended */
+    COMMAND_QUIT,   /* the same, but kill them */
+    COMMAND_ABORT,  /* exit with this status, and wait for no other rank */
+    COMMAND_BEAT,   /* to the deputy: rank 0 is alive */
+    COMMAND_SIGNAL, /* to rank 0: this signal came */
 };
 
 struct envelope {
@@ -93,7 +99,6 @@ struct command {
             int count;
             struct flow_order flows[MAX_FLOWS];
         } round;
-        int exit_status;
     };
 };
 
