@@ -11,6 +11,9 @@ report_dep = declare_dependency(
     'cells_csv.c', 'run_json.c', 'store.c',
 
     # Files that people write.
+    'cabling.c', 'criteria.c', 'group_list.c', 'groups.c', 'host_match.c', 'hostlist.c',
+    'limits.c', 'limits_file.c', 'lines.c', 'table.c', 'topology.c', 'topology_conf.c',
+    'topology_tree.c',
 
     # The verdict.
     'verdict.c', 'verdict_text.c',

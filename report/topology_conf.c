@@ -1,0 +1,279 @@
+#include "report/topology_conf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/alloc.h"
+#include "report/hostlist.h"
+
+enum { MAX_PARTS = 32768, MAX_FILES = 1024, MAX_INCLUDE_DEPTH = 8 };
+static const char SPACES[] = " \t";
+
+struct reader {
+    struct topology_conf *conf;
+    size_t names; /* in all host lists so far */
+    int depth;
+    long printed_size; /* of the last aggregate block that scontrol printed */
+    int printed_level;
+};
+
+/* A line, less its comment and with its continuations. */
+struct statement {
+    const char *path;
+    size_t line;
+    char *text, *next;
+};
+
+#define refuse(statement, why, ...)                                                                \
+    explain_line(why, (statement)->path, (statement)->line, __VA_ARGS__)
+
+/* ---- Statements ---- */
+
+/* Appends a line without its comment and escapes. Returns whether a backslash continues it. */
+static bool append_line(const char *text, char **end)
+{
+    for (; *text && *text != '#'; text++) {
+        if (*text == '\\') {
+            const char *after = ++text;
+            after += strspn(after, SPACES);
+            if (!*after || (*after == '#' && after != text))
+                return true;
+        }
+        *(*end)++ = *text;
+    }
+    return false;
+}
+
+static enum read_step read_statement(struct lines *lines, struct statement *statement,
+                                     char why[WHY_BYTES])
+{
+    char *end = statement->next = statement->text;
+    statement->line = 0;
+    for (bool continues = true; continues;) {
+        struct line line;
+        enum read_step step = lines_next(lines, false, &line, why);
+        if (step == READ_END && statement->line)
+            break;
+        if (step != READ_MORE)
+            return step;
+        statement->line = statement->line ? statement->line : line.number;
+        if ((size_t)(end - statement->text) + line.length > MAX_LINE_BYTES)
+            return refuse(statement, why, "the line and its continuations exceed 1 MiB"),
+                   READ_ERROR;
+        continues = append_line(line.text, &end);
+    }
+    *end = '\0';
+    return READ_MORE;
+}
+
+static bool at_end(struct statement *statement)
+{
+    statement->next += strspn(statement->next, SPACES);
+    return !*statement->next;
+}
+
+/* KEY=VALUE or KEY="VALUE", with any spaces around the sign. */
+static bool read_setting(struct statement *statement, char **key, char **value, char why[WHY_BYTES])
+{
+    *key = statement->next;
+    char *key_end = *key + strcspn(*key, " \t="), *sign = key_end + strspn(key_end, SPACES);
+    if (*sign != '=')
+        return refuse(statement, why, "'%.80s' is not KEY=VALUE; a list of names has no spaces",
+                      *key);
+    *key_end = '\0';
+    *value = sign + 1 + strspn(sign + 1, SPACES);
+    bool quoted = **value == '"';
+    *value += quoted;
+    char *end = *value + strcspn(*value, quoted ? "\"" : SPACES);
+    if (quoted && !*end)
+        return refuse(statement, why, "a quote (\") is never closed");
+    statement->next = *end ? end + 1 : end;
+    *end = '\0';
+    return (**value && !strchr(*value, '=')) || refuse(statement, why, "%.80s has no value", *key);
+}
+
+/* ---- Switches and blocks ---- */
+
+static bool read_names(struct reader *reader, const struct statement *statement, const char *key,
+                       const char *list, char **out, char why[WHY_BYTES])
+{
+    char cause[WHY_BYTES];
+    if (*out)
+        return refuse(statement, why, "%s is given twice; join the lists with a comma", key);
+    *out = copy_text(list);
+    return hostlist_count(list, &reader->names, cause) || refuse(statement, why, "%s", cause);
+}
+
+/* scontrol prints aggregate blocks from the smallest size to the largest. */
+static int printed_level(struct reader *reader, const char *size_text)
+{
+    long size = strtol(size_text, NULL, 10);
+    reader->printed_level += size > reader->printed_size && reader->printed_level < MAX_BLOCK_SIZES;
+    reader->printed_size = size;
+    return 1 + reader->printed_level;
+}
+
+static bool read_settings(struct reader *reader, struct statement *statement,
+                          struct topology_part *part, bool aggregate, char why[WHY_BYTES])
+{
+    bool is_switch = reader->conf->kind == GROUP_SWITCH, read = true;
+    while (read && !at_end(statement)) {
+        char *key, *value;
+        if (!read_setting(statement, &key, &value, why))
+            return false;
+        if (!strcasecmp(key, "Nodes"))
+            read = read_names(reader, statement, key, value, &part->nodes, why);
+        else if (is_switch && !strcasecmp(key, "Switches"))
+            read = read_names(reader, statement, key, value, &part->switches, why);
+        else if (!is_switch && !strcasecmp(key, "BlockSize"))
+            part->level = aggregate ? printed_level(reader, value) : 0;
+        else if (strcasecmp(key, is_switch ? "LinkSpeed" : "BlockIndex") != 0 &&
+                 strcasecmp(key, "Level") != 0)
+            read = refuse(statement, why, "unknown key '%.80s'; a %s has %s", key,
+                          group_kind_name(reader->conf->kind),
+                          is_switch ? "Nodes, Switches and LinkSpeed" : "Nodes");
+    }
+    return read;
+}
+
+static struct topology_part *add_part(struct topology_conf *conf, const struct statement *statement,
+                                      enum group_kind kind, const char *name, char why[WHY_BYTES])
+{
+    const json_t *earlier = json_object_get(conf->by_name, name);
+    if (conf->count && kind != conf->kind)
+        return refuse(statement, why, "the file has both switches and blocks; keep one kind"), NULL;
+    if (earlier) {
+        const struct topology_part *first = &conf->parts[json_integer_value(earlier)];
+        return refuse(statement, why, "%s %.80s is already defined (%s, line %zu); rename one",
+                      group_kind_name(kind), name, first->path, first->line),
+               NULL;
+    }
+    if (conf->count == MAX_PARTS)
+        return refuse(statement, why, "there are more than %d switches or blocks", MAX_PARTS), NULL;
+    conf->kind = kind;
+    json_object_set_new_nocheck(conf->by_name, name, json_integer(conf->count));
+    struct topology_part *part = &conf->parts[conf->count++];
+    *part = (struct topology_part){
+        .name = copy_text(name), .path = statement->path, .line = statement->line};
+    return part;
+}
+
+static bool read_block_sizes(struct topology_conf *conf, struct statement *statement,
+                             const char *sizes, char why[WHY_BYTES])
+{
+    long base = 0, blocks = 0;
+    conf->aggregate_count = 0;
+    for (char *next = (char *)sizes; *next; next += *next == ',') {
+        long size = strtol(next, &next, 10), before = blocks;
+        base = base ? base : size;
+        blocks = size > 0 && size % base == 0 ? size / base : 0;
+        if (blocks <= before || (blocks & (blocks - 1)) || blocks >= 1 << MAX_BLOCK_SIZES ||
+            (*next && *next != ','))
+            return refuse(statement, why,
+                          "BlockSizes=%.80s is wrong; each size is the one before times a power "
+                          "of two, as in 18,36,144",
+                          sizes);
+        if (blocks > 1)
+            conf->aggregates[conf->aggregate_count++] = (uint32_t)blocks;
+    }
+    return at_end(statement) ||
+           refuse(statement, why, "'%.80s' follows BlockSizes, whose list has no spaces",
+                  statement->next);
+}
+
+static bool read_definition(struct reader *reader, struct statement *statement, char why[WHY_BYTES])
+{
+    char *key, *value;
+    if (!read_setting(statement, &key, &value, why))
+        return false;
+    if (!strcasecmp(key, "BlockSizes"))
+        return read_block_sizes(reader->conf, statement, value, why);
+    bool is_switch = !strcasecmp(key, "SwitchName"),
+         aggregate = !strcasecmp(key, "AggregatedBlock");
+    if (!is_switch && !aggregate && strcasecmp(key, "BlockName") != 0)
+        return refuse(statement, why,
+                      "unknown key '%.80s'; a line of a tree or block topology starts with "
+                      "SwitchName, BlockName, BlockSizes or Include",
+                      key);
+    struct topology_part *part =
+        add_part(reader->conf, statement, is_switch ? GROUP_SWITCH : GROUP_BLOCK, value, why);
+    return part && read_settings(reader, statement, part, aggregate, why);
+}
+
+/* ---- Files ---- */
+
+/* Slurm looks for a relative name in its configuration's folder, whichever file includes it. */
+static struct lines *open_included(const struct reader *reader, struct statement *statement,
+                                   char why[WHY_BYTES])
+{
+    if (reader->depth == MAX_INCLUDE_DEPTH || json_array_size(reader->conf->paths) == MAX_FILES)
+        return refuse(statement, why,
+                      "Include goes deeper than %d files, or past %d in all; does a file include "
+                      "itself?",
+                      MAX_INCLUDE_DEPTH, MAX_FILES),
+               NULL;
+    at_end(statement);
+    const char *name = strsep(&statement->next, SPACES);
+    if (statement->next && !at_end(statement))
+        return refuse(statement, why, "Include takes one file name, with no spaces"), NULL;
+    const char *top = json_string_value(json_array_get(reader->conf->paths, 0));
+    const char *slash = *name == '/' ? NULL : strrchr(top, '/');
+    char *path = format_text("%.*s%s", slash ? (int)(slash - top + 1) : 0, top, name);
+    char cause[WHY_BYTES];
+    struct lines *lines = lines_open(path, cause);
+    if (!lines)
+        refuse(statement, why, "%s", cause);
+    free(path);
+    return lines;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): up to MAX_INCLUDE_DEPTH
+static bool read_file(struct reader *reader, struct lines *lines, char why[WHY_BYTES])
+{
+    json_t *path = json_string_nocheck(lines_path(lines));
+    json_array_append_new(reader->conf->paths, path);
+    struct statement statement = {.path = json_string_value(path),
+                                  .text = allocate(MAX_LINE_BYTES + 1, 1)};
+    enum read_step step;
+    bool read = true;
+    reader->depth++;
+    while (read && (step = read_statement(lines, &statement, why)) == READ_MORE) {
+        if (at_end(&statement))
+            continue;
+        size_t word = strcspn(statement.next, SPACES);
+        if (word == strlen("Include") && !strncasecmp(statement.next, "Include", word)) {
+            statement.next += word;
+            struct lines *included = open_included(reader, &statement, why);
+            read = included && read_file(reader, included, why);
+        } else {
+            read = read_definition(reader, &statement, why);
+        }
+    }
+    reader->depth--;
+    free(statement.text);
+    lines_close(lines);
+    return read && step == READ_END;
+}
+
+bool topology_conf_read(struct lines *lines, struct topology_conf *conf, char why[WHY_BYTES])
+{
+    conf->parts = allocate(MAX_PARTS, sizeof *conf->parts);
+    conf->by_name = json_object();
+    conf->paths = json_array();
+    return read_file(&(struct reader){.conf = conf}, lines, why) &&
+           (conf->count || explain_line(why, json_string_value(json_array_get(conf->paths, 0)), 1,
+                                        "the file has no SwitchName or BlockName"));
+}
+
+void topology_conf_free(struct topology_conf *conf)
+{
+    for (uint32_t i = 0; i < conf->count; i++) {
+        free(conf->parts[i].name);
+        free(conf->parts[i].nodes);
+        free(conf->parts[i].switches);
+        free(conf->parts[i].children);
+    }
+    free(conf->parts);
+    json_decref(conf->by_name);
+    json_decref(conf->paths);
+}
