@@ -1,13 +1,13 @@
 #include "report/cells_csv.h"
 
 #include <csv.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "report/alloc.h"
 #include "report/escape.h"
+#include "report/figure.h"
 
 /* Nearly every field is like this, and needs no copy. */
 static bool is_plain(const char *text)
@@ -46,15 +46,14 @@ static void write_text(FILE *out, const char *text, char separator)
 static void write_figure(FILE *out, const struct cell *cell, float figure)
 {
     if (cell->status == CELL_OK && isfinite(figure))
-        fprintf(out, "%.6g", figure);
+        figure_write(out, figure);
     putc_unlocked(',', out);
 }
 
-void cells_csv_write_header(FILE *out)
+static void write_whole(FILE *out, uint64_t number)
 {
-    fputs("test,src,dst,src_host,src_device,dst_host,dst_device,transport,path,bytes,value,unit,"
-          "uncertainty,status,detail\n",
-          out);
+    figure_write_whole(out, number);
+    putc_unlocked(',', out);
 }
 
 void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test *test,
@@ -65,14 +64,15 @@ void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test
         return;
     const struct cell_label *label = run_label_at(run, cell->label);
     write_text(out, test->name, ',');
-    fprintf(out, "%" PRIu32 ",%" PRIu32 ",", pair.src, pair.dst);
+    write_whole(out, pair.src);
+    write_whole(out, pair.dst);
     write_text(out, run->endpoints[pair.src].host, ',');
     write_text(out, run->endpoints[pair.src].device, ',');
     write_text(out, run->endpoints[pair.dst].host, ',');
     write_text(out, run->endpoints[pair.dst].device, ',');
     write_text(out, label->transport, ',');
     write_text(out, label->path, ',');
-    fprintf(out, "%" PRIu64 ",", label->bytes);
+    write_whole(out, label->bytes);
     write_figure(out, cell, cell->value);
     write_text(out, unit_name(test->unit), ',');
     write_figure(out, cell, cell->uncertainty);
@@ -82,7 +82,7 @@ void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test
 
 void cells_csv_write(FILE *out, const struct run *run)
 {
-    cells_csv_write_header(out);
+    fputs(CELLS_HEADER, out);
     for (uint32_t t = 0; t < run->test_count; t++) {
         const struct run_test *test = run->tests[t];
         for (size_t i = 0; i < run_cell_count(run, test) && !ferror_unlocked(out); i++)

@@ -202,30 +202,46 @@ struct cell *run_cell(const struct run *run, const struct run_test *test, uint32
     return number == NO_PAIR ? NULL : &test->cells[number];
 }
 
+struct run_test *run_adopt_test(struct run *run, const char *name, enum unit unit,
+                                bool within_endpoint, struct cell *cells)
+{
+    struct run_test *test = allocate(1, sizeof *test);
+    *test = (struct run_test){.name = copy_text(name),
+                              .unit = unit,
+                              .within_endpoint = within_endpoint,
+                              .cells = cells,
+                              .parameters = json_object()};
+    run->tests = reallocate(run->tests, run->test_count + 1, sizeof(struct run_test *));
+    run->tests[run->test_count++] = test;
+    return test;
+}
+
 struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
                               bool within_endpoint)
 {
-    struct run_test *test = allocate(1, sizeof *test);
-    test->name = copy_text(name);
-    test->unit = unit;
-    test->within_endpoint = within_endpoint;
-    test->parameters = json_object();
+    struct run_test *test = run_adopt_test(run, name, unit, within_endpoint, NULL);
     size_t count = run_cell_count(run, test);
     test->cells = allocate(count, sizeof *test->cells);
     for (size_t i = 0; i < count; i++)
         test->cells[i].status = CELL_NOT_RUN;
     for (uint32_t i = 0; !within_endpoint && !run->pairs.listed && i < run->endpoint_count; i++)
         run_cell(run, test, i, i)->status = CELL_ABSENT;
-    run->tests = reallocate(run->tests, run->test_count + 1, sizeof(struct run_test *));
-    run->tests[run->test_count++] = test;
     return test;
+}
+
+struct run_test *run_find_test(const struct run *run, const char *name)
+{
+    for (uint32_t i = 0; i < run->test_count; i++)
+        if (!strcasecmp(run->tests[i]->name, name))
+            return run->tests[i];
+    return NULL;
 }
 
 char *run_endpoint_name(const struct run *run, uint32_t endpoint)
 {
     const struct run_endpoint *named = &run->endpoints[endpoint];
-    return format_text("%s %s", named->host ? named->host : "?",
-                       named->device ? named->device : "?");
+    const char *device = named->device ? named->device : "?";
+    return format_text("%s%s%s", named->host ? named->host : "?", *device ? " " : "", device);
 }
 
 void run_note(struct run *run, const char *format, ...)
@@ -252,6 +268,15 @@ const char *cell_status_name(enum cell_status status)
         [CELL_UNSUPPORTED] = "unsupported", [CELL_NOT_RUN] = "not_run",
     };
     return names[status];
+}
+
+enum cell_status cell_status_named(const char *name, size_t length)
+{
+    for (int status = CELL_OK; status < CELL_STATUS_COUNT; status++)
+        if (!strncasecmp(name, cell_status_name(status), length) &&
+            !cell_status_name(status)[length])
+            return status;
+    return CELL_ABSENT;
 }
 
 bool cell_status_is_fault(enum cell_status status)

@@ -9,7 +9,7 @@
 
 #include "report/pairs.h"
 
-enum { RUN_FORMAT_VERSION = 1 };
+enum { RUN_FORMAT_VERSION = 1, RUN_MOST_TESTS = 1024 };
 
 enum cell_status {
     CELL_ABSENT, /* the test has no such cell, as on a mesh's diagonal */
@@ -32,7 +32,7 @@ struct cell_label {
 };
 
 struct cell {
-    float value, uncertainty; /* only when CELL_OK */
+    float value, uncertainty; /* only when CELL_OK; an unknown uncertainty is NAN */
     uint32_t label;           /* from run_label(); 0 is the empty label */
     uint8_t status;           /* enum cell_status */
 };
@@ -86,6 +86,11 @@ struct run *run_new(uint32_t endpoint_count);
 void run_free(struct run *run);
 struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
                               bool within_endpoint);
+/* Likewise, but takes over an array of run_cell_count() cells. */
+struct run_test *run_adopt_test(struct run *run, const char *name, enum unit unit,
+                                bool within_endpoint, struct cell *cells);
+/* NULL if the run has no test of this name, in any letter case. */
+struct run_test *run_find_test(const struct run *run, const char *name);
 /*
  * Lists these pairs, both ways. The first call, which ends the full mesh, comes before any test or
  * path. Existing tests get the new cells as CELL_ABSENT, new pairs have no path, and every pair's
@@ -109,6 +114,8 @@ __attribute__((format(printf, 2, 3))) void run_note(struct run *run, const char 
 
 /* As the files spell them. */
 const char *cell_status_name(enum cell_status status);
+/* In any letter case. CELL_ABSENT if the first `length` bytes name no status. */
+enum cell_status cell_status_named(const char *name, size_t length);
 const char *unit_name(enum unit unit);
 /* Whether the cell was tried and went wrong, unlike one that is unsupported or not run. */
 bool cell_status_is_fault(enum cell_status status);

@@ -4,8 +4,9 @@
  */
 #include "report/run_json.h"
 
-#include <inttypes.h>
 #include <math.h>
+
+#include "report/figure.h"
 
 struct writer {
     FILE *out;
@@ -14,7 +15,7 @@ struct writer {
     bool container_is_empty;
 };
 
-/* Writes one entry of a matrix. `test` is NULL in the matrices of paths. */
+/* Writes one entry of a matrix. `test` is NULL in the matrices of paths and peers. */
 typedef void write_entry(const struct writer *writer, const struct run_test *test, size_t index);
 
 /* Takes the reference. */
@@ -69,16 +70,19 @@ static void write_list(struct writer *writer, const char *key, const json_t *arr
 static void write_matrix(struct writer *writer, const char *key, const struct run_test *test,
                          write_entry *entry)
 {
-    size_t columns = writer->run->endpoint_count;
-    size_t rows = test && test->within_endpoint ? 1 : columns;
+    const struct pair_set *pairs = &writer->run->pairs;
+    bool one_row = test && test->within_endpoint;
+    uint32_t rows = one_row ? 1 : pairs->endpoint_count;
     open_container(writer, key, '[');
-    for (size_t row = 0; row < rows && !ferror(writer->out); row++) {
+    for (uint32_t row = 0; row < rows && !ferror(writer->out); row++) {
         start_line(writer, NULL);
         putc_unlocked('[', writer->out);
-        for (size_t column = 0; column < columns; column++) {
-            if (column)
+        size_t first = pair_set_row(pairs, row);
+        size_t end = one_row ? pairs->endpoint_count : pair_set_row(pairs, row + 1);
+        for (size_t index = first; index < end; index++) {
+            if (index > first)
                 putc_unlocked(',', writer->out);
-            entry(writer, test, row * columns + column);
+            entry(writer, test, index);
         }
         putc_unlocked(']', writer->out);
     }
@@ -88,7 +92,7 @@ static void write_matrix(struct writer *writer, const char *key, const struct ru
 static void write_figure(FILE *out, const struct cell *cell, float figure)
 {
     if (cell->status == CELL_OK && isfinite(figure))
-        fprintf(out, "%.6g", figure);
+        figure_write(out, figure);
     else
         fputs_unlocked("null", out);
 }
@@ -106,15 +110,24 @@ static void write_uncertainty(const struct writer *writer, const struct run_test
 
 static void write_status(const struct writer *writer, const struct run_test *test, size_t index)
 {
-    if (test->cells[index].status == CELL_ABSENT)
+    if (test->cells[index].status == CELL_ABSENT) {
         fputs_unlocked("null", writer->out);
-    else
-        fprintf(writer->out, "\"%s\"", cell_status_name(test->cells[index].status));
+        return;
+    }
+    putc_unlocked('"', writer->out);
+    fputs_unlocked(cell_status_name(test->cells[index].status), writer->out);
+    putc_unlocked('"', writer->out);
 }
 
 static void write_label(const struct writer *writer, const struct run_test *test, size_t index)
 {
-    fprintf(writer->out, "%" PRIu32, test->cells[index].label);
+    figure_write_whole(writer->out, test->cells[index].label);
+}
+
+static void write_peer(const struct writer *writer, const struct run_test *test, size_t index)
+{
+    (void)test;
+    figure_write_whole(writer->out, writer->run->pairs.listed[index].dst);
 }
 
 static void write_path_class(const struct writer *writer, const struct run_test *test, size_t index)
@@ -123,7 +136,7 @@ static void write_path_class(const struct writer *writer, const struct run_test 
     if (writer->run->paths.class_of[index] < 0)
         fputs_unlocked("null", writer->out);
     else
-        fprintf(writer->out, "%d", writer->run->paths.class_of[index]);
+        figure_write_whole(writer->out, (uint8_t)writer->run->paths.class_of[index]);
 }
 
 static void write_path_resources(const struct writer *writer, const struct run_test *test,
@@ -133,18 +146,33 @@ static void write_path_resources(const struct writer *writer, const struct run_t
     const struct run_paths *paths = &writer->run->paths;
     uint32_t first = paths->first_resource[index];
     putc_unlocked('[', writer->out);
-    for (uint32_t i = first; i < paths->first_resource[index + 1]; i++)
-        fprintf(writer->out, "%s%" PRIu32, i == first ? "" : ",", paths->resource_ids[i]);
+    for (uint32_t i = first; i < paths->first_resource[index + 1]; i++) {
+        if (i > first)
+            putc_unlocked(',', writer->out);
+        figure_write_whole(writer->out, paths->resource_ids[i]);
+    }
     putc_unlocked(']', writer->out);
+}
+
+json_t *run_json_other_keys(json_t *object)
+{
+    static const char *const own_keys[] = {"format_version", "complete",  "notes",
+                                           "verdict",        "endpoints", "peers",
+                                           "labels",         "paths",     "tests"};
+    json_t *others = json_copy(object);
+    for (size_t i = 0; i < sizeof own_keys / sizeof *own_keys; i++)
+        json_object_del(others, own_keys[i]);
+    return others;
+}
+
+const char *run_json_pair_shape(const struct run *run)
+{
+    return run->pairs.listed ? "peers" : "pairs";
 }
 
 static void write_about(struct writer *writer)
 {
-    static const char *const own_keys[] = {"format_version", "complete", "notes", "verdict",
-                                           "endpoints",      "labels",   "paths", "tests"};
-    json_t *about = json_copy(writer->run->about);
-    for (size_t i = 0; i < sizeof own_keys / sizeof *own_keys; i++)
-        json_object_del(about, own_keys[i]);
+    json_t *about = run_json_other_keys(writer->run->about);
     for (void *at = json_object_iter(about); at; at = json_object_iter_next(about, at))
         write_line(writer, json_object_iter_key(at), json_incref(json_object_iter_value(at)));
     json_decref(about);
@@ -194,7 +222,8 @@ static void write_test(struct writer *writer, const struct run_test *test)
     open_container(writer, NULL, '{');
     write_line(writer, "name", run_text(test->name));
     write_line(writer, "unit", json_string(unit_name(test->unit)));
-    write_line(writer, "shape", json_string(test->within_endpoint ? "endpoints" : "pairs"));
+    write_line(writer, "shape",
+               json_string(test->within_endpoint ? "endpoints" : run_json_pair_shape(writer->run)));
     write_line(writer, "parameters", json_incref(test->parameters));
     write_line(writer, "seconds", json_real(round(test->seconds * 1e6) / 1e6));
     write_line(writer, "rounds", json_integer(test->rounds));
@@ -216,6 +245,8 @@ void run_json_write(FILE *out, const struct run *run)
     write_list(&writer, "notes", run->notes);
     write_line(&writer, "verdict", json_incref(run->verdict));
     write_endpoints(&writer);
+    if (run->pairs.listed)
+        write_matrix(&writer, "peers", NULL, write_peer);
     write_labels(&writer);
     write_paths(&writer);
     open_container(&writer, "tests", '[');

@@ -5,7 +5,8 @@
 #include "report/run.h"
 #include "report/why.h"
 
-/* Runs given to it have been judged. */
+/* It holds the folder's lock, where the file system has locks. Runs given to it have been judged.
+ */
 struct store;
 
 /* Whether store_create() could use this folder. Changes nothing. */
@@ -15,11 +16,26 @@ bool store_usable(const char *folder, char why[WHY_BYTES]);
  * cells.csv. Never overwrites a run, even one that starts at the same moment.
  */
 struct store *store_create(const char *folder, const struct run *run, char why[WHY_BYTES]);
+/*
+ * Loads the folder's run, which may be complete, as run_load() does. The caller frees `*out`.
+ * Nothing on disk changes until the first write. Refuses a run that is still going.
+ */
+struct store *store_resume(const char *folder, struct run **out, char why[WHY_BYTES]);
 const char *store_folder(const struct store *store);
 /* Appends these cells to cells.csv, in time that depends on `count` alone. */
 bool store_append(struct store *store, const struct run *run, const struct run_test *test,
                   const struct pair *pairs, size_t count, char why[WHY_BYTES]);
-/* Atomically replaces cells.csv, with one row for each cell, then run.json. Frees the store. */
-bool store_finish(struct store *store, const struct run *run, char why[WHY_BYTES]);
+/*
+ * Syncs cells.csv, then atomically replaces run.json, as incomplete whatever the run says. This
+ * keeps notes, parameters, pairs and which cells exist. A cell's result is kept only by appending.
+ */
+bool store_checkpoint(struct store *store, const struct run *run, char why[WHY_BYTES]);
+/*
+ * Atomically replaces cells.csv, with one row for each cell, then the lists of hosts, then
+ * run.json. Adds a note to the run if a list must leave a host out. Frees the store.
+ */
+bool store_finish(struct store *store, struct run *run, char why[WHY_BYTES]);
+/* Frees the store, and writes nothing. */
+void store_close(struct store *store);
 
 #endif

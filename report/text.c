@@ -212,12 +212,16 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
 {
     struct test_summary summary = summary_of(run, test);
     putc('\n', out);
+    bool has_matrix = text_has_matrix(run, test);
+    const char *layout = has_matrix ? "rows send, columns receive" : "each endpoint with its peers";
     print_line(out, "== %s (%s): %s", test->name, unit_name(test->unit),
-               test->within_endpoint ? "each endpoint by itself" : "rows send, columns receive");
+               test->within_endpoint ? "each endpoint by itself" : layout);
     if (summary.path_count) {
         print_paths(out, &summary);
-        putc('\n', out);
-        text_print_matrix(out, colour, &summary);
+        if (has_matrix) {
+            putc('\n', out);
+            text_print_matrix(out, colour, &summary);
+        }
         print_worst(out, &summary);
     } else {
         print_line(out, "  No cell was measured.");
@@ -228,13 +232,14 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
     summary_free(&summary);
 }
 
-static void print_notes(FILE *out, const struct run *run)
+void text_print_verdict(FILE *out, const struct run *run)
 {
     size_t count = json_array_size(run->notes);
     for (size_t i = 0; i < count && i < MOST_NOTES; i++)
         print_line(out, "Note: %s", json_string_value(json_array_get(run->notes, i)));
     if (count > MOST_NOTES)
         print_line(out, "Note: %zu more, in run.json", count - MOST_NOTES);
+    verdict_print(out, run);
 }
 
 void text_print_run(FILE *out, const struct run *run)
@@ -245,6 +250,5 @@ void text_print_run(FILE *out, const struct run *run)
     for (uint32_t i = 0; i < run->test_count; i++)
         print_test(out, colour, run, run->tests[i]);
     putc('\n', out);
-    print_notes(out, run);
-    verdict_print(out, run);
+    text_print_verdict(out, run);
 }

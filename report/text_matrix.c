@@ -124,7 +124,9 @@ static void print_mark(struct view *view, enum shade shade, int width)
 
 static void print_cell(struct view *view, uint32_t src, uint32_t dst)
 {
+    static const struct cell unlisted = {.status = CELL_ABSENT};
     const struct cell *cell = run_cell(view->run, view->summary->test, src, dst);
+    cell = cell ? cell : &unlisted;
     enum shade shade = shade_of(view->summary, cell);
     if (cell->status == CELL_OK)
         print_shaded(view, shade, FIGURE_COLUMNS, text_figure(cell->value).text);
@@ -349,6 +351,12 @@ static void print_heat_map(struct view *view)
         fprintf(view->out, "  Endpoints are pooled, about %u together; a mark is its worst cell.\n",
                 (run->endpoint_count + pools.count / 2) / pools.count);
     print_shade_legend(view);
+}
+
+bool text_has_matrix(const struct run *run, const struct run_test *test)
+{
+    return !run->pairs.listed || test->within_endpoint ||
+           run->endpoint_count <= MOST_NUMERIC_ENDPOINTS;
 }
 
 void text_print_matrix(FILE *out, bool colour, const struct test_summary *summary)

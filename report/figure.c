@@ -1,0 +1,76 @@
+#include "report/figure.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With a point before the last `decimals` digits. */
+static void write_digits(FILE *out, uint64_t number, int decimals)
+{
+    char digits[24];
+    int count = 0;
+    for (; number || count <= decimals; number /= 10)
+        digits[count++] = (char)('0' + number % 10);
+    while (count--) {
+        putc_unlocked(digits[count], out);
+        if (count && count == decimals)
+            putc_unlocked('.', out);
+    }
+}
+
+void figure_write_whole(FILE *out, uint64_t number)
+{
+    write_digits(out, number, 0);
+}
+
+void figure_write(FILE *out, float figure)
+{
+    if (!(figure >= 1e-4 && figure < 1e5)) {
+        fprintf(out, "%.6g", figure);
+        return;
+    }
+    /* A float times a power of ten up to 10^12 is exact in a double, so this rounds only once. */
+    double scaled = figure;
+    int decimals = 0;
+    for (; scaled < 1e5; decimals++)
+        scaled *= 10;
+    uint64_t digits = (uint64_t)llrint(scaled);
+    for (; decimals && digits % 10 == 0; decimals--)
+        digits /= 10;
+    write_digits(out, digits, decimals);
+}
+
+static bool read_decimal(const char *text, double most, double *out)
+{
+    char *end = NULL;
+    *out = strtod(text, &end);
+    return end != text && !*end && *out >= 0 && *out <= most && !strpbrk(text, "xX");
+}
+
+bool figure_read(const char *text, float *out)
+{
+    double number = 0;
+    if (!read_decimal(text, FLT_MAX, &number))
+        return false;
+    *out = (float)fabs(number);
+    return true;
+}
+
+bool figure_read_whole(const char *text, uint64_t most, uint64_t *out)
+{
+    enum { MOST_SAFE_DIGITS = 19 };
+    uint64_t whole = 0;
+    size_t count = 0;
+    for (; count < MOST_SAFE_DIGITS && text[count] >= '0' && text[count] <= '9'; count++)
+        whole = 10 * whole + (uint64_t)(text[count] - '0');
+    if (!count || text[count]) {
+        double number = 0;
+        if (!read_decimal(text, 0x1p53, &number) || number != floor(number))
+            return false;
+        whole = (uint64_t)number;
+    }
+    if (whole <= most)
+        *out = whole;
+    return whole <= most;
+}

@@ -1,0 +1,17 @@
+/* The numbers in a run's files. A large run has hundreds of millions. */
+#ifndef MESHBW_FIGURE_H
+#define MESHBW_FIGURE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Exactly what "%.6g" and "%llu" print, several times sooner. */
+void figure_write(FILE *out, float figure);
+void figure_write_whole(FILE *out, uint64_t number);
+/* False unless all of the text is a decimal number that is finite and not negative. */
+bool figure_read(const char *text, float *out);
+/* Also takes 3.0 and 1e3, as other tools rewrite whole numbers. */
+bool figure_read_whole(const char *text, uint64_t most, uint64_t *out);
+
+#endif
