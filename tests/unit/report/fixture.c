@@ -32,6 +32,32 @@ struct run_test *fixture_test(struct run *run, const char *name, enum unit unit,
     return test;
 }
 
+void fixture_paths(struct run *run)
+{
+    struct run_paths *paths = &run->paths;
+    size_t count = pair_set_size(&run->pairs);
+    json_array_append_new(paths->classes,
+                          json_pack("{ss ss}", "transport", "nvlink", "class", "direct"));
+    for (size_t i = 0; i < run->endpoint_count; i++)
+        json_array_append_new(paths->resources,
+                              json_pack("{so so}", "host", run_text(run->endpoints[i].host), "name",
+                                        run_text(run->endpoints[i].device)));
+    paths->class_of = allocate(count, sizeof *paths->class_of);
+    paths->first_resource = allocate(count + 1, sizeof *paths->first_resource);
+    paths->resource_ids = allocate(2 * count, sizeof *paths->resource_ids);
+    uint32_t used = 0;
+    for (size_t pair = 0; pair < count; pair++) {
+        struct pair ends = pair_set_at(&run->pairs, pair);
+        if (ends.src == ends.dst) {
+            paths->class_of[pair] = -1;
+        } else {
+            paths->resource_ids[used++] = ends.src;
+            paths->resource_ids[used++] = ends.dst;
+        }
+        paths->first_resource[pair + 1] = used;
+    }
+}
+
 void fixture_fail(struct run *run, struct run_test *test, struct pair pair, enum cell_status status,
                   const char *cause)
 {

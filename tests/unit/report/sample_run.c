@@ -1,37 +1,10 @@
 /* Prints an invented run with noise and faults, and stores it if given a folder. */
 #include <stdlib.h>
 
-#include "report/alloc.h"
 #include "report/store.h"
 #include "report/text.h"
 #include "report/verdict.h"
 #include "tests/unit/report/fixture.h"
-
-/* Every pair uses its two ends' ports. */
-static void add_paths(struct run *run)
-{
-    struct run_paths *paths = &run->paths;
-    size_t count = run->endpoint_count;
-    json_array_append_new(paths->classes,
-                          json_pack("{ss ss}", "transport", "nvlink", "class", "direct"));
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(paths->resources,
-                              json_pack("{so so}", "host", run_text(run->endpoints[i].host), "name",
-                                        run_text(run->endpoints[i].device)));
-    paths->class_of = allocate(count * count, sizeof *paths->class_of);
-    paths->first_resource = allocate(count * count + 1, sizeof *paths->first_resource);
-    paths->resource_ids = allocate(2 * count * count, sizeof *paths->resource_ids);
-    uint32_t used = 0;
-    for (size_t pair = 0; pair < count * count; pair++) {
-        if (pair / count == pair % count) {
-            paths->class_of[pair] = -1;
-        } else {
-            paths->resource_ids[used++] = (uint32_t)(pair / count);
-            paths->resource_ids[used++] = (uint32_t)(pair % count);
-        }
-        paths->first_resource[pair + 1] = used;
-    }
-}
 
 static struct run_test *add_noisy_test(struct run *run, const char *name, enum unit unit,
                                        bool within_endpoint, float value)
@@ -69,7 +42,7 @@ int main(int argc, char **argv)
     char why[WHY_BYTES];
     verdict_judge(run);
     struct store *store = argc > 3 ? store_create(argv[3], run, why) : NULL;
-    add_paths(run);
+    fixture_paths(run);
     add_tests(run);
     run_note(run, "These figures are invented.");
     verdict_judge(run);

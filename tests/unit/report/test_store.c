@@ -1,64 +1,11 @@
-#include "tests/unit/report/unit.h"
+#include "tests/unit/report/scratch.h"
 
-#include <ftw.h>
 #include <math.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
-
-#include "report/store.h"
-
-#define HEADER                                                                                     \
-    "test,src,dst,src_host,src_device,dst_host,dst_device,transport,path,bytes,value,unit,"        \
-    "uncertainty,status,detail\n"
-#define ROW_0_1 "mesh_write,0,1,n0,gpu0,n1,gpu0,nvlink,direct,67108864,400,GB/s,2,ok,\n"
-
-/* Each test gets these afresh, and runs inside `scratch`. */
-static char *scratch;
-static struct run *run;
-static struct run_test *mesh;
-static char why[WHY_BYTES];
-static const struct pair pair_0_1 = {0, 1};
-
-static int set_up(void **state)
-{
-    (void)state;
-    run = fixture_run(2, 1);
-    run->complete = false;
-    mesh = fixture_test(run, "mesh_write", UNIT_GBPS, false, 400);
-    scratch = copy_text(P_tmpdir "/meshbw-store-XXXXXX");
-    return !mkdtemp(scratch) || chdir(scratch);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    int failed = chdir("/") || nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    free(scratch);
-    run_free(run);
-    return failed;
-}
-
-/* Valid until the next call. */
-static const char *contents(const char *path)
-{
-    static char text[8192];
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-    return text;
-}
 
 static void assert_stored(const char *key, const char *expected)
 {
@@ -68,11 +15,14 @@ static void assert_stored(const char *key, const char *expected)
     json_decref(stored);
 }
 
-static struct store *create(const char *folder)
+/* The stored run replaces `run`. */
+static struct store *resume(const char *folder)
 {
-    struct store *store = store_create(folder, run, why);
+    run_free(run);
+    struct store *store = store_resume(folder, &run, why);
     if (!store)
         fail_msg("%s", why);
+    mesh = run_find_test(run, "mesh_write");
     return store;
 }
 
@@ -242,7 +192,139 @@ TEST(a_failed_start_leaves_the_folder_usable)
     assert_true(store_usable("out", why));
 }
 
-#define IN_SCRATCH(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+TEST(a_rewrite_with_no_room_is_finished_by_resuming)
+{
+    struct store *store = create("out");
+    assert_true(store_append(store, run, mesh, (struct pair[]){{0, 1}, {1, 0}}, 2, why));
+    run->complete = true;
+    rlim_t usual = limit_files(strlen(HEADER));
+    bool finished = store_finish(store, run, why);
+    limit_files(usual);
+    assert_false(finished);
+    assert_contains(why, "--resume finishes the run");
+    store = resume("out");
+    assert_int_equal(run_cell(run, mesh, 1, 0)->status, CELL_OK);
+    run->complete = true;
+    assert_true(store_finish(store, run, why));
+    assert_stored("value", "[[null, 400], [400, null]]");
+}
+
+static void assert_not_resumed(const char *folder, const char *cause)
+{
+    struct run *stored = NULL;
+    assert_null(store_resume(folder, &stored, why));
+    assert_null(stored);
+    assert_contains(why, cause);
+}
+
+TEST(a_live_run_is_not_resumed)
+{
+    struct store *store = create("out");
+    assert_not_resumed("out", "still going");
+    store_close(store);
+    store = resume("out");
+    assert_not_resumed("out", "still going");
+    store_close(store);
+}
+
+TEST(a_torn_end_is_cut_by_the_first_append_and_no_sooner)
+{
+    store_close(create("out"));
+    ADD_TO("out/cells.csv", ROW_0_1 "mesh_write,1,0,n1,gpu0,n0,gpu0,nvlink,direct,67108864,4");
+    store_close(resume("out"));
+    assert_contains(contents("out/cells.csv"), ROW_0_1 "mesh_write,1,0");
+    ADD_TO("out/cells.csv", "\0\0\0\0,ok,\n" ROW_0_1 ROW_0_1);
+    struct store *store = resume("out");
+    assert_true(store_append(store, run, mesh, &pair_0_1, 1, why));
+    store_close(store);
+    assert_string_equal(contents("out/cells.csv"), HEADER ROW_0_1 ROW_0_1);
+}
+
+TEST(a_resumed_run_gets_back_its_cells_file)
+{
+    store_close(create("out"));
+    assert_int_equal(unlink("out/cells.csv"), 0);
+    struct store *store = resume("out");
+    assert_int_equal(access("out/cells.csv", F_OK), -1);
+    *run_cell(run, mesh, 0, 1) = (struct cell){.value = 7, .status = CELL_OK};
+    assert_true(store_append(store, run, mesh, &pair_0_1, 1, why));
+    assert_not_resumed("out", "still going");
+    store_close(store);
+    assert_string_equal(contents("out/cells.csv"),
+                        HEADER "mesh_write,0,1,n0,gpu0,n1,gpu0,,,0,7,GB/s,0,ok,\n");
+}
+
+TEST(rows_are_not_added_under_another_header)
+{
+    store_close(create("out"));
+    assert_int_equal(unlink("out/cells.csv"), 0);
+    ADD_TO("out/cells.csv", "test;src;dst;value;unit\n");
+    assert_not_resumed("out", "another program has rewritten");
+}
+
+TEST(an_abandoned_claim_blocks_nothing)
+{
+    assert_not_resumed("out", "no such folder");
+    assert_int_equal(mkdir("out", 0700), 0);
+    ADD_TO("out/cells.csv", "test,src,d");
+    ADD_TO("out/.run.json.new", "{");
+    assert_not_resumed("out", "start again with -o");
+    store_close(create("out"));
+    assert_string_equal(contents("out/cells.csv"), HEADER);
+
+    assert_int_equal(unlink("out/run.json"), 0);
+    ADD_TO("out/cells.csv", ROW_0_1);
+    assert_refused("out", "already holds a run");
+    assert_int_equal(mkdir("mine", 0700), 0);
+    ADD_TO("mine/cells.csv", "a,b\n");
+    assert_refused("mine", "already holds a run");
+}
+
+TEST(a_checkpoint_is_never_complete)
+{
+    struct store *store = create("out");
+    run->complete = true;
+    json_object_set_new(mesh->parameters, "finished", json_true());
+    assert_true(store_checkpoint(store, run, why));
+    store_close(store);
+    assert_stored("complete", "false");
+    assert_stored("parameters", "{\"finished\": true}");
+}
+
+TEST(host_lists_hold_only_names_that_can_be_used)
+{
+    static const struct {
+        const char *host, *hostname;
+        int rank;
+    } endpoints[] = {{"a", "a.site", 0}, {"a", "a.site", 0},   {"a", "a.site", 1},
+                     {"b", "b", 2},      {"t#1", "t", 3},      {"t#2", "T", 4},
+                     {"c", "c.site", 5}, {"x;y", "x;y", 6},    {"ALL", "ALL", 7},
+                     {"-n", "-n", 8},    {"d", "10.0.0.4", 9}, {"e", "e,a", 10}};
+    run_free(run);
+    run = fixture_run(sizeof endpoints / sizeof *endpoints, 1);
+    for (uint32_t i = 0; i < run->endpoint_count; i++) {
+        fixture_rename_host(run, i, endpoints[i].host);
+        json_object_update_new(
+            run->endpoints[i].about,
+            json_pack("{ss si}", "hostname", endpoints[i].hostname, "rank", endpoints[i].rank));
+    }
+    assert_true(store_finish(create("empty"), run, why));
+    assert_string_equal(contents("empty/hosts.good"), "");
+    assert_string_equal(contents("empty/hosts.drain"), "");
+
+    run->verdict = json_pack("{s{s[ssss] s[ssssss]}}", "hosts", "good", "a", "b", "t#1", "-n",
+                             "drain", "t#2", "c", "x;y", "ALL", "d", "e");
+    assert_true(store_finish(create("out"), run, why));
+    assert_string_equal(contents("out/hosts.good"), "a.site slots=2\nb slots=1\n");
+    assert_string_equal(contents("out/hosts.drain"), "c\n10.0.0.4\n");
+    assert_contains(contents("out/run.json"), "hosts.good leaves out 2 hosts");
+    assert_contains(contents("out/run.json"), "hosts.drain leaves out 4 hosts");
+
+    struct store *store = resume("out");
+    assert_true(store_checkpoint(store, run, why));
+    store_close(store);
+    assert_int_equal(access("out/hosts.drain", F_OK), -1);
+}
 
 int main(void)
 {
@@ -256,6 +338,14 @@ int main(void)
         IN_SCRATCH(one_of_many_simultaneous_runs_gets_the_folder),
         IN_SCRATCH(write_errors_keep_what_was_stored),
         IN_SCRATCH(a_failed_start_leaves_the_folder_usable),
+        IN_SCRATCH(a_rewrite_with_no_room_is_finished_by_resuming),
+        IN_SCRATCH(a_live_run_is_not_resumed),
+        IN_SCRATCH(a_torn_end_is_cut_by_the_first_append_and_no_sooner),
+        IN_SCRATCH(a_resumed_run_gets_back_its_cells_file),
+        IN_SCRATCH(rows_are_not_added_under_another_header),
+        IN_SCRATCH(an_abandoned_claim_blocks_nothing),
+        IN_SCRATCH(a_checkpoint_is_never_complete),
+        IN_SCRATCH(host_lists_hold_only_names_that_can_be_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
