@@ -54,9 +54,10 @@ static const char *model_of(const struct run *run, uint32_t endpoint)
 
 /* ---- Matching ---- */
 
+/* A model's own name may hold brackets. */
 static bool matches(const char *pattern, const char *text)
 {
-    return !fnmatch(pattern, text, FNM_CASEFOLD | FNM_NOESCAPE);
+    return !strcasecmp(pattern, text) || !fnmatch(pattern, text, FNM_CASEFOLD | FNM_NOESCAPE);
 }
 
 /* A test is PATTERN_OPERATION, and then maybe _ENGINE. */

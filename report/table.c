@@ -322,10 +322,8 @@ const char *table_text(const struct table *table, size_t column)
 static bool is_ambiguous(const struct table *table, const char *text, const char *mark)
 {
     bool semicolons = table->parser.delim_char == ';';
-    bool doubted = table->format.typed_by_hand
-                       ? *mark == ',' || semicolons
-                       : *mark == ',' && !semicolons && !table->decimal_mark;
-    return doubted && *text != '0' && mark > text && mark - text <= 3 &&
+    bool doubted = *mark == ',' ? !semicolons : semicolons && table->format.typed_by_hand;
+    return doubted && !table->decimal_mark && *text != '0' && mark > text && mark - text <= 3 &&
            strspn(mark + 1, "0123456789") == 3 && !mark[4];
 }
 
@@ -347,9 +345,11 @@ bool table_number(struct table *table, size_t column, double *out, char why[WHY_
     if (!text[at])
         return true;
     if (is_ambiguous(table, text, text + at))
-        return table_fail(table, why, "'%s' can be read two ways; write %.*s%s or %s0", text,
-                          (int)at, text, text + at + 1, text);
-    if (table->decimal_mark && table->decimal_mark != text[at] && !table->format.typed_by_hand)
+        return table_fail(
+            table, why,
+            "'%s' can be read two ways; write %.*s%s, or %s0 if the '%c' is a decimal mark", text,
+            (int)at, text, text + at + 1, text, text[at]);
+    if (table->decimal_mark && table->decimal_mark != text[at])
         return table_fail(
             table, why,
             "'%s' has a '%c' where earlier numbers have a decimal '%c'; use one of them", text,

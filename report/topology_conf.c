@@ -262,7 +262,7 @@ bool topology_conf_read(struct lines *lines, struct topology_conf *conf, char wh
     conf->paths = json_array();
     return read_file(&(struct reader){.conf = conf}, lines, why) &&
            (conf->count || explain_line(why, json_string_value(json_array_get(conf->paths, 0)), 1,
-                                        "the file has no SwitchName or BlockName"));
+                                        "the file has no SwitchName or BlockName, and no cables"));
 }
 
 void topology_conf_free(struct topology_conf *conf)

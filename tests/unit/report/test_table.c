@@ -69,7 +69,7 @@ TEST(a_wrong_file_gets_its_line_and_cause)
         {"src_name,value\na,0x10\n", "not a number"},
         {"src_name,value\na,35 GB/s\n", "not a number"},
         {"src_name;value\na;1.234,5\n", "not a number"},
-        {"src_name,value\na,\"1,800\"\n", "line 2: '1,800' can be read two ways; write 1800 or"},
+        {"src_name,value\na,\"1,800\"\n", "line 2: '1,800' can be read two ways; write 1800, or"},
         {"src_name;value\na;1.800\n", "line 2: '1.800' can be read two ways"},
         {"\xff\xfes", "line 1: the file is UTF-16"},
     };
@@ -79,13 +79,14 @@ TEST(a_wrong_file_gets_its_line_and_cause)
     assert_contains(rows_of("/", &STORED), "cannot read /: Is a directory");
 }
 
-TEST(a_stored_file_keeps_to_one_decimal_mark)
+TEST(a_file_keeps_to_one_decimal_mark)
 {
-    assert_string_equal(rows_of(written("src_name;value\na;395,125\n"), &STORED), "a=395.125 ");
+    assert_string_equal(rows_of(written("src_name;value\na;395,125\n"), &TYPED), "a=395.125 ");
     assert_string_equal(rows_of(written("src_name\tvalue\na\t1,5\nb\t395,125\n"), &STORED),
                         "a=1.5 b=395.125 ");
     assert_contains(rows_of(written("src_name\tvalue\na\t1,800\n"), &STORED), "two ways");
     assert_contains(rows_of(written("src_name;value\na;1,5\nb;1.800\n"), &STORED), "line 3");
+    assert_contains(rows_of(written("src_name;value\na;1,800\nb;350.5\n"), &TYPED), "line 3");
 }
 
 TEST(a_file_torn_anywhere_gives_its_whole_rows)
@@ -129,7 +130,7 @@ int main(void)
         cmocka_unit_test(every_way_of_saving_gives_the_same_rows),
         cmocka_unit_test(only_a_typed_file_has_comments_and_no_other_columns),
         cmocka_unit_test(a_wrong_file_gets_its_line_and_cause),
-        cmocka_unit_test(a_stored_file_keeps_to_one_decimal_mark),
+        cmocka_unit_test(a_file_keeps_to_one_decimal_mark),
         cmocka_unit_test(a_file_torn_anywhere_gives_its_whole_rows),
         cmocka_unit_test(rows_cross_the_buffer_and_a_line_has_a_limit),
     };
