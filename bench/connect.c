@@ -16,16 +16,13 @@ struct side {
     struct error error;
 };
 
-static size_t bit_of(const struct fleet *fleet, uint32_t a, uint32_t b)
-{
-    return (size_t)a * fleet->placement.endpoint_count + b;
-}
-
 static bool needs_connection(const struct fleet *fleet, const struct job *job)
 {
-    size_t bit = bit_of(fleet, job->pair.src, job->pair.dst);
-    return !job->report.failed && job->pair.src != job->pair.dst &&
-           !(fleet->connected[bit / 8] >> bit % 8 & 1);
+    const struct fleet_worker *worker = &fleet->workers[job->pair.src];
+    for (int i = 0; i < worker->peer_count; i++)
+        if (worker->peers[i] == job->pair.dst)
+            return false;
+    return !job->report.failed && job->pair.src != job->pair.dst;
 }
 
 static size_t size_of(const struct handshake *handshake)
@@ -94,9 +91,7 @@ static void make_room(struct fleet *fleet, const struct job *jobs, int count)
 static void open_side(struct fleet *fleet, struct side *sides, uint32_t own, uint32_t peer,
                       int transport)
 {
-    size_t bit = bit_of(fleet, own, peer);
-    fleet->connected[bit / 8] |= 1 << bit % 8;
-    fleet->workers[own].peer_count++;
+    fleet->workers[own].peers[fleet->workers[own].peer_count++] = (uint16_t)peer;
     sides[own].active = true;
     sides[own].peer = (int)peer;
     sides[own].transport = transport;

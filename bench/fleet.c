@@ -17,6 +17,20 @@ void fleet_locate(const struct fleet *fleet, int endpoint, const struct error *e
          error->text);
 }
 
+bool fleet_has_lost(const struct fleet *fleet, struct pair pair, struct error *cause)
+{
+    const struct fleet_worker *worker = &fleet->workers[pair.src];
+    if (worker->state != WORKER_DEAD)
+        worker = &fleet->workers[pair.dst];
+    return worker->state == WORKER_DEAD &&
+           !fail(cause, ERROR_FAILED, "cannot use %s", worker->cause.text);
+}
+
+const char *fleet_transport_name(const struct fleet *fleet, int transport)
+{
+    return transport == NO_TRANSPORT ? "" : fleet->transports[transport].plugin->name;
+}
+
 void fleet_send(struct fleet *fleet, int endpoint, struct command *command)
 {
     command->envelope.endpoint = endpoint;
@@ -29,9 +43,9 @@ static void give_up_if_in_driver(struct fleet *fleet, const struct error *cause)
 {
     const struct plugin *plugin = fleet->transports[0].plugin;
     if (plugin_needs_mpi(plugin) && !fleet_is_broken(fleet))
-        fail(&fleet->fatal, ERROR_FAILED,
-             "%s; the %s transport shares its network with control, and cannot go on", cause->text,
-             plugin->name);
+        explain(fleet->fatal,
+                "%s; the %s transport shares its network with control, and cannot go on",
+                cause->text, plugin->name);
 }
 
 const struct reply *fleet_receive(struct fleet *fleet)
@@ -39,7 +53,7 @@ const struct reply *fleet_receive(struct fleet *fleet)
     const struct reply *reply = control_receive(fleet->control);
     const char *ending = control_ending(fleet->control);
     if (ending && !fleet_is_broken(fleet))
-        fail(&fleet->fatal, ERROR_FAILED, "%s", ending);
+        explain(fleet->fatal, "%s", ending);
     if (reply && reply->lost && fleet->workers) {
         fleet->workers[reply->envelope.endpoint].state = WORKER_KILLED;
         give_up_if_in_driver(fleet, &reply->error);
@@ -105,14 +119,22 @@ static void set_up(struct fleet *fleet, enum worker_state state, enum command_ki
         absorb(fleet, reply, transport, state == WORKER_READY);
 }
 
+/* A broken device is a result. What no device passes, or what breaks nothing, is the job's fault.
+ */
 static bool set_up_all(struct fleet *fleet, enum command_kind kind, int transport,
                        struct error *error)
 {
     set_up(fleet, WORKER_READY, kind, transport);
-    for (int i = 0; i < fleet->placement.endpoint_count; i++)
-        if (fleet->workers[i].state == WORKER_DEAD)
-            return fail(error, ERROR_FAILED, "%s", fleet->workers[i].cause.text);
-    return !fleet_is_broken(fleet) || fail(error, ERROR_FAILED, "%s", fleet->fatal.text);
+    if (fleet_is_broken(fleet))
+        return fail(error, ERROR_FAILED, "%s", fleet->fatal);
+    bool any_alive = false;
+    for (int i = 0; i < fleet->placement.endpoint_count; i++) {
+        const struct fleet_worker *worker = &fleet->workers[i];
+        any_alive |= worker->state != WORKER_DEAD;
+        if (worker->state == WORKER_DEAD && worker->cause.kind == ERROR_UNSUPPORTED)
+            return fail(error, ERROR_FAILED, "%s", worker->cause.text);
+    }
+    return any_alive || fail(error, ERROR_FAILED, "%s", fleet->workers[0].cause.text);
 }
 
 static bool choose_transports(struct fleet *fleet, struct error *error)
@@ -139,19 +161,35 @@ static bool choose_transports(struct fleet *fleet, struct error *error)
                 wanted ? wanted : "auto");
 }
 
-static bool survey_ranks(struct fleet *fleet, struct error *error)
+static void ask_for_survey(struct fleet *fleet, int rank, bool without_devices)
 {
-    struct command command = {.envelope.kind = COMMAND_SURVEY, .timeout = SETUP_TIMEOUT};
+    struct command command = {
+        .envelope = {.kind = COMMAND_SURVEY, .rank = rank},
+        .timeout = SETUP_TIMEOUT,
+        .survey.without_devices = without_devices,
+    };
     command.envelope.bytes = BYTES_THROUGH(&command, survey);
     snprintf(command.survey.nics, NIC_LIST_BYTES, "%s",
              fleet->options->nics ? fleet->options->nics : "");
-    for (; command.envelope.rank < control_rank_count(fleet->control); command.envelope.rank++)
-        control_send(fleet->control, &command);
+    control_send(fleet->control, &command);
+}
 
+/* A driver that hangs or crashes when asked for its devices leaves its host without any. */
+static bool survey_ranks(struct fleet *fleet, struct error *error)
+{
+    int rank_count = control_rank_count(fleet->control);
+    for (int rank = 0; rank < rank_count; rank++)
+        ask_for_survey(fleet, rank, false);
+
+    struct error *failures = allocate(rank_count, sizeof *failures);
     bool surveyed = true;
     for (const struct reply *reply; (reply = fleet_receive(fleet));) {
         int rank = reply->envelope.rank;
-        if (reply->failed) {
+        if (reply->failed && !*failures[rank].text &&
+            !plugin_needs_mpi(fleet->transports[0].plugin)) {
+            fail(&failures[rank], ERROR_FAILED, "while listing devices, %s", reply->error.text);
+            ask_for_survey(fleet, rank, true);
+        } else if (reply->failed) {
             surveyed = fail(error, ERROR_FAILED, "rank %d: %s", rank, reply->error.text);
         } else if (strcmp(reply->survey.version, MESHBW_VERSION) != 0) {
             surveyed = fail(error, ERROR_FAILED,
@@ -162,9 +200,12 @@ static bool survey_ranks(struct fleet *fleet, struct error *error)
             size_t bytes = reply->envelope.bytes - offsetof(struct reply, survey);
             fleet->surveys[rank] =
                 memcpy(allocate(1, sizeof(struct survey)), &reply->survey, bytes);
+            if (*failures[rank].text)
+                fleet->surveys[rank]->no_devices = failures[rank];
         }
     }
-    return fleet_is_broken(fleet) ? fail(error, ERROR_FAILED, "%s", fleet->fatal.text) : surveyed;
+    free(failures);
+    return fleet_is_broken(fleet) ? fail(error, ERROR_FAILED, "%s", fleet->fatal) : surveyed;
 }
 
 /* Hosts may name their devices differently, so each needs only one of the names. */
@@ -190,12 +231,6 @@ static bool check_nics(const struct fleet *fleet, struct error *error)
     return true;
 }
 
-static size_t connected_bytes(const struct fleet *fleet)
-{
-    size_t count = fleet->placement.endpoint_count;
-    return count * count / 8 + 1;
-}
-
 bool fleet_start(struct fleet *fleet, const struct options *options, struct control *control,
                  struct error *error)
 {
@@ -210,13 +245,20 @@ bool fleet_start(struct fleet *fleet, const struct options *options, struct cont
                          error) ||
         !check_nics(fleet, error))
         return false;
+    if (fleet->placement.endpoint_count > MAX_MESH_ENDPOINTS && !options->peers)
+        return fail(error, ERROR_FAILED,
+                    "the job has %d endpoints, and a full mesh takes at most %d; --peers 8 gives "
+                    "each endpoint 8 partners, and more to suspects",
+                    fleet->placement.endpoint_count, MAX_MESH_ENDPOINTS);
     fleet->workers = allocate(fleet->placement.endpoint_count, sizeof *fleet->workers);
-    fleet->connected = allocate(connected_bytes(fleet), 1);
     return true;
 }
 
 bool fleet_open(struct fleet *fleet, struct error *error)
 {
+    /* A worker that was lost before it held anything is replaced by the next command. */
+    for (int i = 0; i < fleet->placement.endpoint_count; i++)
+        fleet->workers[i].state = WORKER_READY;
     return set_up_all(fleet, COMMAND_OPEN, 0, error);
 }
 
@@ -227,7 +269,11 @@ bool fleet_describe(struct fleet *fleet, int transport, struct error *error)
         return true;
     described->sites = allocate(fleet->placement.endpoint_count, sizeof *described->sites);
     described->refusals = allocate(fleet->placement.endpoint_count, sizeof *described->refusals);
-    return set_up_all(fleet, COMMAND_DESCRIBE, transport, error);
+    bool going = set_up_all(fleet, COMMAND_DESCRIBE, transport, error);
+    for (int i = 0; i < fleet->placement.endpoint_count; i++)
+        if (fleet->workers[i].state == WORKER_DEAD)
+            fail(&described->refusals[i], ERROR_UNSUPPORTED, "its device cannot be opened");
+    return going;
 }
 
 bool fleet_attach(struct fleet *fleet, const struct attach_order *buffers, struct error *error)
@@ -243,11 +289,10 @@ void fleet_free(struct fleet *fleet)
         free(fleet->transports[i].refusals);
     }
     placement_free(&fleet->placement);
-    for (int rank = 0; rank < control_rank_count(fleet->control); rank++)
+    for (int rank = 0; fleet->surveys && rank < control_rank_count(fleet->control); rank++)
         free(fleet->surveys[rank]);
     free(fleet->surveys);
     free(fleet->workers);
-    free(fleet->connected);
 }
 
 /* ---- Repair ---- */
@@ -280,7 +325,6 @@ void fleet_disconnect_all(struct fleet *fleet)
     }
     while (fleet_receive(fleet))
         continue;
-    memset(fleet->connected, 0, connected_bytes(fleet));
 }
 
 void fleet_revive(struct fleet *fleet)

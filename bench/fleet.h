@@ -4,11 +4,15 @@
 
 #include "bench/control.h"
 #include "bench/placement.h"
+#include "report/pairs.h"
+#include "report/why.h"
+
+enum { NO_TRANSPORT = -1 };
 
 enum worker_state {
     WORKER_READY,
     WORKER_KILLED, /* fleet_revive() starts another */
-    WORKER_DEAD,   /* that failed too */
+    WORKER_DEAD,   /* its device cannot be opened */
 };
 
 struct fleet_worker {
@@ -16,7 +20,10 @@ struct fleet_worker {
     struct error cause; /* when dead */
     struct opened opened;
     int peer_count;
+    uint16_t peers[MAX_PEERS]; /* connected */
 };
+
+_Static_assert(MAX_ENDPOINTS <= UINT16_MAX + 1, "a peer fits");
 
 struct fleet_transport {
     const struct plugin *plugin;
@@ -35,14 +42,15 @@ struct fleet {
     struct fleet_transport transports[MAX_PLUGINS]; /* best first */
     struct error unloaded;                          /* why a plugin is missing from them */
     struct attach_order buffers;
-    uint8_t *connected; /* a bit for each ordered pair */
-    uint64_t serial;    /* of handshake steps */
-    struct error fatal; /* has text once the run cannot go on */
+    uint64_t serial; /* of handshake steps */
+    uint64_t flows_run;
+    char fatal[WHY_BYTES]; /* has text once the run cannot go on */
 };
 
 /* Finds the endpoints, and loads no device. Free the fleet even after a failure. */
 bool fleet_start(struct fleet *fleet, const struct options *options, struct control *control,
                  struct error *error);
+/* In this step and the next two, an endpoint that fails is dead, unless that stops the run. */
 bool fleet_open(struct fleet *fleet, struct error *error);
 /* Opens a transport on every worker, unless that was done. */
 bool fleet_describe(struct fleet *fleet, int transport, struct error *error);
@@ -60,13 +68,17 @@ void fleet_kill(struct fleet *fleet, const int *endpoints, int count, const stru
 void fleet_revive(struct fleet *fleet);
 void fleet_disconnect_all(struct fleet *fleet);
 
+/* Whether an end of the pair is dead, and if so why. */
+bool fleet_has_lost(const struct fleet *fleet, struct pair pair, struct error *cause);
+/* Empty for NO_TRANSPORT. */
+const char *fleet_transport_name(const struct fleet *fleet, int transport);
 /* Puts the endpoint's host and device before the text. */
 void fleet_locate(const struct fleet *fleet, int endpoint, const struct error *error,
                   struct error *out);
 
 static inline bool fleet_is_broken(const struct fleet *fleet)
 {
-    return fleet->fatal.text[0] != '\0';
+    return fleet->fatal[0] != '\0';
 }
 
 #endif

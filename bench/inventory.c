@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "bench/settings.h"
 #include "report/alloc.h"
 
 static void set_text(json_t *object, const char *key, const char *text)
@@ -42,15 +43,7 @@ static void describe_job(const struct fleet *fleet, json_t *about)
         json_array_append_new(command, run_text(options->argv[i]));
     json_object_set_new(about, "command", command);
 
-    json_t *settings = json_pack("{sb sb sb}", "serial", options->serial, "share_devices",
-                                 options->share_devices, "binding", !options->no_binding);
-    set_text(settings, "transport", options->transport ? options->transport : "auto");
-    set_text(settings, "nic", options->nics);
-    if (options->message_bytes)
-        json_object_set_new(settings, "bytes", json_integer((json_int_t)options->message_bytes));
-    if (options->timeout > 0)
-        json_object_set_new(settings, "timeout", json_real(options->timeout));
-    json_object_set_new(about, "options", settings);
+    json_object_set_new(about, "options", settings_json(options));
 }
 
 /* Host memory standing in for an accelerator must not pass unnoticed. */

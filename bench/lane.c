@@ -13,7 +13,7 @@ static const double WARM_SECONDS = 0.005;
  * queue would only make their deliveries be seen in bunches.
  */
 static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1;
-enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16 };
+enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16, BURST_BATCHES = 4 };
 
 static void enter(struct lane *lane, enum lane_mode mode)
 {
@@ -21,10 +21,21 @@ static void enter(struct lane *lane, enum lane_mode mode)
     lane->mode_started = clock_now();
 }
 
+static uint64_t window_messages(const struct lane *lane)
+{
+    return lane->order.flow.window_bytes / lane->order.flow.message_bytes;
+}
+
 void lane_command(struct lane *lane, enum command_kind kind)
 {
-    if (!lane->order.flow.drives)
+    if (!lane->order.flow.drives || (lane->order.burst && kind != COMMAND_TIME))
         return;
+    if (lane->order.burst) {
+        lane->batch_messages = (uint32_t)fmin(ceil((double)window_messages(lane) / BURST_BATCHES),
+                                              lane->ops->max_batch);
+        enter(lane, LANE_BURSTING);
+        return;
+    }
     /* A chase needs its source filled first, and latency has no destination to spoil. */
     if (kind == (lane_is_latency(lane) ? COMMAND_TIME : COMMAND_BEGIN)) {
         lane->batch_messages = 1;
@@ -57,6 +68,8 @@ static unsigned depth_of(const struct lane *lane)
 {
     if (lane->mode == LANE_WARMING || lane_is_latency(lane))
         return 1;
+    if (lane->mode == LANE_BURSTING)
+        return lane->ops->depth;
     bool loaded = lane->order.under_load;
     unsigned most = loaded && lane->ops->duplex_depth ? lane->ops->duplex_depth : lane->ops->depth;
     double enough = ceil((loaded ? LOADED_QUEUE_SECONDS : QUEUE_SECONDS) / lane->batch_seconds);
@@ -75,7 +88,11 @@ static bool post_batch(struct lane *lane)
         .count = lane->batch_messages,
         .receive_base = lane->mode == LANE_LOADING ? lane->order.flow.window_bytes : 0,
     };
-    bool timed = lane->mode == LANE_TIMING;
+    bool timed = lane->mode == LANE_TIMING || lane->mode == LANE_BURSTING;
+    if (lane->mode == LANE_BURSTING && batch.first + batch.count >= window_messages(lane)) {
+        batch.count = (uint32_t)(window_messages(lane) - batch.first);
+        lane->mode = LANE_RESTING;
+    }
     lane->in_flight[lane->posted % MAX_BATCHES].timed = timed;
     lane->in_flight[lane->posted++ % MAX_BATCHES].posted = clock_now();
     lane->next_message += batch.count;
@@ -108,6 +125,8 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     double now = clock_now(), delivered = now;
     double posted = lane->in_flight[lane->delivered % MAX_BATCHES].posted;
     bool timed = lane->in_flight[lane->delivered++ % MAX_BATCHES].timed;
+    if (lane->report.start_seconds == 0)
+        lane->report.start_seconds = now - lane->mode_started;
     if (lane->ops->device_clock) {
         posted = lane->device_seconds;
         delivered = lane->device_seconds += (double)device_ns * 1e-9;
@@ -118,6 +137,10 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
         return;
 
     lane->timed_in_flight--;
+    if (lane->order.burst)
+        lane->report.estimate.seconds =
+            (delivered - (lane->ops->device_clock ? 0 : lane->mode_started)) /
+            (double)window_messages(lane);
     if (lane->mode != LANE_TIMING)
         return;
     lane->sampler.depth = lane->ops->device_clock ? 1 : (int)depth_of(lane);
@@ -146,12 +169,16 @@ bool lane_progress(struct lane *lane)
     return result != POLL_IDLE || has_room(lane);
 }
 
-void lane_time_out(struct lane *lane, double seconds)
+void lane_enforce(struct lane *lane, double seconds, double timeout)
 {
-    lane->report.failed = true;
-    if (lane->delivered == 0)
-        fail(&lane->report.error, ERROR_TIMEOUT, "nothing was delivered in %.3g s", seconds);
-    else
+    lane->report.waited = seconds;
+    bool silent = lane->report.start_seconds == 0;
+    lane->report.failed = seconds > (silent ? lane->order.patience : timeout);
+    lane->report.silent = silent && lane->report.failed;
+    if (lane->report.silent)
+        fail(&lane->report.error, ERROR_TIMEOUT, "nothing was delivered in %.2g s",
+             lane->order.patience);
+    else if (lane->report.failed)
         fail(&lane->report.error, ERROR_TIMEOUT,
-             "stalled or too slow: not finished after %.3g s; --timeout allows longer", seconds);
+             "stalled or too slow: not finished after %.3g s; --timeout allows longer", timeout);
 }

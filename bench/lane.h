@@ -9,6 +9,7 @@ enum lane_mode {
     LANE_WARMING, /* untimed, while it finds the batch size */
     LANE_LOADING, /* untimed, into the scratch half of the receive buffer */
     LANE_TIMING,
+    LANE_BURSTING, /* timed as a whole, and ends with the window */
 };
 
 struct lane {
@@ -47,6 +48,7 @@ void lane_command(struct lane *lane, enum command_kind kind);
 bool lane_is_settled(const struct lane *lane, enum command_kind kind);
 /* Posts and polls once. False when nothing happened. */
 bool lane_progress(struct lane *lane);
-void lane_time_out(struct lane *lane, double seconds);
+/* Fails a lane that has not settled `seconds` into a command, if that is too long. */
+void lane_enforce(struct lane *lane, double seconds, double timeout);
 
 #endif

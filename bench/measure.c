@@ -6,6 +6,8 @@
 #include "bench/clock.h"
 #include "bench/plateau.h"
 #include "bench/recheck.h"
+#include "bench/triage.h"
+#include "bench/widen.h"
 
 /* Measuring again may take this many times the first pass, or these seconds if that is more. */
 static const double RECHECK_FACTOR = 8, RECHECK_SECONDS = 60;
@@ -13,74 +15,102 @@ static const double RECHECK_FACTOR = 8, RECHECK_SECONDS = 60;
 /* A share of the figure. Cells less certain than this get a note. */
 static const double VAGUE = 0.05;
 
-void measure_declare(struct session *session, const struct test *test)
+void measure_declare(struct session *session)
 {
-    const struct test_kind *kind = test->kind;
-    char *name = catalog_name(test);
-    struct run_test *results = run_add_test(
-        session->run, name, kind->quantity == QUANTITY_LATENCY ? UNIT_MICROSECONDS : UNIT_GBPS,
-        kind->pattern == PATTERN_EACH);
-    free(name);
-    results->rounds = (uint32_t)plan_round_count(&session->plan, &session->fleet, test);
-    json_object_update_new(results->parameters,
-                           json_pack("{ss ss s[] s[]}", "kind", kind->name, "engine", test->engine,
-                                     "classes", "contention"));
+    const struct test_list *tests = &session->plan.tests;
+    for (const struct test *test = tests->items; test < tests->items + tests->count; test++) {
+        const struct test_kind *kind = test->kind;
+        char *name = catalog_name(test);
+        struct run_test *results = run_add_test(
+            session->run, name, kind->quantity == QUANTITY_LATENCY ? UNIT_MICROSECONDS : UNIT_GBPS,
+            kind->pattern == PATTERN_EACH);
+        free(name);
+        results->rounds = (uint32_t)plan_round_count(&session->plan, &session->fleet, test);
+        json_object_update_new(results->parameters,
+                               json_pack("{ss ss sb s[] s[]}", "kind", kind->name, "engine",
+                                         test->engine, "finished", false, "classes", "contention"));
+    }
 }
 
-static bool is_measured(const struct runner *runner, int class)
+bool measure_is_finished(const struct run_test *results)
 {
-    const struct path_class *known = &runner->session->plan.paths.classes[class];
-    return known->span == runner->test->kind->span && known->transport != NO_TRANSPORT;
+    return json_is_true(json_object_get(results->parameters, "finished"));
 }
 
 static bool seeks_plateau(const struct runner *runner)
 {
-    return !runner_is_latency(runner) && !runner->session->fleet.options->message_bytes;
+    return !runner_is_latency(runner) && !runner->session->options.message_bytes;
 }
 
-static void record_class(const struct runner *runner, int class)
+static int class_count(const struct runner *runner)
 {
-    const struct session *session = runner->session;
-    const struct path_class *known = &session->plan.paths.classes[class];
-    json_t *entry = json_pack(
-        "{ss ss sI si}", "transport", session->fleet.transports[known->transport].plugin->name,
-        "class", known->name, "buffer_bytes", (json_int_t)session->plan.capacity[class],
-        "pairs_at_once", (int)session->limits[runner_is_latency(runner)][class]);
-    if (!runner_is_latency(runner))
-        json_object_set_new(entry, "message_bytes",
-                            json_integer((json_int_t)runner->message_bytes[class]));
-    json_array_append_new(json_object_get(runner->results->parameters, "classes"), entry);
+    return runner->session->plan.paths.class_count;
 }
 
-static bool repeat_class(struct runner *runner, int class, double deadline)
+/*
+ * Makes due the pairs that were added since the test was declared, and those that an earlier job
+ * left silent or with a message size that it had outgrown.
+ */
+static void reopen_cells(const struct runner *runner)
 {
-    struct schedule_rules rules = runner->rules;
+    const struct run *run = runner->session->run;
+    for (size_t i = 0; i < run_cell_count(run, runner->results); i++) {
+        struct cell *cell = &runner->results->cells[i];
+        if (runner->map->class_of[i] < 0)
+            continue;
+        bool outgrown = cell->status == CELL_OK && seeks_plateau(runner) &&
+                        run_label_at(run, cell->label)->bytes !=
+                            runner->message_bytes[runner->map->class_of[i]];
+        if (cell->status == CELL_ABSENT || cell->status == CELL_NOT_RUN || outgrown)
+            *cell = (struct cell){.status = CELL_NOT_RUN};
+    }
+}
+
+static void record_classes(const struct runner *runner)
+{
+    json_array_clear(runner_list(runner, "classes"));
+    for (int class = 0; class < class_count(runner); ++class) {
+        if (!runner_measures(runner, class))
+            continue;
+        json_t *entry = session_class_json(runner->session, class);
+        json_object_update_new(entry,
+                               json_pack("{sI si}", "buffer_bytes",
+                                         (json_int_t)runner->session->plan.capacity[class],
+                                         "pairs_at_once", (int)*runner_limit(runner, class)));
+        if (!runner_is_latency(runner))
+            json_object_set_new(entry, "message_bytes",
+                                json_integer((json_int_t)runner->message_bytes[class]));
+        json_array_append_new(runner_list(runner, "classes"), entry);
+    }
+}
+
+static bool repeat_class(struct runner *runner, int class, struct time_budget budget)
+{
+    struct schedule_rules rules = runner_rules(runner);
     rules.only_class = class;
-    rules.classes[class].limit = runner->session->limits[runner_is_latency(runner)][class];
     struct schedule schedule = schedule_build(runner->test->kind->pattern, runner->map, &rules);
-    bool going = runner_repeat(runner, &schedule, "larger messages") &&
-                 recheck_class(runner, &schedule, class, deadline);
+    bool going = triage_repeat(runner, &schedule, "larger messages") &&
+                 recheck_class(runner, &schedule, class, budget);
     schedule_free(&schedule);
     return going;
 }
 
 static bool confirm_class(struct runner *runner, const struct schedule *schedule, int class,
-                          double deadline)
+                          struct time_budget budget)
 {
     bool grew = false;
-    return recheck_class(runner, schedule, class, deadline) &&
+    return recheck_class(runner, schedule, class, budget) &&
            (!seeks_plateau(runner) || plateau_revisit(runner, schedule, class, &grew)) &&
-           (!grew || repeat_class(runner, class, deadline));
+           (!grew || repeat_class(runner, class, budget));
 }
 
-static void note_vague_cells(const struct runner *runner, const struct schedule *schedule)
+static void note_vague_cells(const struct runner *runner)
 {
     size_t count = 0;
-    for (size_t i = 0; i < schedule->first[schedule->round_count]; i++)
-        for (int way = 0; way < runner_ways(runner); way++) {
-            const struct cell *cell = runner_cell(runner, pair_way(schedule->pairs[i], way));
-            count += cell->status == CELL_OK && cell->uncertainty > VAGUE * cell->value;
-        }
+    for (size_t i = 0; i < run_cell_count(runner->session->run, runner->results); i++) {
+        const struct cell *cell = &runner->results->cells[i];
+        count += cell->status == CELL_OK && cell->uncertainty > VAGUE * cell->value;
+    }
     if (count)
         run_note(runner->session->run,
                  "%s: %zu cell%s uncertain by more than %g%%; the links or the hosts were busy or "
@@ -88,51 +118,70 @@ static void note_vague_cells(const struct runner *runner, const struct schedule 
                  runner->results->name, count, count == 1 ? " is" : "s are", 100 * VAGUE);
 }
 
-static bool measure_schedule(struct runner *runner, const struct schedule *schedule)
+static bool measure_schedule(struct runner *runner, const struct schedule *schedule,
+                             const char *stage)
 {
-    int class_count = runner->session->plan.paths.class_count;
-    for (int class = 0; class < class_count; ++class) {
-        runner->message_bytes[class] = runner->session->plan.capacity[class];
-        if (is_measured(runner, class) && seeks_plateau(runner) &&
+    for (int class = 0; class < class_count(runner); ++class)
+        if (runner_measures(runner, class) && !runner->message_bytes[class] &&
             !plateau_find(runner, schedule, class))
             return false;
-    }
 
     double started = clock_now();
-    if (!runner_pass(runner, schedule, "measuring"))
+    uint64_t rounds_before = runner->session->attempt;
+    if (!triage_fill(runner, schedule, stage))
         return false;
 
     double now = clock_now();
-    double deadline = now + fmax(RECHECK_SECONDS, RECHECK_FACTOR * (now - started));
-    for (int class = 0; class < class_count; ++class)
-        if (is_measured(runner, class) && !confirm_class(runner, schedule, class, deadline))
+    struct time_budget budget = {
+        .round_seconds =
+            (now - started) / fmax(1, (double)(runner->session->attempt - rounds_before)),
+    };
+    budget.deadline = now + fmax(RECHECK_SECONDS, RECHECK_FACTOR * budget.round_seconds *
+                                                      (double)schedule->round_count);
+    for (int class = 0; class < class_count(runner); ++class)
+        if (runner_measures(runner, class) && !confirm_class(runner, schedule, class, budget))
             return false;
     return true;
 }
 
-bool measure_test(struct session *session, const struct test *test, struct run_test *results)
+static bool measure_more_partners(struct runner *runner)
+{
+    size_t count;
+    struct pair *pairs = widen_around_suspects(runner, &count);
+    bool going = true;
+    if (count) {
+        reopen_cells(runner);
+        struct schedule_rules rules = runner_rules(runner);
+        struct schedule schedule =
+            schedule_of_pairs(runner->test->kind->pattern, runner->map, &rules, pairs, count);
+        runner->session->progress.total += schedule.round_count;
+        going = session_checkpoint(runner->session) &&
+                measure_schedule(runner, &schedule, "more partners for suspects");
+        schedule_free(&schedule);
+    }
+    free(pairs);
+    return going;
+}
+
+bool measure_test(struct session *session, int test)
 {
     double started = clock_now();
-    struct runner runner = {
-        .session = session,
-        .test = test,
-        .map = &session->plan.paths.maps[test->kind->span],
-        .results = results,
-        .budget = CELL_BUDGET,
-        .rules = plan_rules(&session->plan, &session->fleet, test),
-    };
-    for (int class = 0; class < MAX_CLASSES; ++class)
-        runner.rules.classes[class].limit = session->limits[runner_is_latency(&runner)][class];
-    struct schedule schedule = schedule_build(test->kind->pattern, runner.map, &runner.rules);
+    struct runner runner = runner_start(session, test);
+    struct run_test *results = runner.results;
+    reopen_cells(&runner);
+    triage_begin(&runner);
+    struct schedule_rules rules = runner_rules(&runner);
+    struct schedule schedule = schedule_build(runner.test->kind->pattern, runner.map, &rules);
     /* Contention in an earlier test makes this one longer than was planned. */
     session->progress.total += schedule.round_count - results->rounds;
     results->rounds = (uint32_t)schedule.round_count;
-    bool going = measure_schedule(&runner, &schedule);
-    note_vague_cells(&runner, &schedule);
-    for (int class = 0; class < session->plan.paths.class_count; ++class)
-        if (is_measured(&runner, class))
-            record_class(&runner, class);
+    bool going = measure_schedule(&runner, &schedule, "measuring") &&
+                 (!runner.map->listed || measure_more_partners(&runner));
     schedule_free(&schedule);
-    results->seconds = clock_now() - started;
+    if (going)
+        note_vague_cells(&runner);
+    record_classes(&runner);
+    json_object_set_new(results->parameters, "finished", json_boolean(going));
+    results->seconds += clock_now() - started;
     return going;
 }

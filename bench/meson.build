@@ -24,12 +24,15 @@ bench_library = static_library(
   'topo/topo.c',
 
   # Rank 0: what to measure.
-  'coordinator.c', 'inspect.c', 'inventory.c', 'paths.c', 'placement.c', 'plan.c', 'schedule.c',
+  'coordinator.c', 'inspect.c', 'inventory.c', 'partners.c', 'paths.c', 'placement.c', 'plan.c',
+  'prepare.c', 'resume.c', 'schedule.c', 'session.c', 'settings.c', 'widen.c',
+
   # Rank 0: measuring it.
-  'connect.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'round.c', 'runner.c',
+  'connect.c', 'deadline.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'round.c', 'runner.c',
+  'soak.c', 'triage.c', 'witness.c',
 
   # Rank 0: pairs that slow each other.
-  'recheck.c',
+  'bottleneck.c', 'congestion.c', 'recheck.c',
 
   # Every driver.
   'control.c', 'crew.c', 'driver.c', 'relay.c', 'roster.c', 'sentinel.c', 'wire.c',

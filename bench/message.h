@@ -52,9 +52,11 @@ struct flow_order {
     struct flow flow;
     bool is_source, is_destination;
     bool under_load;
+    bool burst;        /* no warm-up: one pass over the window, so that the check sees every copy */
     bool crowded;      /* more workers are busy than there are cores: sleep, do not spin */
     bool same_machine; /* as the peer */
     double budget;     /* seconds of sampling at most */
+    double patience;   /* seconds until the first delivery at most */
     uint64_t messages; /* COMMAND_FINISH: how many were timed */
 };
 
@@ -104,6 +106,9 @@ struct command {
 
 struct flow_report {
     bool failed;
+    bool silent;              /* it timed out with nothing delivered */
+    double start_seconds;     /* until the first delivery; 0 before it */
+    double waited;            /* seconds of the last command that kept it waiting, while awake */
     uint64_t messages;        /* timed */
     struct estimate estimate; /* for one message */
     struct route route;

@@ -16,7 +16,6 @@ struct builder {
     struct fleet *fleet;
     struct run *run;
     enum span span;
-    bool noted[MAX_PLUGINS];
     size_t resources_used, resources_room;
 };
 
@@ -83,52 +82,77 @@ static bool find_path(struct builder *builder, struct pair pair, struct path *pa
             fleet_locate(fleet, (int)pair.src, &why, error);
             return false;
         }
-        if (answer != PATH_NONE && !builder->noted[i]) {
-            builder->noted[i] = true;
+        if (answer != PATH_NONE && !builder->paths->noted[i]) {
+            builder->paths->noted[i] = true;
             run_note(builder->run, "%s is not used for every pair that it could join: %s",
                      fleet->transports[i].plugin->name, why.text);
         }
-        if (answer != PATH_NONE || !*class->why_none.text || builder->span == SPAN_PEERS)
-            class->why_none = why;
+        if (class->offered != NO_TRANSPORT)
+            continue;
+        if (answer == PATH_WITHHELD)
+            class->offered = i;
+        if (answer != PATH_NONE || !*class->why.text || builder->span == SPAN_PEERS)
+            class->why = why;
     }
-    if (*fleet->unloaded.text && builder->span == SPAN_PEERS)
-        class->why_none = fleet->unloaded;
+    if (*fleet->unloaded.text && builder->span == SPAN_PEERS && class->offered == NO_TRANSPORT)
+        class->why = fleet->unloaded;
     *path = (struct path){.class_name = "none"};
     class->transport = NO_TRANSPORT;
     return true;
 }
 
-static int find_or_add_class(struct paths *paths, const struct path_class *class)
+static int find_class(const struct paths *paths, const struct path_class *class)
 {
     for (int i = 0; i < paths->class_count; i++) {
         const struct path_class *known = &paths->classes[i];
         if (known->span == class->span && known->transport == class->transport &&
-            known->through_host == class->through_host && known->cached == class->cached &&
+            known->offered == class->offered && known->through_host == class->through_host &&
+            known->cached == class->cached && known->optional == class->optional &&
             known->uses_device == class->uses_device && strcmp(known->name, class->name) == 0)
             return i;
     }
+    return -1;
+}
+
+static bool classify(struct builder *builder, struct pair pair, bool add, struct path *path,
+                     int *index, struct error *error)
+{
+    struct path_class class = {.span = builder->span, .offered = NO_TRANSPORT};
+    if (!find_path(builder, pair, path, &class, error))
+        return false;
+    const struct endpoint *endpoints = builder->fleet->placement.endpoints;
+    class.name = path->class_name;
+    class.through_host = path->through_host;
+    class.cached = path->cached;
+    class.optional = path->optional;
+    class.uses_device = class.transport != NO_TRANSPORT && !path->through_host &&
+                        (endpoints[pair.src].device.kind != MEMORY_HOST ||
+                         endpoints[pair.dst].device.kind != MEMORY_HOST);
+    struct paths *paths = builder->paths;
+    *index = find_class(paths, &class);
+    if (*index >= 0 || !add)
+        return true;
     if (paths->class_count == MAX_CLASSES)
-        return -1;
-    paths->classes[paths->class_count] = *class;
-    return paths->class_count++;
+        return fail(error, ERROR_FAILED, "there are more than %d classes of path", MAX_CLASSES);
+    *index = paths->class_count++;
+    paths->classes[*index] = class;
+    return true;
+}
+
+bool paths_classify(struct paths *paths, struct fleet *fleet, struct run *run, struct pair pair,
+                    bool add, int *out, struct error *error)
+{
+    struct builder builder = {.paths = paths, .fleet = fleet, .run = run, .span = SPAN_PEERS};
+    struct path path;
+    return classify(&builder, pair, add, &path, out, error);
 }
 
 static bool add_pair(struct builder *builder, struct pair pair, struct error *error)
 {
     struct path path;
-    struct path_class class = {.span = builder->span};
-    if (!find_path(builder, pair, &path, &class, error))
+    int index;
+    if (!classify(builder, pair, true, &path, &index, error))
         return false;
-    const struct endpoint *endpoints = builder->fleet->placement.endpoints;
-    class.name = path.class_name;
-    class.through_host = path.through_host;
-    class.cached = path.cached;
-    class.uses_device = class.transport != NO_TRANSPORT && !path.through_host &&
-                        (endpoints[pair.src].device.kind != MEMORY_HOST ||
-                         endpoints[pair.dst].device.kind != MEMORY_HOST);
-    int index = find_or_add_class(builder->paths, &class);
-    if (index < 0)
-        return fail(error, ERROR_FAILED, "there are more than %d classes of path", MAX_CLASSES);
     builder->paths->classes[index].pair_count++;
 
     struct path_map *map = &builder->paths->maps[builder->span];
@@ -153,14 +177,15 @@ bool paths_build(struct paths *paths, enum span span, struct fleet *fleet, struc
         paths->resources = json_array();
     uint32_t count = map->endpoint_count = fleet->placement.endpoint_count;
     map->within_endpoint = span != SPAN_PEERS;
-    size_t entries = map->within_endpoint ? count : (size_t)count * count;
+    map->listed = run->pairs.listed && !map->within_endpoint ? &run->pairs : NULL;
+    size_t entries = map->within_endpoint ? count : pair_set_size(&run->pairs);
     map->class_of = allocate(entries, sizeof *map->class_of);
     map->first_resource = allocate(entries + 1, sizeof *map->first_resource);
 
     struct builder builder = {.paths = paths, .fleet = fleet, .run = run, .span = span};
     for (size_t i = 0; i < entries; i++) {
-        struct pair pair = {(uint32_t)(map->within_endpoint ? i : i / count),
-                            (uint32_t)(i % count)};
+        struct pair pair = map->within_endpoint ? (struct pair){(uint32_t)i, (uint32_t)i}
+                                                : pair_set_at(&run->pairs, i);
         if (!map->within_endpoint && pair.src == pair.dst)
             map->class_of[i] = -1;
         else if (!add_pair(&builder, pair, error))
@@ -171,21 +196,47 @@ bool paths_build(struct paths *paths, enum span span, struct fleet *fleet, struc
     return true;
 }
 
+static json_t *class_json(const struct fleet *fleet, const struct path_class *class)
+{
+    json_t *entry = json_pack("{ss ss}", "transport", fleet_transport_name(fleet, class->transport),
+                              "class", class->name);
+    if (class->offered != NO_TRANSPORT)
+        json_object_update_new(entry, json_pack("{ss so}", "offered",
+                                                fleet_transport_name(fleet, class->offered), "why",
+                                                run_text(class->why.text)));
+    if (class->optional)
+        json_object_set_new(entry, "optional", json_true());
+    return entry;
+}
+
 void paths_hand_over(struct paths *paths, const struct fleet *fleet, struct run *run)
 {
-    for (int i = 0; i < paths->class_count; i++) {
-        const struct path_class *class = &paths->classes[i];
-        const char *transport = class->transport == NO_TRANSPORT
-                                    ? ""
-                                    : fleet->transports[class->transport].plugin->name;
-        json_array_append_new(run->paths.classes,
-                              json_pack("{ss ss}", "transport", transport, "class", class->name));
-    }
+    json_array_clear(run->paths.classes);
+    for (int i = 0; i < paths->class_count; i++)
+        json_array_append_new(run->paths.classes, class_json(fleet, &paths->classes[i]));
+    json_array_clear(run->paths.resources);
     json_array_extend(run->paths.resources, paths->resources);
+    free(run->paths.class_of);
+    free(run->paths.first_resource);
+    free(run->paths.resource_ids);
     struct path_map *map = &paths->maps[SPAN_PEERS];
     run->paths.class_of = map->class_of;
     run->paths.first_resource = map->first_resource;
     run->paths.resource_ids = map->resource_ids;
+}
+
+void paths_add_pairs(struct paths *paths, struct fleet *fleet, struct run *run,
+                     const struct pair *pairs, size_t count)
+{
+    run_add_pairs(run, pairs, count);
+    paths->maps[SPAN_PEERS] = (struct path_map){0};
+    for (int i = 0; i < paths->class_count; i++)
+        if (paths->classes[i].span == SPAN_PEERS)
+            paths->classes[i].pair_count = 0;
+    /* Paths are pure, and each of these was found before. */
+    struct error unused;
+    paths_build(paths, SPAN_PEERS, fleet, run, &unused);
+    paths_hand_over(paths, fleet, run);
 }
 
 void paths_free(struct paths *paths)

@@ -59,7 +59,7 @@ static bool add_test(struct plan *plan, const struct fleet *fleet, const struct 
     }
     if (!has_path)
         return fail(error, ERROR_FAILED, "%s cannot run here: %s", kind->name,
-                    pathless ? pathless->why_none.text
+                    pathless ? pathless->why.text
                              : "it needs two endpoints, and this job has one; start more ranks");
     if (*asked->engine && !has_engine)
         return fail(error, ERROR_FAILED,
@@ -201,7 +201,7 @@ size_t plan_round_count(const struct plan *plan, const struct fleet *fleet, cons
 
 bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct error *error)
 {
-    *plan = (struct plan){.core_of = share_cores(&fleet->placement)};
+    plan->core_of = share_cores(&fleet->placement);
     bool chosen = choose_tests(plan, fleet, run, error);
     paths_hand_over(&plan->paths, fleet, run);
     if (!chosen)
@@ -236,7 +236,7 @@ void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet)
                 continue;
             fprintf(out, "  %zu cells ", class->pair_count);
             if (class->transport == NO_TRANSPORT)
-                fputs("with no path: ", out), text_print_safely(out, class->why_none.text);
+                fputs("with no path: ", out), text_print_safely(out, class->why.text);
             else
                 fprintf(out, "on %s, path %s%s, buffers of %g MiB",
                         fleet->transports[class->transport].plugin->name, class->name,

@@ -12,7 +12,8 @@ struct plan {
     uint32_t *core_of; /* for schedule_rules */
 };
 
-/* Refuses a run that cannot work. Free the plan even after a failure. */
+/* The plan starts zeroed, but for its classes. Refuses a run that cannot work. Free the plan even
+ * after a failure. */
 bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct error *error);
 /* The rules of a test's first pass. */
 struct schedule_rules plan_rules(const struct plan *plan, const struct fleet *fleet,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "bench/triage.h"
+
 enum {
     TRIAL_PAIRS = 3, /* so that one slow link does not set the size for all */
     STEP = 4,
@@ -20,7 +22,7 @@ static const double TRIAL_BUDGET = 0.1;
 /* Factors: of the fastest cell over the trials, and of its gain from a larger size. */
 static const double UNREPRESENTATIVE = 1.25, WORTH_REPEATING = 1.01;
 
-/* Pairs of the class that have not failed, from the first round that has any. */
+/* Pairs of the class that may work, from the first round that has any. */
 static size_t pick_pairs(const struct runner *runner, const struct schedule *schedule, int class,
                          struct pair out[TRIAL_PAIRS])
 {
@@ -29,7 +31,7 @@ static size_t pick_pairs(const struct runner *runner, const struct schedule *sch
         for (size_t i = schedule->first[round];
              i < schedule->first[round + 1] && count < TRIAL_PAIRS; i++)
             if (path_class_of(runner->map, schedule->pairs[i]) == class &&
-                !cell_has_failed(runner_cell(runner, schedule->pairs[i])))
+                triage_is_promising(runner, schedule->pairs[i]))
                 out[count++] = schedule->pairs[i];
     return count;
 }
@@ -41,12 +43,12 @@ static bool try_size(struct runner *runner, const struct schedule *schedule, int
     struct pair pairs[TRIAL_PAIRS];
     *rate = 0;
     for (size_t count; *rate == 0 && (count = pick_pairs(runner, schedule, class, pairs));) {
-        struct cell cells[TRIAL_PAIRS * MAX_FLOWS];
-        if (!runner_round(runner, pairs, count, KEEP_FAILURES, cells))
+        struct attempt tries[TRIAL_PAIRS * MAX_FLOWS];
+        if (!triage_round(runner, pairs, count, KEEP_FAILURES, tries))
             return false;
         for (size_t i = 0; i < count * runner_ways(runner); i++)
-            if (cells[i].status == CELL_OK)
-                *rate = fmax(*rate, cells[i].value);
+            if (tries[i].cell.status == CELL_OK)
+                *rate = fmax(*rate, tries[i].cell.value);
     }
     return true;
 }

@@ -25,10 +25,14 @@ void progress_step(struct progress *progress, const char *test, const char *stag
         return;
     progress->last_printed = now;
     double left = elapsed / (double)progress->done * (double)(progress->total - progress->done);
-    fprintf(stderr, "%s%s, %s: round %zu of %zu, about %.0f %s left%s",
-            progress->in_place ? "\r" : "", test, stage, progress->done, progress->total,
-            ceil(left < 120 ? left : left / 60), left < 120 ? "s" : "min",
-            progress->in_place ? "\033[K" : "\n");
+    char total[32] = "";
+    if (progress->ends > 0)
+        left = fmax(progress->ends - now, 0);
+    else
+        snprintf(total, sizeof total, " of %zu", progress->total);
+    fprintf(stderr, "%s%s, %s: round %zu%s, about %.0f %s left%s", progress->in_place ? "\r" : "",
+            test, stage, progress->done, total, ceil(left < 120 ? left : left / 60),
+            left < 120 ? "s" : "min", progress->in_place ? "\033[K" : "\n");
 }
 
 void progress_clear(const struct progress *progress)

@@ -9,6 +9,7 @@ struct progress {
     bool in_place; /* a terminal: one line, redrawn */
     double started, last_printed;
     size_t done, total; /* rounds */
+    double ends;        /* on clock_now(), where time and not the rounds decides; else 0 */
 };
 
 void progress_start(struct progress *progress, size_t rounds, bool in_place);

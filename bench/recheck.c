@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "bench/clock.h"
+#include "bench/congestion.h"
+#include "bench/triage.h"
 #include "report/alloc.h"
 
 enum { SPOT_CHECKS = 3 };
@@ -31,14 +33,9 @@ struct recheck {
     double together, alone; /* the figures that showed it */
 };
 
-static size_t round_size(const struct schedule *schedule, size_t round)
-{
-    return schedule->first[round + 1] - schedule->first[round];
-}
-
 static bool had_company(const struct recheck *recheck, const struct suspect *suspect)
 {
-    return round_size(recheck->schedule, suspect->round) > 1;
+    return schedule_round_size(recheck->schedule, suspect->round) > 1;
 }
 
 static int ascending(const void *left, const void *right)
@@ -124,14 +121,14 @@ static bool confirm_contention(struct recheck *recheck, const struct suspect *su
                                struct cell alone)
 {
     const struct pair *pairs = recheck->schedule->pairs + recheck->schedule->first[suspect->round];
-    size_t count = round_size(recheck->schedule, suspect->round), place = 0;
+    size_t count = schedule_round_size(recheck->schedule, suspect->round), place = 0;
     while (pairs[place].src != suspect->pair.src)
         place++;
     int ways = runner_ways(recheck->runner);
-    struct cell *cells = allocate(count * ways, sizeof *cells);
-    bool going = runner_round(recheck->runner, pairs, count, KEEP_FAILURES, cells);
-    struct cell together = cells[place * ways + way];
-    free(cells);
+    struct attempt *tries = allocate(count * ways, sizeof *tries);
+    bool going = triage_round(recheck->runner, pairs, count, KEEP_FAILURES, tries);
+    struct cell together = tries[place * ways + way].cell;
+    free(tries);
     recheck->contended = is_clearly_worse(recheck, together, alone);
     recheck->together = together.value;
     recheck->alone = alone.value;
@@ -141,23 +138,23 @@ static bool confirm_contention(struct recheck *recheck, const struct suspect *su
 static bool measure_alone(struct recheck *recheck, const struct suspect *suspect)
 {
     struct runner *runner = recheck->runner;
-    struct cell alone[MAX_FLOWS];
-    if (!runner_round(runner, &suspect->pair, 1, KEEP_FAILURES, alone))
+    struct attempt tries[MAX_FLOWS];
+    if (!triage_round(runner, &suspect->pair, 1, KEEP_FAILURES, tries))
         return false;
     for (int way = 0; way < runner_ways(runner); way++) {
-        runner->results->rechecks++;
         struct pair pair = pair_way(suspect->pair, way);
-        struct cell before = *runner_cell(runner, pair);
-        if (before.status != CELL_OK)
+        struct cell before = *runner_cell(runner, pair), alone = tries[way].cell;
+        if (before.status != CELL_OK || alone.status != CELL_OK)
             continue;
-        bool disagrees = is_clearly_worse(recheck, before, alone[way]);
+        runner->results->rechecks++;
+        bool disagrees = is_clearly_worse(recheck, before, alone);
         /* A figure is not given up for a vaguer one, unless that shows it to be too poor. */
-        bool vaguer = alone[way].uncertainty >
+        bool vaguer = alone.uncertainty >
                       fmax(before.uncertainty, recheck->tolerance->outlier * before.value / 2);
-        if ((disagrees || !vaguer) && !runner_store(runner, pair, alone[way]))
+        if ((disagrees || !(vaguer || runner->resumed)) && !runner_store(runner, pair, alone))
             return false;
         if (disagrees && !recheck->contended && had_company(recheck, suspect) &&
-            !confirm_contention(recheck, suspect, way, alone[way]))
+            !confirm_contention(recheck, suspect, way, alone))
             return false;
     }
     return true;
@@ -205,51 +202,78 @@ static uint32_t concurrency_of(const struct recheck *recheck)
 
 static void report_contention(const struct recheck *recheck, uint32_t before, uint32_t after)
 {
-    json_array_append_new(json_object_get(recheck->runner->results->parameters, "contention"),
-                          json_pack("{ss sf sf si si}", "class", class_name(recheck), "together",
-                                    recheck->together, "alone", recheck->alone, "pairs_at_once",
-                                    (int)before, "reduced_to", (int)after));
+    json_t *entry = session_class_json(recheck->runner->session, recheck->class);
+    json_object_update_new(entry, json_pack("{sf sf si si}", "together", recheck->together, "alone",
+                                            recheck->alone, "pairs_at_once", (int)before,
+                                            "reduced_to", (int)after));
+    json_array_append_new(runner_list(recheck->runner, "contention"), entry);
+}
+
+/* Half as many, or fewer where each pair got much less than half of what it gets alone. */
+static uint32_t reduced_concurrency(const struct recheck *recheck, uint32_t before)
+{
+    double share = runner_is_latency(recheck->runner) ? 1 : recheck->together / recheck->alone;
+    return (uint32_t)fmax(1, fmin(floor(before / 2.0), round(before * share)));
+}
+
+/* Ends with recheck->contended set if time ran out first. */
+static bool settle(struct recheck *recheck, double round_seconds, bool *reduced)
+{
+    struct runner *runner = recheck->runner;
+    const struct schedule *first_pass = recheck->schedule;
+    struct schedule again = {0};
+    bool going;
+    while ((going = check_suspects(recheck)) && recheck->contended) {
+        uint32_t before = concurrency_of(recheck), after = reduced_concurrency(recheck, before);
+        struct schedule_rules rules = runner_rules(runner);
+        rules.only_class = recheck->class;
+        rules.classes[recheck->class].limit = after;
+        schedule_free(&again);
+        again = schedule_of_pairs(runner->test->kind->pattern, runner->map, &rules,
+                                  first_pass->pairs, first_pass->first[first_pass->round_count]);
+        bool in_time = clock_now() + round_seconds * (double)again.round_count < recheck->deadline;
+        report_contention(recheck, before, in_time ? after : before);
+        if (!in_time)
+            break;
+        *runner_limit(runner, recheck->class) = after;
+        *reduced = true;
+        recheck->schedule = &again;
+        if (!(going = triage_repeat(runner, &again, "fewer pairs at once")))
+            break;
+    }
+    recheck->schedule = first_pass;
+    schedule_free(&again);
+    return going;
 }
 
 bool recheck_class(struct runner *runner, const struct schedule *first_pass, int class,
-                   double deadline)
+                   struct time_budget budget)
 {
     struct recheck recheck = {
         .runner = runner,
         .schedule = first_pass,
         .tolerance = runner_is_latency(runner) ? &LATENCY : &BANDWIDTH,
         .class = class,
-        .deadline = deadline,
+        .deadline = budget.deadline,
     };
-    struct schedule_rules rules = runner->rules;
-    rules.only_class = class;
-    struct schedule again = {0};
-    uint32_t limit = 0;
-    bool going;
-    while ((going = check_suspects(&recheck)) && recheck.contended && clock_now() < deadline) {
-        uint32_t before = concurrency_of(&recheck);
-        limit = rules.classes[class].limit = before > 1 ? before / 2 : 1;
-        runner->session->limits[runner_is_latency(runner)][class] = limit;
-        report_contention(&recheck, before, limit);
-        schedule_free(&again);
-        again = schedule_build(runner->test->kind->pattern, runner->map, &rules);
-        recheck.schedule = &again;
-        going = runner_repeat(runner, &again, "fewer pairs at once");
-        if (!going)
-            break;
-    }
+    float *together = congestion_remember(runner, first_pass);
+    bool reduced = false, going = settle(&recheck, budget.round_seconds, &reduced);
     if (going && recheck.contended) {
-        report_contention(&recheck, concurrency_of(&recheck), concurrency_of(&recheck));
+        json_array_append_new(runner_list(runner, "unconfirmed"),
+                              session_class_json(runner->session, class));
         run_note(runner->session->run,
                  "%s: contention: %s pairs slow each other, and time ran out, so their cells may "
-                 "be worse than each pair gets alone; use --serial",
+                 "be worse than each pair gets alone; use --serial or --peers",
                  runner->results->name, class_name(&recheck));
-    } else if (going && limit) {
+    } else if (going && reduced) {
         run_note(runner->session->run,
                  "%s: contention: %s pairs share something (a link, or the hosts' cores), so they "
                  "were measured again, %u at a time",
-                 runner->results->name, class_name(&recheck), limit);
+                 runner->results->name, class_name(&recheck), *runner_limit(runner, class));
     }
-    schedule_free(&again);
+    if (going && (reduced || recheck.contended) && !runner_is_latency(runner))
+        going = congestion_explain(runner, first_pass, class, together,
+                                   recheck.contended ? recheck.alone : 0);
+    free(together);
     return going;
 }

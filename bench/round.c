@@ -6,8 +6,8 @@
 #include "bench/connect.h"
 #include "report/alloc.h"
 
-/* Seconds for filling or checking. The first touch of a page is slow. */
-static const double PAYLOAD_TIMEOUT = 60;
+/* For filling or checking: seconds, and bytes a second. The first touch of a page is slow. */
+static const double PAYLOAD_TIMEOUT = 10, LEAST_PAYLOAD_RATE = 50e6;
 
 /* An endpoint's part in the round. */
 struct part {
@@ -77,8 +77,6 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
     const struct endpoint *endpoints = round->fleet->placement.endpoints;
     struct command command = {.envelope.kind = kind, .round.count = part->count};
     command.envelope.bytes = BYTES_THROUGH(&command, round);
-    if (kind == COMMAND_ARM || kind == COMMAND_FINISH)
-        command.timeout = PAYLOAD_TIMEOUT;
     for (int i = 0; i < part->count; i++) {
         const struct job *job = part->jobs[i];
         struct flow_order *order = &command.round.flows[i];
@@ -88,6 +86,8 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .is_source = job->pair.src == (uint32_t)endpoint,
             .is_destination = job->pair.dst == (uint32_t)endpoint,
             .under_load = job->under_load,
+            .burst = job->burst,
+            .patience = job->patience,
             .crowded = part->crowded,
             .same_machine = endpoints[job->pair.src].machine == endpoints[job->pair.dst].machine,
             .budget = fmin(job->budget, job->timeout / 2),
@@ -98,6 +98,10 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
                           ? -1
                           : (int)(order->is_source ? job->pair.dst : job->pair.src);
         command.timeout = fmax(command.timeout, job->timeout);
+        if (kind == COMMAND_ARM || kind == COMMAND_FINISH)
+            command.timeout =
+                fmax(command.timeout,
+                     PAYLOAD_TIMEOUT + (double)job->flow.window_bytes / LEAST_PAYLOAD_RATE);
     }
     fleet_send(round->fleet, endpoint, &command);
 }
@@ -130,12 +134,15 @@ static const struct error *absorb(const struct round *round, const struct reply 
         const struct flow_report *report = &reply->flows[i];
         if (reply->failed || report->failed) {
             const struct error *error = reply->failed ? &reply->error : &report->error;
+            job->report.silent |= !job->report.failed && !reply->failed && report->silent;
             record_failure(round, job, endpoint, error);
             ruin = leaves_workers_sound(error) ? ruin : &job->report.error;
         }
         if (reply->failed || !drives(job, endpoint))
             continue;
         job->report.messages = report->messages;
+        job->report.start_seconds = report->start_seconds;
+        job->report.waited = report->waited;
         job->report.estimate = report->estimate;
         job->report.route = report->route;
     }
@@ -184,6 +191,7 @@ static void run_phases(struct fleet *fleet, struct job *jobs, int count)
     for (struct job *job = jobs; job < jobs + count; job++) {
         if (job->report.failed)
             continue;
+        fleet->flows_run++;
         join(&round, job->pair.src, job);
         if (job->pair.dst != job->pair.src)
             join(&round, job->pair.dst, job);
@@ -194,8 +202,8 @@ static void run_phases(struct fleet *fleet, struct job *jobs, int count)
 
     for (struct job *job = jobs; job < jobs + count; job++)
         if (round.parts[job->pair.src].abandoned && !job->report.failed) {
-            job->report.failed = true;
-            fail(&job->report.error, ERROR_FAILED, "stopped when the flow the other way failed");
+            job->report.failed = job->bystander = true;
+            fail(&job->report.error, ERROR_FAILED, "the flow the other way failed");
         }
     free(round.members);
     free(round.parts);
@@ -204,19 +212,15 @@ static void run_phases(struct fleet *fleet, struct job *jobs, int count)
 void round_run(struct fleet *fleet, struct job *jobs, int count)
 {
     fleet_revive(fleet);
-    for (struct job *job = jobs; job < jobs + count; job++) {
-        const struct fleet_worker *worker = &fleet->workers[job->pair.src];
-        if (worker->state != WORKER_DEAD)
-            worker = &fleet->workers[job->pair.dst];
-        if (worker->state == WORKER_DEAD && !job->report.failed) {
-            job->report.failed = true;
-            fail(&job->report.error, ERROR_FAILED, "could not restart %s", worker->cause.text);
-        }
-    }
+    for (struct job *job = jobs; job < jobs + count; job++)
+        job->report.failed =
+            job->report.failed || fleet_has_lost(fleet, job->pair, &job->report.error);
     bool all_connected = connect_jobs(fleet, jobs, count);
     run_phases(fleet, jobs, count);
     if (!all_connected && !fleet_is_broken(fleet))
         fleet_disconnect_all(fleet);
+    /* A rank that is going away makes its peers' flows fail, through no fault of the links. */
     for (struct job *job = jobs; job < jobs + count; job++)
-        job->complete = job->report.failed || !fleet_is_broken(fleet);
+        job->complete =
+            !fleet_is_broken(fleet) || (job->report.failed && !control_ending(fleet->control));
 }

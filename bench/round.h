@@ -11,12 +11,15 @@ struct job {
     int transport;
     struct flow flow;
     bool under_load; /* keeps sending until the whole round is done */
+    bool burst;      /* as in flow_order */
+    double patience; /* seconds, for the first delivery */
     double budget;   /* seconds of sampling at most */
     double timeout;  /* seconds */
 
     /* A job that has already failed is not run. */
     struct flow_report report;
-    bool complete; /* it failed, or was timed and checked */
+    bool complete;  /* it failed, or was timed and checked */
+    bool bystander; /* it failed only because the flow the other way did */
 };
 
 /* An endpoint may be in MAX_FLOWS jobs, all with the same peer. */

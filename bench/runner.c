@@ -8,34 +8,96 @@
 #include "kernels/pattern.h"
 #include "report/alloc.h"
 
-static const double BASE_TIMEOUT = 6; /* seconds */
-/* A default timeout leaves room for this many messages at the least rate below. */
-static const double TIMEOUT_MESSAGES = 24;
-/* Bytes a second, before any rate was seen; afterwards a share of the best one. */
-static const double LEAST_DEVICE_RATE = 1e9, LEAST_HOST_RATE = 2e6, LEAST_SHARE = 0.05;
 enum { LATENCY_BYTES = 8 };
+/* Seconds. A burst fills as much of the buffer as takes this long. */
+static const double BURST_SECONDS = 0.05;
 
-static double timeout_of(const struct runner *runner, int class, const struct transport_ops *ops)
+struct runner runner_start(struct session *session, int test)
 {
-    if (runner->session->fleet.options->timeout > 0)
-        return runner->session->fleet.options->timeout;
-    if (runner_is_latency(runner))
-        return BASE_TIMEOUT;
-    double rate = runner->best_rate[class] * LEAST_SHARE;
-    if (rate == 0)
-        rate = ops->device_clock ? LEAST_DEVICE_RATE : LEAST_HOST_RATE;
-    return BASE_TIMEOUT + TIMEOUT_MESSAGES * (double)runner->message_bytes[class] / rate;
+    struct runner runner = {
+        .session = session,
+        .test = &session->plan.tests.items[test],
+        .map = &session->plan.paths.maps[session->plan.tests.items[test].kind->span],
+        .results = session->run->tests[test],
+        .budget = CELL_BUDGET,
+    };
+    for (size_t i = 0; i < run_cell_count(session->run, runner.results); i++) {
+        const struct cell *cell = &runner.results->cells[i];
+        int class = runner.map->class_of[i];
+        runner.resumed |= cell->status == CELL_OK;
+        if (cell->status != CELL_OK || runner_is_latency(&runner))
+            continue;
+        pace_observe(&session->classes[class].pace, cell->value * 1e9, 0);
+        uint64_t bytes = run_label_at(session->run, cell->label)->bytes;
+        if (bytes > runner.message_bytes[class] && bytes <= session->plan.capacity[class]) {
+            runner.message_bytes[class] = bytes;
+            runner.trial_rate[class] = cell->value;
+        }
+    }
+    for (int class = 0; class < MAX_CLASSES; ++class)
+        if (runner_is_latency(&runner) || session->options.message_bytes)
+            runner.message_bytes[class] = session->plan.capacity[class];
+    return runner;
 }
 
-static struct job make_job(const struct runner *runner, struct pair pair)
+struct schedule_rules runner_rules(const struct runner *runner)
+{
+    struct schedule_rules rules =
+        plan_rules(&runner->session->plan, &runner->session->fleet, runner->test);
+    for (int class = 0; class < MAX_CLASSES; ++class)
+        rules.classes[class].limit = *runner_limit(runner, class);
+    return rules;
+}
+
+json_t *runner_list(const struct runner *runner, const char *key)
+{
+    if (!json_is_array(json_object_get(runner->results->parameters, key)))
+        json_object_set_new(runner->results->parameters, key, json_array());
+    return json_object_get(runner->results->parameters, key);
+}
+
+static void size_flow(const struct runner *runner, int class, struct flow *flow)
+{
+    const struct session *session = runner->session;
+    uint64_t room = session->plan.capacity[class], message = runner->message_bytes[class];
+    /* The load needs as much room again, past the window. */
+    if (runner->loading && !session->plan.buffers.with_scratch)
+        room = room / 2 - room / 2 % MESSAGE_ALIGNMENT;
+    if (message > room)
+        message = room;
+    uint64_t window = message;
+    if (session->plan.paths.classes[class].cached || runner_is_latency(runner))
+        window = room;
+    else if (runner->soaking)
+        window = (uint64_t)fmin(
+            fmax(session->classes[class].pace.best_rate * BURST_SECONDS, (double)message),
+            (double)room);
+    flow->message_bytes = message;
+    flow->window_bytes = window - window % message;
+}
+
+static uint64_t key_of(const struct runner *runner, struct pair pair)
+{
+    const struct session *session = runner->session;
+    uint64_t key = session->key;
+    uint64_t parts[] = {runner->test - session->plan.tests.items, session->attempt, pair.src,
+                        pair.dst};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        key = pattern_key(key, parts[i]);
+    return key;
+}
+
+static struct job make_job(const struct runner *runner, struct attempt *attempt)
 {
     const struct session *session = runner->session;
     const struct test_kind *kind = runner->test->kind;
-    int index = path_class_of(runner->map, pair);
+    int index = path_class_of(runner->map, attempt->pair);
     const struct path_class *class = &session->plan.paths.classes[index];
-    struct job job = {.pair = pair, .transport = class->transport, .report.failed = true};
+    struct job job = {.pair = attempt->pair, .transport = class->transport, .report.failed = true};
+    if (fleet_has_lost(&session->fleet, job.pair, &job.report.error))
+        return job;
     if (class->transport == NO_TRANSPORT) {
-        fail(&job.report.error, ERROR_UNSUPPORTED, "%s", class->why_none.text);
+        fail(&job.report.error, ERROR_UNSUPPORTED, "%s", class->why.text);
         return job;
     }
     const struct transport_ops *ops = session->fleet.transports[class->transport].plugin->transport;
@@ -45,27 +107,26 @@ static struct job make_job(const struct runner *runner, struct pair pair)
         return job;
     }
 
-    uint64_t key = session->key, message_bytes = runner->message_bytes[index];
-    uint64_t parts[] = {runner->test - session->plan.tests.items, session->attempt, pair.src,
-                        pair.dst};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        key = pattern_key(key, parts[i]);
+    bool latency = runner_is_latency(runner);
     enum operation moving = kind->quantity == QUANTITY_READ ? OPERATION_READ : OPERATION_WRITE;
-    uint64_t capacity = session->plan.capacity[index];
     job.flow = (struct flow){
-        .operation = runner_is_latency(runner) ? ops->latency : moving,
+        .operation = latency ? ops->latency : moving,
         .span = kind->span,
         .engine = engine,
         .through_host = class->through_host,
-        .message_bytes = message_bytes,
-        .window_bytes = class->cached || runner_is_latency(runner)
-                            ? capacity - capacity % message_bytes
-                            : message_bytes,
-        .key = key,
+        .key = key_of(runner, job.pair),
     };
-    job.under_load = kind->pattern == PATTERN_DUPLEX;
+    size_flow(runner, index, &job.flow);
+    job.burst = runner->soaking && !latency;
+    job.under_load = runner->loading || (kind->pattern == PATTERN_DUPLEX && !job.burst);
     job.budget = runner->budget;
-    job.timeout = timeout_of(runner, index, ops);
+    /* A burst's first batch may be most of its window. */
+    uint64_t first_bytes = job.burst ? job.flow.window_bytes : job.flow.message_bytes;
+    struct deadlines deadlines = deadlines_of(&session->classes[index].pace, ops,
+                                              latency ? 0 : first_bytes, session->options.timeout);
+    attempt->hasty &= deadlines.glance < deadlines.silence;
+    job.patience = attempt->hasty ? deadlines.glance : deadlines.silence;
+    job.timeout = deadlines.phase;
     job.report.failed = false;
     return job;
 }
@@ -73,8 +134,8 @@ static struct job make_job(const struct runner *runner, struct pair pair)
 static uint32_t label_of(const struct runner *runner, const struct job *job)
 {
     const struct session *session = runner->session;
-    const struct path_class *class =
-        &session->plan.paths.classes[path_class_of(runner->map, job->pair)];
+    int index = path_class_of(runner->map, job->pair);
+    const struct path_class *class = &session->plan.paths.classes[index];
     const struct route *route = &job->report.route;
     const char *remarks[] = {
         job->flow.operation == OPERATION_PINGPONG ? "half a ping-pong" : "",
@@ -90,9 +151,7 @@ static uint32_t label_of(const struct runner *runner, const struct job *job)
     return run_label(
         session->run,
         &(struct cell_label){
-            .transport = class->transport == NO_TRANSPORT
-                             ? ""
-                             : session->fleet.transports[class->transport].plugin->name,
+            .transport = session_transport_name(session, index),
             .path = *route->path ? route->path : class->name,
             .detail = job->report.failed ? job->report.error.text : detail,
             .bytes = runner_is_latency(runner) ? LATENCY_BYTES : job->flow.message_bytes,
@@ -110,7 +169,7 @@ static struct cell cell_of(const struct runner *runner, const struct job *job)
         return (struct cell){.status = CELL_NOT_RUN};
     struct cell cell = {.label = label_of(runner, job), .status = CELL_OK};
     if (job->report.failed) {
-        cell.status = statuses[job->report.error.kind];
+        cell.status = job->bystander ? CELL_NOT_RUN : statuses[job->report.error.kind];
         return cell;
     }
     double seconds = job->report.estimate.seconds;
@@ -122,81 +181,41 @@ static struct cell cell_of(const struct runner *runner, const struct job *job)
     return cell;
 }
 
-static bool append(struct runner *runner, const struct pair *pairs, size_t count)
+void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
 {
     struct session *session = runner->session;
-    char why[WHY_BYTES];
-    if (count && !store_append(session->store, session->run, runner->results, pairs, count, why))
-        fail(&session->fleet.fatal, ERROR_FAILED, "%s", why);
-    return !fleet_is_broken(&session->fleet);
+    struct job *jobs = allocate(count, sizeof *jobs);
+    bool used[MAX_CLASSES] = {false};
+    session->attempt++;
+    for (size_t i = 0; i < count; i++) {
+        jobs[i] = make_job(runner, &attempts[i]);
+        jobs[i].flow.way = (int)i % runner_ways(runner);
+    }
+    round_run(&session->fleet, jobs, (int)count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct flow_report *report = &jobs[i].report;
+        struct cell cell = attempts[i].cell = cell_of(runner, &jobs[i]);
+        attempts[i].unproven = attempts[i].hasty && cell.status == CELL_TIMEOUT && report->silent;
+        attempts[i].messages = cell.status == CELL_OK ? report->messages : 0;
+        attempts[i].waited = report->waited;
+        attempts[i].seconds = report->estimate.seconds * (double)report->messages;
+        if (cell.status != CELL_OK)
+            continue;
+        int class = path_class_of(runner->map, jobs[i].pair);
+        if (!used[class])
+            pace_start_round(&session->classes[class].pace);
+        used[class] = true;
+        pace_observe(&session->classes[class].pace,
+                     runner_is_latency(runner) || runner->soaking ? 0 : cell.value * 1e9,
+                     report->start_seconds);
+    }
+    free(jobs);
+    progress_step(&session->progress, runner->results->name, runner->stage, runner->planned);
 }
 
 bool runner_store(struct runner *runner, struct pair pair, struct cell cell)
 {
     *runner_cell(runner, pair) = cell;
-    return append(runner, &pair, 1);
-}
-
-static bool is_spent(const struct runner *runner, struct pair pair)
-{
-    for (int way = 0; way < runner_ways(runner); way++)
-        if (!cell_has_failed(runner_cell(runner, pair_way(pair, way))))
-            return false;
-    return true;
-}
-
-bool runner_round(struct runner *runner, const struct pair *pairs, size_t count, enum keep keep,
-                  struct cell *out)
-{
-    struct session *session = runner->session;
-    int ways = runner_ways(runner), job_count = (int)count * ways;
-    struct job *jobs = allocate(job_count, sizeof *jobs);
-    session->attempt++;
-    for (int i = 0; i < job_count; i++) {
-        jobs[i] = make_job(runner, pair_way(pairs[i / ways], i % ways));
-        jobs[i].flow.way = i % ways;
-        jobs[i].report.failed |= is_spent(runner, pairs[i / ways]);
-    }
-    round_run(&session->fleet, jobs, job_count);
-
-    struct pair *kept = allocate(job_count, sizeof *kept);
-    size_t kept_count = 0;
-    for (int i = 0; i < job_count; i++) {
-        struct cell *stored = runner_cell(runner, jobs[i].pair);
-        struct cell cell = cell_has_failed(stored) ? *stored : cell_of(runner, &jobs[i]);
-        if (out)
-            out[i] = cell;
-        if (cell.status == CELL_OK && !runner_is_latency(runner)) {
-            double *best = &runner->best_rate[path_class_of(runner->map, jobs[i].pair)];
-            *best = fmax(*best, cell.value * 1e9);
-        }
-        if (!cell_has_failed(stored) &&
-            (cell_has_failed(&cell) || (cell.status == CELL_OK && keep == KEEP_ALL))) {
-            *stored = cell;
-            kept[kept_count++] = jobs[i].pair;
-        }
-    }
-    bool going = append(runner, kept, kept_count);
-    free(kept);
-    free(jobs);
-    progress_step(&session->progress, runner->results->name, runner->stage, runner->planned);
-    return going;
-}
-
-bool runner_pass(struct runner *runner, const struct schedule *schedule, const char *stage)
-{
-    runner->stage = stage;
-    runner->planned = true;
-    bool going = true;
-    for (size_t round = 0; going && round < schedule->round_count; round++)
-        going = runner_round(runner, schedule->pairs + schedule->first[round],
-                             schedule->first[round + 1] - schedule->first[round], KEEP_ALL, NULL);
-    runner->planned = false;
-    return going;
-}
-
-bool runner_repeat(struct runner *runner, const struct schedule *schedule, const char *stage)
-{
-    runner->session->progress.total += schedule->round_count;
-    return runner_pass(runner, schedule, stage);
+    return session_append(runner->session, runner->results, &pair, 1);
 }

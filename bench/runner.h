@@ -1,24 +1,8 @@
-/* Measuring pairs of one test: from pairs to jobs, and from jobs to stored cells. */
+/* Measuring pairs of one test: from pairs to jobs, and from jobs to cells. */
 #ifndef MESHBW_RUNNER_H
 #define MESHBW_RUNNER_H
 
-#include "bench/plan.h"
-#include "bench/progress.h"
-#include "report/store.h"
-
-/* What lasts from test to test. */
-struct session {
-    struct fleet fleet;
-    struct plan plan;
-    struct run *run;
-    struct store *store;
-    struct progress progress;
-    uint64_t key;     /* random, for this run */
-    uint64_t attempt; /* rounds so far */
-    /* By latency or not, then class: how many pairs can run together; 0 until contention is seen.
-     */
-    uint32_t limits[2][MAX_CLASSES];
-};
+#include "bench/session.h"
 
 /* Seconds of sampling for a cell, at most. */
 static const double CELL_BUDGET = 2;
@@ -28,19 +12,36 @@ struct runner {
     const struct test *test;
     const struct path_map *map;
     struct run_test *results;
-    struct schedule_rules rules;
-    uint64_t message_bytes[MAX_CLASSES];
-    double best_rate[MAX_CLASSES];  /* bytes a second; 0 until seen */
-    double trial_rate[MAX_CLASSES]; /* GB/s of the trials that chose the message size */
-    double budget;                  /* seconds of sampling for a flow, at most */
-    const char *stage;              /* for the progress line */
-    bool planned;                   /* whether the rounds now run were in its total */
+    uint64_t message_bytes[MAX_CLASSES]; /* 0 until chosen */
+    double trial_rate[MAX_CLASSES];      /* GB/s of the trials that chose the message size */
+    double budget;                       /* seconds of sampling for a flow, at most */
+    bool resumed;                        /* some cells are from an earlier job */
+    bool soaking;                        /* flows are bursts, of which every copy is checked */
+    bool loading;                        /* flows keep sending until their whole round is done */
+    const char *stage;                   /* for the progress line */
+    bool planned;                        /* whether the rounds now run were in its total */
 };
 
-enum keep {
-    KEEP_ALL,
-    KEEP_FAILURES, /* a trial: only its failures are results */
+/* One try of one flow. */
+struct attempt {
+    struct pair pair;
+    bool hasty; /* wait only a glance for the first delivery */
+    /* What came of it. The cell is CELL_NOT_RUN, with a cause, where the other way stopped it. */
+    struct cell cell;
+    bool unproven;     /* a hasty try timed out, and a patient one might not */
+    uint64_t messages; /* timed */
+    double seconds;    /* that they took */
+    double waited;     /* the same, in seconds for which the worker was awake */
 };
+
+/* Takes each class's message size from the cells that the test already has. */
+struct runner runner_start(struct session *session, int test);
+/* For a schedule of the test, with the limits that contention has set. */
+struct schedule_rules runner_rules(const struct runner *runner);
+/* Runs the flows as one round, and stores nothing. A duplex pair's two ways are neighbours. */
+void runner_try(struct runner *runner, struct attempt *attempts, size_t count);
+/* Replaces one cell, and stores it. Returns false when the run cannot go on. */
+bool runner_store(struct runner *runner, struct pair pair, struct cell cell);
 
 static inline bool runner_is_latency(const struct runner *runner)
 {
@@ -53,9 +54,21 @@ static inline int runner_ways(const struct runner *runner)
     return runner->test->kind->pattern == PATTERN_DUPLEX ? 2 : 1;
 }
 
+/* Whether the class is one of this test's, and has a transport. */
+static inline bool runner_measures(const struct runner *runner, int class)
+{
+    const struct path_class *known = &runner->session->plan.paths.classes[class];
+    return known->span == runner->test->kind->span && known->transport != NO_TRANSPORT;
+}
+
+static inline uint32_t *runner_limit(const struct runner *runner, int class)
+{
+    return &runner->session->classes[class].limits[runner_is_latency(runner)];
+}
+
 static inline struct pair pair_way(struct pair pair, int way)
 {
-    return way ? (struct pair){pair.dst, pair.src} : pair;
+    return way ? pair_reversed(pair) : pair;
 }
 
 static inline struct cell *runner_cell(const struct runner *runner, struct pair pair)
@@ -63,23 +76,19 @@ static inline struct cell *runner_cell(const struct runner *runner, struct pair 
     return run_cell(runner->session->run, runner->results, pair.src, pair.dst);
 }
 
+/* The list under this key of the test's parameters, which is made if need be. */
+json_t *runner_list(const struct runner *runner, const char *key);
+
 /* A failure is final: a later success does not undo it. */
 static inline bool cell_has_failed(const struct cell *cell)
 {
-    return cell->status != CELL_OK && cell->status != CELL_NOT_RUN;
+    return cell_status_is_fault(cell->status) || cell->status == CELL_UNSUPPORTED;
 }
 
-/*
- * Runs the pairs as one round. `out`, if not NULL, gets runner_ways() cells for each pair, whatever
- * is kept. Returns false when the run cannot go on.
- */
-bool runner_round(struct runner *runner, const struct pair *pairs, size_t count, enum keep keep,
-                  struct cell *out);
-/* Runs every round of a schedule, and keeps all. */
-bool runner_pass(struct runner *runner, const struct schedule *schedule, const char *stage);
-/* The same, for rounds that the progress line did not expect. */
-bool runner_repeat(struct runner *runner, const struct schedule *schedule, const char *stage);
-/* Replaces one cell, and stores it. */
-bool runner_store(struct runner *runner, struct pair pair, struct cell cell);
+/* Wrong data did get through. */
+static inline bool cell_is_blocked(const struct cell *cell)
+{
+    return cell_status_is_fault(cell->status) && cell->status != CELL_CORRUPT;
+}
 
 #endif

@@ -19,7 +19,9 @@ struct packer {
     enum pattern pattern;
     const struct path_map *map;
     const struct schedule_rules *rules;
-    struct calendar *endpoints, *cores, *resources;
+    size_t calendar_count;
+    struct calendar *endpoints; /* the first of all the calendars */
+    struct calendar *cores, *resources;
     struct calendar *shares[MAX_CLASSES]; /* `limit` of them: a pair takes one */
     size_t placed[MAX_CLASSES];
     size_t count, round_count;
@@ -122,6 +124,19 @@ static void place_tournament(struct packer *packer)
             }
 }
 
+/* First-fit needs fewer than twice the rounds of the busiest endpoint. */
+static void place_listed(struct packer *packer)
+{
+    for (size_t i = 0; i < pair_set_size(packer->map->listed); i++) {
+        struct pair pair = pair_set_at(packer->map->listed, i);
+        if (pair.src > pair.dst)
+            continue;
+        place(packer, pair.src, pair.dst);
+        if (packer->pattern == PATTERN_MESH)
+            place(packer, pair.dst, pair.src);
+    }
+}
+
 static struct schedule sort_into_rounds(const struct packer *packer)
 {
     struct schedule schedule = {
@@ -139,19 +154,19 @@ static struct schedule sort_into_rounds(const struct packer *packer)
     return schedule;
 }
 
-struct schedule schedule_build(enum pattern pattern, const struct path_map *map,
-                               const struct schedule_rules *rules)
+static struct packer start_packing(enum pattern pattern, const struct path_map *map,
+                                   const struct schedule_rules *rules, size_t most_pairs)
 {
     size_t endpoints = map->endpoint_count;
     size_t calendar_count = 2 * endpoints + map->resource_count;
     for (int class = 0; class < MAX_CLASSES; ++class)
         calendar_count += rules->classes[class].limit;
     struct calendar *calendars = allocate(calendar_count, sizeof *calendars);
-    size_t most_pairs = pattern == PATTERN_EACH ? endpoints : endpoints * endpoints;
     struct packer packer = {
         .pattern = pattern,
         .map = map,
         .rules = rules,
+        .calendar_count = calendar_count,
         .endpoints = calendars,
         .cores = calendars + endpoints,
         .resources = calendars + 2 * endpoints,
@@ -161,19 +176,45 @@ struct schedule schedule_build(enum pattern pattern, const struct path_map *map,
     };
     for (int class = 1; class < MAX_CLASSES; ++class)
         packer.shares[class] = packer.shares[class - 1] + rules->classes[class - 1].limit;
+    return packer;
+}
 
-    if (pattern != PATTERN_EACH)
-        place_tournament(&packer);
-    for (uint32_t i = 0; pattern == PATTERN_EACH && i < endpoints; i++)
-        place(&packer, i, i);
-
-    struct schedule schedule = sort_into_rounds(&packer);
-    for (size_t i = 0; i < calendar_count; i++)
-        free(calendars[i].taken);
-    free(calendars);
-    free(packer.round_of);
-    free(packer.pairs);
+static struct schedule finish_packing(struct packer *packer)
+{
+    struct schedule schedule = sort_into_rounds(packer);
+    for (size_t i = 0; i < packer->calendar_count; i++)
+        free(packer->endpoints[i].taken);
+    free(packer->endpoints);
+    free(packer->round_of);
+    free(packer->pairs);
     return schedule;
+}
+
+struct schedule schedule_build(enum pattern pattern, const struct path_map *map,
+                               const struct schedule_rules *rules)
+{
+    size_t count = map->endpoint_count;
+    if (pattern != PATTERN_EACH)
+        count = map->listed ? pair_set_size(map->listed) : count * count;
+    struct packer packer = start_packing(pattern, map, rules, count);
+    if (pattern == PATTERN_EACH)
+        for (uint32_t i = 0; i < count; i++)
+            place(&packer, i, i);
+    else if (map->listed)
+        place_listed(&packer);
+    else
+        place_tournament(&packer);
+    return finish_packing(&packer);
+}
+
+struct schedule schedule_of_pairs(enum pattern pattern, const struct path_map *map,
+                                  const struct schedule_rules *rules, const struct pair *pairs,
+                                  size_t count)
+{
+    struct packer packer = start_packing(pattern, map, rules, count);
+    for (size_t i = 0; i < count; i++)
+        place(&packer, pairs[i].src, pairs[i].dst);
+    return finish_packing(&packer);
 }
 
 void schedule_free(struct schedule *schedule)

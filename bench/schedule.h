@@ -11,13 +11,16 @@ enum { MAX_CLASSES = 64, EVERY_CLASS = -1 };
 struct path_map {
     uint32_t endpoint_count;
     bool within_endpoint;
-    int8_t *class_of; /* -1 on a mesh's diagonal */
+    const struct pair_set *listed; /* NULL in a full mesh, and within endpoints */
+    int8_t *class_of;              /* -1 on a mesh's diagonal */
     uint32_t *first_resource, *resource_ids;
     uint32_t resource_count; /* above every id */
 };
 
 static inline size_t path_index(const struct path_map *map, struct pair pair)
 {
+    if (map->listed)
+        return pair_set_find(map->listed, pair);
     return map->within_endpoint ? pair.src : (size_t)pair.src * map->endpoint_count + pair.dst;
 }
 
@@ -45,8 +48,18 @@ struct schedule {
     struct pair *pairs;
 };
 
+static inline size_t schedule_round_size(const struct schedule *schedule, size_t round)
+{
+    return schedule->first[round + 1] - schedule->first[round];
+}
+
+/* Every pair of the map. */
 struct schedule schedule_build(enum pattern pattern, const struct path_map *map,
                                const struct schedule_rules *rules);
+/* These pairs, each as early as those before it allow. */
+struct schedule schedule_of_pairs(enum pattern pattern, const struct path_map *map,
+                                  const struct schedule_rules *rules, const struct pair *pairs,
+                                  size_t count);
 void schedule_free(struct schedule *schedule);
 
 #endif

@@ -80,7 +80,9 @@ static bool all_settled(const struct worker *worker)
 /* Runs the flows until the socket has news or, if `until_settled`, the command is done. */
 static void run_lanes(struct worker *worker, bool until_settled)
 {
-    double started = clock_now(), last_activity = started, last_look = started;
+    struct stopwatch watch = {0};
+    double last_activity = clock_now(), last_look = last_activity;
+    stopwatch_read(&watch, last_look);
     while (!(until_settled && all_settled(worker))) {
         bool active = false;
         for (int i = 0; i < worker->lane_count; i++)
@@ -95,10 +97,10 @@ static void run_lanes(struct worker *worker, bool until_settled)
         last_look = now;
         if (poll(&(struct pollfd){worker->socket, POLLIN, 0}, 1, 0) > 0)
             return;
+        double seconds = stopwatch_read(&watch, now);
         for (int i = 0; until_settled && i < worker->lane_count; i++)
-            if (now - started > worker->command.timeout &&
-                !lane_is_settled(&worker->lanes[i], worker->command.envelope.kind))
-                lane_time_out(&worker->lanes[i], worker->command.timeout);
+            if (!lane_is_settled(&worker->lanes[i], worker->command.envelope.kind))
+                lane_enforce(&worker->lanes[i], seconds, worker->command.timeout);
     }
 }
 

@@ -1,0 +1,53 @@
+/* What lasts from test to test on rank 0. */
+#ifndef MESHBW_SESSION_H
+#define MESHBW_SESSION_H
+
+#include "bench/deadline.h"
+#include "bench/plan.h"
+#include "bench/progress.h"
+#include "report/groups.h"
+#include "report/store.h"
+
+enum side_kind { SIDE_SENDING, SIDE_RECEIVING, SIDE_COUNT };
+
+/* How one endpoint's sending, or its receiving, has fared on one class of path. */
+struct port_side {
+    uint8_t strikes;   /* flows in a row that did not get through */
+    bool dead;         /* in this test */
+    bool was_dead;     /* in any test, and has not worked since */
+    struct cell cause; /* of the last strike; when dead, the cell of every pair that is not tried */
+    uint32_t last_peer; /* of the last flow that got through, plus one */
+};
+
+struct class_history {
+    struct pace pace;
+    /* By latency or not: how many pairs can run together; 0 until contention is seen. */
+    uint32_t limits[2];
+    struct port_side (*sides)[SIDE_COUNT]; /* by endpoint; NULL until needed */
+};
+
+struct session {
+    struct options options;
+    struct fleet fleet;
+    struct plan plan;
+    struct run *run;
+    struct groups *groups;
+    struct store *store;
+    struct progress progress;
+    uint64_t key;     /* random, for this job */
+    uint64_t attempt; /* rounds so far */
+    struct class_history classes[MAX_CLASSES];
+};
+
+/* These two return false when the run cannot go on. */
+bool session_append(struct session *session, const struct run_test *test, const struct pair *pairs,
+                    size_t count);
+/* Stores all that cells.csv does not hold. */
+bool session_checkpoint(struct session *session);
+/* Empty for the class of pairs that nothing joins. */
+const char *session_transport_name(const struct session *session, int class);
+/* {"class", "transport"}, which the caller owns. */
+json_t *session_class_json(const struct session *session, int class);
+void session_free(struct session *session);
+
+#endif

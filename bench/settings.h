@@ -1,0 +1,13 @@
+/* The options that shape a run's results, as run.json records them. */
+#ifndef MESHBW_SETTINGS_H
+#define MESHBW_SETTINGS_H
+
+#include "bench/options.h"
+
+/* The caller owns it. */
+json_t *settings_json(const struct options *options);
+/* Fills in those that the user did not give, and refuses any that differ. Texts stay in `stored`.
+ */
+bool settings_adopt(struct options *options, const json_t *stored, char why[WHY_BYTES]);
+
+#endif
