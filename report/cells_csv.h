@@ -31,12 +31,14 @@ struct cell_row {
 
 struct cells_reader {
     struct table *table; /* for messages about the row */
-    bool is_growing;     /* the file of an incomplete run */
     bool torn;           /* the end of the file was dropped */
     size_t last_line;    /* before a zero byte */
 };
 
-/* Takes `lines` over. Close `out->table`, which is NULL on error. */
+/*
+ * Takes `lines` over. `is_growing` is for the file of an incomplete run. Close `out->table`, which
+ * is NULL on error.
+ */
 bool cells_csv_open(struct lines *lines, bool is_growing, struct cells_reader *out,
                     char why[WHY_BYTES]);
 enum read_step cells_csv_next(struct cells_reader *reader, struct cell_row *row,

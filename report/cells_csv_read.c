@@ -8,6 +8,8 @@
 #include "report/cells_csv.h"
 #include "report/figure.h"
 
+#define DIGITS "0123456789"
+
 enum column {
     TEST,
     SRC,
@@ -72,19 +74,26 @@ off_t cells_csv_whole_bytes(int fd)
     return find_whole_lines(fd).bytes;
 }
 
+static bool ends_in_zero(int fd)
+{
+    char last = 0;
+    return pread(fd, &last, 1, lseek(fd, 0, SEEK_END) - 1) == 1 && !last;
+}
+
 bool cells_csv_open(struct lines *lines, bool is_growing, struct cells_reader *out,
                     char why[WHY_BYTES])
 {
     struct table_format format = {
         .columns = columns, .column_count = COLUMN_COUNT, .drop_torn = is_growing};
-    *out = (struct cells_reader){table_start(lines, &format, why), is_growing, false, SIZE_MAX};
+    *out = (struct cells_reader){table_start(lines, &format, why), false, SIZE_MAX};
     if (!out->table)
         return false;
     /* A pipe cannot be read twice, and no crash leaves zeros in one. */
     int fd = open(table_path(out->table), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0) {
         struct whole_lines whole = find_whole_lines(fd);
-        out->last_line = whole.end_at_zero ? whole.count : SIZE_MAX;
+        if (whole.end_at_zero && (is_growing || ends_in_zero(fd)))
+            out->last_line = whole.count;
         close(fd);
     }
     return true;
@@ -100,15 +109,39 @@ static const char *text_of(const struct table *table, enum column column)
     return text + (first && strchr("=+-@", first));
 }
 
+/* Copies the digits of 1,048,576, whatever stands between its thousands. */
+static bool ungroup(const char *text, char *digits, size_t room)
+{
+    size_t count = strspn(text, DIGITS);
+    if (!count || count > 3 || *text == '0' || strlen(text) >= room)
+        return false;
+    for (;; count = 3) {
+        digits = mempcpy(digits, text, count);
+        text += count;
+        *digits = '\0';
+        if (!*text)
+            return true;
+        text += strspn(text, ",.' \u00a0\u202f");
+        if (strspn(text, DIGITS) != 3)
+            return false;
+    }
+}
+
 static bool read_whole(struct table *table, enum column column, uint64_t most, uint64_t *out,
                        char why[WHY_BYTES])
 {
-    const char *text = table_text(table, column);
-    double number = 0;
-    if (figure_read_whole(text, most, out))
+    const char *text = table_text(table, column), *rest = text + strspn(text, DIGITS);
+    char digits[32];
+    bool grouped = *rest && ungroup(text, digits, sizeof digits);
+    if (grouped && (!strcmp(rest, ".000") || !strcmp(rest, ",000")))
+        return table_fail(table, why, "%s is '%s', which can be read two ways; write digits alone",
+                          columns[column].name, text);
+    if (figure_read_whole(grouped ? digits : text, most, out))
         return true;
-    if (!table_number(table, column, &number, why) || number < 0 || number > (double)most ||
-        number != floor(number))
+    /* As in 6,71E+07. */
+    double number = 0;
+    if (grouped || !table_number(table, column, &number, why) || number < 0 ||
+        number > (double)most || number != floor(number))
         return table_fail(table, why, "%s is '%.80s'; it must be a whole number from 0 to %llu",
                           columns[column].name, text, (unsigned long long)most);
     *out = (uint64_t)number;

@@ -9,8 +9,8 @@ report_dep = declare_dependency(
 
     # A run's folder.
     'cells_csv.c', 'figure.c', 'folder.c', 'host_lists.c', 'run_json.c', 'store.c',
-    'cells_csv_read.c', 'cells_load.c', 'json_matrix.c', 'json_stream.c', 'load.c',
-    'run_json_read.c',
+    'cells_csv_read.c', 'cells_load.c', 'cells_loader.c', 'json_matrix.c', 'json_stream.c',
+    'load.c', 'run_json_parts.c', 'run_json_read.c',
 
     # Files that people write.
     'cabling.c', 'criteria.c', 'group_list.c', 'groups.c', 'host_match.c', 'hostlist.c',

@@ -164,6 +164,22 @@ TEST(five_columns_are_enough)
     assert_string_not_equal(run->endpoints[0].host, run->endpoints[1].host);
 }
 
+TEST(whole_numbers_may_have_thousands)
+{
+    load_text("test;src;dst;value;unit;bytes\nw;0;1.024;1;us;1\u00a0048\u00a0576\n");
+    assert_int_equal(run_label_at(run, run_cell(run, mesh, 0, 1024)->label)->bytes, 1 << 20);
+}
+
+TEST(zeros_end_a_lone_file_only_at_its_end)
+{
+    ADD_TO("a.csv", SHORT_HEADER "w,0,1,400,GB/s\nw,1,0,400,GB/s\n\0\0\0");
+    load("a.csv");
+    assert_false(run->complete);
+    ADD_TO("a.csv", "\nr,0,1,400,GB/s\n");
+    assert_null(run_load("a.csv", why));
+    assert_contains(why, "zero byte");
+}
+
 TEST(a_last_row_with_no_newline_stands_only_if_it_must_be_whole)
 {
     load_text(SHORT_HEADER "w,0,1,400,GB/s\nw,1,0,400,GB/s");
@@ -209,6 +225,7 @@ TEST(bad_rows_are_refused_with_their_line)
         {"w,0,1,-1,GB/s", "value is -1"},
         {"w,0,1,1e39,GB/s", "value is 1e+39"},
         {"w,0,2000000000,1,GB/s", "from 0 to 32767"},
+        {"w,1.000,0,1,GB/s", "can be read two ways"},
         {"w,0.5,1,1,GB/s", "src is '0.5'"},
         {"w,0,1,1,Gb/s", "the unit is 'Gb/s'"},
         {"w,0,1,1,us", "use one unit"},
@@ -291,6 +308,8 @@ int main(void)
         IN_SCRATCH(a_kill_between_the_two_replacements_loses_nothing),
         IN_SCRATCH(five_columns_are_enough),
         IN_SCRATCH(a_last_row_with_no_newline_stands_only_if_it_must_be_whole),
+        IN_SCRATCH(whole_numbers_may_have_thousands),
+        IN_SCRATCH(zeros_end_a_lone_file_only_at_its_end),
         IN_SCRATCH(missing_rows_are_never_a_pass),
         IN_SCRATCH(bad_rows_are_refused_with_their_line),
         IN_SCRATCH(a_damaged_run_json_is_refused),

@@ -284,10 +284,12 @@ TEST(a_checkpoint_is_never_complete)
 {
     struct store *store = create("out");
     run->complete = true;
+    run->verdict = json_pack("{ss}", "result", "pass");
     json_object_set_new(mesh->parameters, "finished", json_true());
     assert_true(store_checkpoint(store, run, why));
     store_close(store);
     assert_stored("complete", "false");
+    assert_contains(contents("out/run.json"), "\"result\": \"incomplete\"");
     assert_stored("parameters", "{\"finished\": true}");
 }
 
