@@ -21,6 +21,8 @@ bench_library = static_library(
   'check.c',
 
   # meshbw topo.
+  'topo/describe.c', 'topo/gres_check.c', 'topo/gres_read.c', 'topo/gres_write.c', 'topo/load.c',
+  'topo/machine.c', 'topo/nvlinks.c', 'topo/parts.c', 'topo/show.c', 'topo/sockets.c',
   'topo/topo.c',
 
   # Rank 0: what to measure.

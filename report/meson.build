@@ -16,6 +16,7 @@ report_dep = declare_dependency(
     'cabling.c', 'criteria.c', 'group_list.c', 'groups.c', 'host_match.c', 'hostlist.c',
     'limits.c', 'limits_file.c', 'lines.c', 'table.c', 'topology.c', 'topology_conf.c',
     'topology_tree.c',
+    'slurm_conf.c',
 
     # The verdict.
     'verdict.c', 'verdict_text.c',
