@@ -14,8 +14,8 @@ report_dep = declare_dependency(
 
     # Files that people write.
     'cabling.c', 'criteria.c', 'group_list.c', 'groups.c', 'host_match.c', 'hostlist.c',
-    'limits.c', 'limits_file.c', 'lines.c', 'table.c', 'topology.c', 'topology_conf.c',
-    'topology_tree.c',
+    'limits.c', 'limits_file.c', 'limits_fit.c', 'lines.c', 'table.c', 'table_header.c',
+    'topology.c', 'topology_conf.c', 'topology_tree.c',
     'slurm_conf.c',
 
     # The verdict.
