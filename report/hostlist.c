@@ -38,12 +38,13 @@ static bool count_bracket(const char *item, const char **next, uint64_t *count, 
     *count = *digits = 0;
     do {
         struct range range;
-        *next = read_range(*next + 1, &range);
-        if (!*next)
+        const char *end = read_range(*next + 1, &range);
+        if (!end)
             return explain(why,
                            "'%.80s' has a wrong range; write one like n[01-16,20], with no "
                            "spaces",
                            item);
+        *next = end;
         if (range.first > range.last)
             return explain(why, "'%.80s' has a range that runs backwards", item);
         *count += range.last - range.first + 1;

@@ -75,7 +75,7 @@ static bool at_end(struct statement *statement)
 /* KEY=VALUE or KEY="VALUE", with any spaces around the sign. */
 static bool read_setting(struct statement *statement, char **key, char **value, char why[WHY_BYTES])
 {
-    *key = statement->next;
+    *key = *value = statement->next;
     char *key_end = *key + strcspn(*key, " \t="), *sign = key_end + strspn(key_end, SPACES);
     if (*sign != '=')
         return refuse(statement, why, "'%.80s' is not KEY=VALUE; a list of names has no spaces",

@@ -1,0 +1,64 @@
+"""Limits, topology and cabling files, through `meshbw check`."""
+
+import pytest
+
+from tests.cluster.command import ROOT
+from tests.harness import all_pairs
+from tests.test_check import check, refusal
+
+SAMPLES = ROOT.parent / "shared/samples/slurm"
+TREE = "SwitchName=a Nodes=n[0-3]\nSwitchName=b Nodes=n[4-7]\nSwitchName=top Switches=a,b\n"
+HOSTS = [f"n{i}" for i in range(8)]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(name, text):
+        (tmp_path / name).write_bytes(text.encode())
+        return str(tmp_path / name)
+    return save
+
+
+def cells(hosts=HOSTS, rate=lambda src, dst: 50):
+    """A cells.csv of hosts with one GPU each."""
+    return "test,src,dst,src_host,dst_host,value,src_device,dst_device,transport,path,unit\n" + \
+        "".join(f"mesh_write_ce,{src},{dst},{hosts[src]},{hosts[dst]},{rate(src, dst)},"
+                "gpu0,gpu0,ucx,rdma,GB/s\n" for src, dst in all_pairs(len(hosts)))
+
+
+@pytest.mark.parametrize("limits, message", [
+    ("test,min,maks\nmesh_write,1,2\n", "line 1: unknown column 'maks'"),
+    ("Rack 7\n\ntest,min\nmesh_write,1\nmesh_wirte,1\n", "line 5: the test 'mesh_wirte'"),
+    ("test,path,min\nmesh_write,tcp,1\n", "line 2: the path 'tcp' matches nothing"),
+    ("test,max,unit\nmesh_write,9,us\n", "line 2: the unit does not suit mesh_write_ce"),
+    ("test,min\n\x1b[2J,1\n", "line 2: the test '\\x1b[2J'"),
+])
+def test_wrong_limits_are_refused_with_their_line(save, limits, message):
+    assert f"limits.csv, {message}" in refusal(save("cells.csv", cells()), "--limits",
+                                               save("limits.csv", limits))
+
+
+@pytest.mark.parametrize("name, hosts, stranger", [
+    ("block-12racks", ["srv1101", "SRV1208", "srv6208.example.org"], "srv1109"),
+    ("tree-3level", ["r01-node-c03", "r02-node-c07", "r05-node-c18"], "r02-node-c08"),
+    ("tree-leaves-only", ["clus-n001", "n020", "clus-n080"], "clus-n019"),
+])
+def test_public_topologies_hold_just_their_hosts(save, name, hosts, stranger):
+    topology = SAMPLES / f"topology-{name}.conf"
+    if not topology.exists():
+        pytest.skip("the Slurm samples are not here")
+    check(save("cells.csv", cells(hosts)), 0, "--topology", str(topology))
+    assert f"hosts: {stranger};" in refusal(save("cells.csv", cells([*hosts, stranger])),
+                                            "--topology", str(topology))
+
+
+def test_includes_start_at_the_first_files_folder(save, tmp_path):
+    (tmp_path / "racks").mkdir()
+    run, top = save("cells.csv", cells()), save("topology.conf", "include racks/all\n")
+    save("racks/all", "SwitchName=top Switches=a\nInclude racks/a # leaves\n")
+    save("racks/a", "SwitchName=a Nodes=n[0-7]\n")
+    check(run, 0, "--topology", top)
+    save("racks/a", "\nSwitchName=a Nodes=n[7-0]\n")
+    assert "racks/a, line 2: 'n[7-0]' has a range" in refusal(run, "--topology", top)
+    save("racks/a", "Include racks/a\n")
+    assert "does a file include itself?" in refusal(run, "--topology", top)
