@@ -1,9 +1,12 @@
 """Limits, topology and cabling files, through `meshbw check`."""
 
+import socket
+
 import pytest
 
+from tests.checks import QUICK
 from tests.cluster.command import ROOT
-from tests.harness import all_pairs
+from tests.harness import all_pairs, local_ranks, measure
 from tests.test_check import check, refusal
 
 SAMPLES = ROOT.parent / "shared/samples/slurm"
@@ -62,3 +65,25 @@ def test_includes_start_at_the_first_files_folder(save, tmp_path):
     assert "racks/a, line 2: 'n[7-0]' has a range" in refusal(run, "--topology", top)
     save("racks/a", "Include racks/a\n")
     assert "does a file include itself?" in refusal(run, "--topology", top)
+
+
+def test_a_limit_that_cannot_match_stops_a_run_before_it_measures(save, folder):
+    limits = save("limits.csv", "test,min\nmesh_write,1\nmesh_read,1\n")
+    run = measure([*local_ranks(2), *QUICK, "--limits", limits], folder, status=2)
+    (message,) = run.outcome.messages
+    assert "line 3: the test 'mesh_read' matches nothing" in message
+    assert not folder.exists()
+
+
+def test_a_run_keeps_its_criteria(save, folder):
+    limits = save("limits.csv", "test;max;unit\r\nmesh_write;80000,5;Gb/s\r\n")
+    cabling = save("cabling.csv", f"host,switch,port\n{socket.gethostname()},leaf,7\n")
+    run = measure([*local_ranks(2), *QUICK, "--limits", limits, "--topology", cabling,
+                   "--expect", "hosts=1", "--oversubscription", "3:2"], folder)
+    assert run.json["criteria"] == {
+        "expect": {"hosts": 1}, "oversubscription": 1.5,
+        "limits": {"file": limits, "rows": [
+            {"line": 2, "test": "mesh_write", "unit": "GB/s", "max": 10000.0625}]},
+        "topology": {"file": cabling, "ports": ["switch leaf port 7"] * 2, "groups": [
+            {"name": "leaf", "kind": "switch", "level": 1, "members": [[0, 1]]}]}}
+    check(folder, 0)
