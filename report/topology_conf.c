@@ -5,94 +5,16 @@
 
 #include "report/alloc.h"
 #include "report/hostlist.h"
+#include "report/slurm_conf.h"
 
-enum { MAX_PARTS = 32768, MAX_FILES = 1024, MAX_INCLUDE_DEPTH = 8 };
-static const char SPACES[] = " \t";
+enum { MAX_PARTS = 32768 };
 
 struct reader {
     struct topology_conf *conf;
-    size_t names; /* in all host lists so far */
-    int depth;
+    size_t names;      /* in all host lists so far */
     long printed_size; /* of the last aggregate block that scontrol printed */
     int printed_level;
 };
-
-/* A line, less its comment and with its continuations. */
-struct statement {
-    const char *path;
-    size_t line;
-    char *text, *next;
-};
-
-#define refuse(statement, why, ...)                                                                \
-    explain_line(why, (statement)->path, (statement)->line, __VA_ARGS__)
-
-/* ---- Statements ---- */
-
-/* Appends a line without its comment and escapes. Returns whether a backslash continues it. */
-static bool append_line(const char *text, char **end)
-{
-    for (; *text && *text != '#'; text++) {
-        if (*text == '\\') {
-            const char *after = ++text;
-            after += strspn(after, SPACES);
-            if (!*after || (*after == '#' && after != text))
-                return true;
-        }
-        *(*end)++ = *text;
-    }
-    return false;
-}
-
-static enum read_step read_statement(struct lines *lines, struct statement *statement,
-                                     char why[WHY_BYTES])
-{
-    char *end = statement->next = statement->text;
-    statement->line = 0;
-    for (bool continues = true; continues;) {
-        struct line line;
-        enum read_step step = lines_next(lines, false, &line, why);
-        if (step == READ_END && statement->line)
-            break;
-        if (step != READ_MORE)
-            return step;
-        statement->line = statement->line ? statement->line : line.number;
-        if ((size_t)(end - statement->text) + line.length > MAX_LINE_BYTES)
-            return refuse(statement, why, "the line and its continuations exceed 1 MiB"),
-                   READ_ERROR;
-        continues = append_line(line.text, &end);
-    }
-    *end = '\0';
-    return READ_MORE;
-}
-
-static bool at_end(struct statement *statement)
-{
-    statement->next += strspn(statement->next, SPACES);
-    return !*statement->next;
-}
-
-/* KEY=VALUE or KEY="VALUE", with any spaces around the sign. */
-static bool read_setting(struct statement *statement, char **key, char **value, char why[WHY_BYTES])
-{
-    *key = *value = statement->next;
-    char *key_end = *key + strcspn(*key, " \t="), *sign = key_end + strspn(key_end, SPACES);
-    if (*sign != '=')
-        return refuse(statement, why, "'%.80s' is not KEY=VALUE; a list of names has no spaces",
-                      *key);
-    *key_end = '\0';
-    *value = sign + 1 + strspn(sign + 1, SPACES);
-    bool quoted = **value == '"';
-    *value += quoted;
-    char *end = *value + strcspn(*value, quoted ? "\"" : SPACES);
-    if (quoted && !*end)
-        return refuse(statement, why, "a quote (\") is never closed");
-    statement->next = *end ? end + 1 : end;
-    *end = '\0';
-    return (**value && !strchr(*value, '=')) || refuse(statement, why, "%.80s has no value", *key);
-}
-
-/* ---- Switches and blocks ---- */
 
 static bool read_names(struct reader *reader, const struct statement *statement, const char *key,
                        const char *list, char **out, char why[WHY_BYTES])
@@ -117,9 +39,9 @@ static bool read_settings(struct reader *reader, struct statement *statement,
                           struct topology_part *part, bool aggregate, char why[WHY_BYTES])
 {
     bool is_switch = reader->conf->kind == GROUP_SWITCH, read = true;
-    while (read && !at_end(statement)) {
+    while (read && !statement_at_end(statement)) {
         char *key, *value;
-        if (!read_setting(statement, &key, &value, why))
+        if (!statement_setting(statement, &key, &value, why))
             return false;
         if (!strcasecmp(key, "Nodes"))
             read = read_names(reader, statement, key, value, &part->nodes, why);
@@ -176,15 +98,16 @@ static bool read_block_sizes(struct topology_conf *conf, struct statement *state
         if (blocks > 1)
             conf->aggregates[conf->aggregate_count++] = (uint32_t)blocks;
     }
-    return at_end(statement) ||
+    return statement_at_end(statement) ||
            refuse(statement, why, "'%.80s' follows BlockSizes, whose list has no spaces",
                   statement->next);
 }
 
-static bool read_definition(struct reader *reader, struct statement *statement, char why[WHY_BYTES])
+static bool read_definition(void *data, struct statement *statement, char why[WHY_BYTES])
 {
+    struct reader *reader = data;
     char *key, *value;
-    if (!read_setting(statement, &key, &value, why))
+    if (!statement_setting(statement, &key, &value, why))
         return false;
     if (!strcasecmp(key, "BlockSizes"))
         return read_block_sizes(reader->conf, statement, value, why);
@@ -200,67 +123,13 @@ static bool read_definition(struct reader *reader, struct statement *statement, 
     return part && read_settings(reader, statement, part, aggregate, why);
 }
 
-/* ---- Files ---- */
-
-/* Slurm looks for a relative name in its configuration's folder, whichever file includes it. */
-static struct lines *open_included(const struct reader *reader, struct statement *statement,
-                                   char why[WHY_BYTES])
-{
-    if (reader->depth == MAX_INCLUDE_DEPTH || json_array_size(reader->conf->paths) == MAX_FILES)
-        return refuse(statement, why,
-                      "Include goes deeper than %d files, or past %d in all; does a file include "
-                      "itself?",
-                      MAX_INCLUDE_DEPTH, MAX_FILES),
-               NULL;
-    at_end(statement);
-    const char *name = strsep(&statement->next, SPACES);
-    if (statement->next && !at_end(statement))
-        return refuse(statement, why, "Include takes one file name, with no spaces"), NULL;
-    const char *top = json_string_value(json_array_get(reader->conf->paths, 0));
-    const char *slash = *name == '/' ? NULL : strrchr(top, '/');
-    char *path = format_text("%.*s%s", slash ? (int)(slash - top + 1) : 0, top, name);
-    char cause[WHY_BYTES];
-    struct lines *lines = lines_open(path, cause);
-    if (!lines)
-        refuse(statement, why, "%s", cause);
-    free(path);
-    return lines;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): up to MAX_INCLUDE_DEPTH
-static bool read_file(struct reader *reader, struct lines *lines, char why[WHY_BYTES])
-{
-    json_t *path = json_string_nocheck(lines_path(lines));
-    json_array_append_new(reader->conf->paths, path);
-    struct statement statement = {.path = json_string_value(path),
-                                  .text = allocate(MAX_LINE_BYTES + 1, 1)};
-    enum read_step step;
-    bool read = true;
-    reader->depth++;
-    while (read && (step = read_statement(lines, &statement, why)) == READ_MORE) {
-        if (at_end(&statement))
-            continue;
-        size_t word = strcspn(statement.next, SPACES);
-        if (word == strlen("Include") && !strncasecmp(statement.next, "Include", word)) {
-            statement.next += word;
-            struct lines *included = open_included(reader, &statement, why);
-            read = included && read_file(reader, included, why);
-        } else {
-            read = read_definition(reader, &statement, why);
-        }
-    }
-    reader->depth--;
-    free(statement.text);
-    lines_close(lines);
-    return read && step == READ_END;
-}
-
 bool topology_conf_read(struct lines *lines, struct topology_conf *conf, char why[WHY_BYTES])
 {
     conf->parts = allocate(MAX_PARTS, sizeof *conf->parts);
     conf->by_name = json_object();
     conf->paths = json_array();
-    return read_file(&(struct reader){.conf = conf}, lines, why) &&
+    return slurm_conf_read(lines, conf->paths, read_definition, &(struct reader){.conf = conf},
+                           why) &&
            (conf->count || explain_line(why, json_string_value(json_array_get(conf->paths, 0)), 1,
                                         "the file has no SwitchName or BlockName, and no cables"));
 }
