@@ -1,45 +1,227 @@
 #include "bench/inspect.h"
 
-static const double INSPECT_TIMEOUT = 60; /* seconds */
+#include <math.h>
+#include <stdlib.h>
 
-static void set_fact(json_t *object, const struct fact *fact)
+#include "bench/clock.h"
+#include "report/alloc.h"
+
+/* Seconds. The first question may have to start the vendor's library. */
+static const double FIRST_TIMEOUT = 60, LAST_TIMEOUT = 10;
+/* Seconds: for a job that is just ending, such as a burn test, and between looks at it. */
+static const double BUSY_PATIENCE = 4, BUSY_PAUSE = 0.2;
+
+enum { THE_DEVICE = -1 }; /* in place of a transport */
+
+static const char *const COUNTER_GROUPS[] = {"errors", "counters"};
+
+/* ---- From an inspection to JSON ---- */
+
+static json_t *number_json(double number)
 {
-    json_object_set_new(object, fact->name,
-                        fact->kind == FACT_TEXT ? run_text(fact->text) : json_real(fact->number));
+    if (!isfinite(number))
+        return json_null();
+    bool whole = number == trunc(number) && fabs(number) < 0x1p63;
+    return whole ? json_integer((json_int_t)number) : json_real(number);
 }
 
-static void inspect_all(struct fleet *fleet, struct run *run, int transport)
+/* Adds it, with `make`, if it is missing. */
+static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
 {
-    struct command command = {.envelope.kind = COMMAND_INSPECT, .timeout = INSPECT_TIMEOUT};
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, make());
+    return json_object_get(object, key);
+}
+
+static void record_fact(json_t *sheet, const struct fact *fact)
+{
+    json_t *value = fact->kind == FACT_TEXT ? run_text(fact->text) : number_json(fact->number);
+    if (fact->kind == FACT_TEXT || fact->kind == FACT_NUMBER)
+        json_object_set_new(sheet, fact->name, value);
+    else
+        json_object_set_new(member(sheet, COUNTER_GROUPS[fact->kind == FACT_COUNTER], json_object),
+                            fact->name, json_pack("{so}", "before", value));
+}
+
+static bool same_member(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static void record_rating(json_t *ratings, const struct rating *rating)
+{
+    json_t *entry = allocated(
+        json_pack("{so so so so so sI so}", "path", run_text(rating->path), "engine",
+                  run_text(rating->engine), "limit", number_json(rating->limit), "expected",
+                  number_json(rating->expected), "floor", number_json(rating->floor), "least_bytes",
+                  (json_int_t)rating->least_bytes, "basis", run_text(rating->basis)));
+    for (size_t i = json_array_size(ratings); i-- > 0;)
+        if (same_member(json_array_get(ratings, i), entry, "path") &&
+            same_member(json_array_get(ratings, i), entry, "engine"))
+            json_array_remove(ratings, i);
+    json_array_append_new(ratings, entry);
+}
+
+/* It replaces what the sheet has under the same names. */
+static void record(json_t *sheet, const struct inspection *inspection)
+{
+    for (int i = 0; i < inspection->fact_count; i++)
+        record_fact(sheet, &inspection->facts[i]);
+    for (int i = 0; i < inspection->rating_count; i++)
+        record_rating(member(sheet, "ratings", json_array), &inspection->ratings[i]);
+}
+
+/* ---- Asking ---- */
+
+static void ask(struct fleet *fleet, int endpoint, int transport, double timeout)
+{
+    const struct endpoint *at = &fleet->placement.endpoints[endpoint];
+    if (transport == THE_DEVICE && at->device.kind == MEMORY_HOST)
+        return;
+    struct command command = {.envelope.kind = COMMAND_INSPECT, .timeout = timeout};
     command.envelope.bytes = BYTES_THROUGH(&command, inspect);
-    for (int i = 0; i < fleet->placement.endpoint_count; i++) {
-        const struct endpoint *at = &fleet->placement.endpoints[i];
-        command.inspect = (struct inspect_order){.transport = transport, .device = at->device};
-        if (at->survey->device_count)
-            memcpy(command.inspect.memory_plugin, at->survey->memory_plugin, PLUGIN_NAME_BYTES);
-        if (fleet->workers[i].state == WORKER_READY)
-            fleet_send(fleet, i, &command);
-    }
+    command.inspect = (struct inspect_order){.transport = transport, .device = at->device};
+    memcpy(command.inspect.memory_plugin, at->survey->memory_plugin, PLUGIN_NAME_BYTES);
+    fleet_send(fleet, endpoint, &command);
+}
+
+/* `sheets` are by endpoint. A dead worker's device can still be asked, by a new process. */
+static void gather(struct fleet *fleet, int transport, double timeout, json_t *const sheets[])
+{
+    for (int i = 0; i < fleet->placement.endpoint_count && !fleet_is_broken(fleet); i++)
+        if (transport == THE_DEVICE || fleet->workers[i].state == WORKER_READY)
+            ask(fleet, i, transport, timeout);
     for (const struct reply *reply; (reply = fleet_receive(fleet));)
-        for (int i = 0; !reply->failed && i < reply->inspection.fact_count; i++)
-            set_fact(run->endpoints[reply->envelope.endpoint].about, &reply->inspection.facts[i]);
+        if (!reply->failed)
+            record(sheets[reply->envelope.endpoint], &reply->inspection);
+}
+
+/* The best transport comes last, so that its facts stand. */
+static void gather_transports(struct fleet *fleet, double timeout, json_t *const sheets[])
+{
+    for (int i = fleet->transport_count - 1; i >= 0; i--)
+        if (fleet->buffers.used[i] && fleet->transports[i].plugin->transport->inspect)
+            gather(fleet, i, timeout, sheets);
+}
+
+/* ---- Before the run ---- */
+
+/* Asks the devices that are marked busy, and marks those that still are. Returns how many. */
+static int look_at_devices(struct fleet *fleet, struct run *run, bool first_time)
+{
+    for (int i = 0; i < fleet->placement.endpoint_count; i++) {
+        bool was_busy = json_object_del(run->endpoints[i].about, "busy") == 0;
+        if (first_time || was_busy)
+            ask(fleet, i, THE_DEVICE, FIRST_TIMEOUT);
+    }
+    int busy_count = 0;
+    for (const struct reply *reply; (reply = fleet_receive(fleet));) {
+        int endpoint = reply->envelope.endpoint;
+        /* It had opened nothing, so the next command starts its equal. */
+        if (reply->lost)
+            fleet->workers[endpoint].state = WORKER_READY;
+        if (reply->failed)
+            continue;
+        bool busy = *reply->inspection.busy;
+        busy_count += busy;
+        if (busy)
+            json_object_set_new(run->endpoints[endpoint].about, "busy",
+                                run_text(reply->inspection.busy));
+        /* The clocks and throttling of a job that is waited for say nothing of this run. */
+        if (!busy || fleet->options->force)
+            record(run->endpoints[endpoint].about, &reply->inspection);
+    }
+    return busy_count;
+}
+
+/* As many as fit, and how many more there are. */
+static void name_busy_devices(const struct run *run, int count, char *out, size_t size)
+{
+    const size_t tail = sizeof " and 2147483647 more";
+    size_t used = 0;
+    *out = '\0';
+    for (uint32_t i = 0; i < run->endpoint_count && count; i++) {
+        const struct run_endpoint *endpoint = &run->endpoints[i];
+        const char *user = json_string_value(json_object_get(endpoint->about, "busy"));
+        if (!user)
+            continue;
+        size_t room = size - tail - used;
+        size_t length = snprintf(out + used, room, "%s%s %s (%s)", used ? ", " : "", endpoint->host,
+                                 endpoint->device, user);
+        if (length >= room && used)
+            break;
+        used += length < room ? length : room - 1;
+        count--;
+    }
+    out[used] = '\0';
+    if (count)
+        snprintf(out + used, size - used, " and %d more", count);
 }
 
 bool inspect_devices(struct fleet *fleet, struct run *run, struct error *error)
 {
-    (void)error;
-    inspect_all(fleet, run, -1);
+    int busy_count = look_at_devices(fleet, run, true);
+    double deadline = clock_now() + (fleet->options->force ? 0 : BUSY_PATIENCE);
+    while (busy_count && clock_now() < deadline && !fleet_is_broken(fleet)) {
+        struct timespec pause = clock_span(BUSY_PAUSE);
+        nanosleep(&pause, NULL);
+        busy_count = look_at_devices(fleet, run, false);
+    }
+    if (fleet_is_broken(fleet))
+        return fail(error, ERROR_FAILED, "%s", fleet->fatal.text);
+    if (!busy_count)
+        return true;
+
+    char names[176];
+    name_busy_devices(run, busy_count, names, sizeof names);
+    if (!fleet->options->force)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "another job is using %s; wait for it to end, or pass --force", names);
+    run_note(run, "another job was using %s, so figures there may be low", names);
     return true;
 }
 
 void inspect_transports(struct fleet *fleet, struct run *run)
 {
-    for (int i = 0; i < fleet->transport_count; i++)
-        if (fleet->buffers.used[i])
-            inspect_all(fleet, run, i);
+    json_t **sheets = allocate(run->endpoint_count, sizeof(json_t *));
+    for (uint32_t i = 0; i < run->endpoint_count; i++)
+        sheets[i] = run->endpoints[i].about;
+    gather_transports(fleet, FIRST_TIMEOUT, sheets);
+    free(sheets);
+    fleet_revive(fleet);
+}
+
+/* ---- After it ---- */
+
+/* Uses up `now`. A fact that is gone is left alone: the hardware may just not have answered. */
+static void record_changes(json_t *about, json_t *now)
+{
+    const char *name;
+    json_t *value;
+    for (size_t i = 0; i < sizeof COUNTER_GROUPS / sizeof *COUNTER_GROUPS; i++) {
+        json_t *counters = json_object_get(about, COUNTER_GROUPS[i]);
+        json_t *latest = json_object_get(now, COUNTER_GROUPS[i]);
+        json_object_foreach(latest, name, value) json_object_set(
+            json_object_get(counters, name), "after", json_object_get(value, "before"));
+        json_object_del(now, COUNTER_GROUPS[i]);
+    }
+    json_object_del(now, "ratings");
+    json_object_del(about, "afterwards");
+    json_object_foreach(now, name, value) if (!same_member(about, now, name))
+        json_object_set(member(about, "afterwards", json_object), name, value);
+    json_decref(now);
 }
 
 void inspect_afterwards(struct fleet *fleet, struct run *run)
 {
-    (void)fleet, (void)run;
+    if (fleet_is_broken(fleet))
+        return;
+    json_t **sheets = allocate(run->endpoint_count, sizeof(json_t *));
+    for (uint32_t i = 0; i < run->endpoint_count; i++)
+        sheets[i] = allocated(json_object());
+    gather(fleet, THE_DEVICE, LAST_TIMEOUT, sheets);
+    gather_transports(fleet, LAST_TIMEOUT, sheets);
+    for (uint32_t i = 0; i < run->endpoint_count; i++)
+        record_changes(run->endpoints[i].about, sheets[i]);
+    free(sheets);
 }

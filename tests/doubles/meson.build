@@ -18,7 +18,12 @@ double_cuda = shared_library(
   link_with: double_world,
   dependencies: [cuda_headers_dep, math_dep, threads_dep],
 )
-double_nvml = shared_library('nvidia-ml', 'cuda/nvml.c', soversion: '1', link_with: double_world)
+double_nvml = shared_library(
+  'nvidia-ml',
+  'cuda/nvml.c', 'cuda/nvml_health.c', 'cuda/nvml_links.c',
+  soversion: '1',
+  link_with: double_world,
+)
 double_libraries = [double_cuda, double_nvml, double_hostname]
 double_runner = find_program('run')
 double_environment = {'MESHBW_BUILD': meson.project_build_root()}

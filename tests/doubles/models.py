@@ -4,7 +4,7 @@ import csv
 import random
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import TextIO
 
 MIB = 1 << 20
@@ -31,6 +31,11 @@ class Model:
     multinode: bool
     pcie_generation: int
     c2c_links: int  # to the host, in place of PCIe
+    link_mbps: int  # of one NVLink, as NVML states it
+    cores: int
+    sm_mhz: int
+    memory_mhz: int
+    memory_bus_bits: int
     read: tuple[float, float]
     write: tuple[float, float]
     host_to_device: tuple[float, float]
@@ -41,33 +46,40 @@ class Model:
     host_load_ns: float
     local_load_ns: float
     cached_load_ns: float
+    direct: bool = False  # NVLinks join the GPUs with no switch
 
 
 MODELS = {
     "hgx8": Model(
         gpu_name="H100 (modelled)", hosts=1, gpus_per_host=8, capability=(9, 0),
         memory_mib=81559, l2_mib=50, nvlinks=18, multinode=False, pcie_generation=5, c2c_links=0,
+        link_mbps=26562, cores=16896, sm_mhz=1980, memory_mhz=2619, memory_bus_bits=5120,
         read=(395, 343), write=(397, 350), host_to_device=(55, 38), device_to_host=(57, 50),
         local=(1400, 1300), cached=(3500, 3300),
         peer_load_ns=827, host_load_ns=1200, local_load_ns=400, cached_load_ns=150),
     "nvl72": Model(
         gpu_name="GB200 (modelled)", hosts=18, gpus_per_host=4, capability=(10, 0),
         memory_mib=189471, l2_mib=126, nvlinks=18, multinode=True, pcie_generation=4, c2c_links=5,
+        link_mbps=53125, cores=19456, sm_mhz=2062, memory_mhz=3996, memory_bus_bits=7936,
         read=(798, 740), write=(775, 717), host_to_device=(201, 185), device_to_host=(193, 177),
         local=(3200, 3000), cached=(8000, 7500),
         peer_load_ns=1727, host_load_ns=586, local_load_ns=420, cached_load_ns=160),
     "pcie4": Model(
         gpu_name="A100 PCIe (modelled)", hosts=1, gpus_per_host=4, capability=(8, 0),
         memory_mib=40960, l2_mib=40, nvlinks=0, multinode=False, pcie_generation=4, c2c_links=0,
+        link_mbps=0, cores=6912, sm_mhz=1410, memory_mhz=1215, memory_bus_bits=5120,
         read=(22, 19), write=(24, 21), host_to_device=(25, 23), device_to_host=(26, 24),
         local=(680, 640), cached=(1900, 1800),
         peer_load_ns=1900, host_load_ns=1300, local_load_ns=450, cached_load_ns=170),
 }
+MODELS["direct4"] = replace(MODELS["pcie4"], gpu_name="A100 SXM (modelled)", nvlinks=12,
+                            link_mbps=25000, direct=True, read=(92, 76), write=(93, 78))
 
 LINK_FAULTS = ("corrupt", "drop", "stale", "hang", "error", "misplace", "wrong-peer")
 # In the order of enum link_fault in world.h.
 LINK_STATES = ("healthy", *LINK_FAULTS, "corrupt-once")
-GPU_FLAGS = ("no-context", "exclusive", "missing", "throttle", "link-errors", "unregistered")
+GPU_FLAGS = ("no-context", "exclusive", "missing", "throttle", "link-errors", "unregistered",
+             "hidden-users")
 FAULT_FORMS = ", ".join([
     "slow-link:SRC:DST:FACTOR", "slow-sender:GPU:FACTOR", "slow-receiver:GPU:FACTOR",
     "slow-fabric:FACTOR", "fade:GPU:FACTOR:SECONDS", "uplink:FIRST:LAST:GBPS",
@@ -187,6 +199,8 @@ class Cluster:
             case ["lost", transfers]:
                 health.lost_after = amount(transfers)
             case ["lost-links", count]:
+                if self.model.direct:
+                    raise ValueError("it needs a model with switches")
                 health.lost_links = fewer_than(self.model.nvlinks, count)
             case ["pcie-width", lanes]:
                 health.pcie_width = fewer_than(PCIE_LANES, lanes)
@@ -274,7 +288,9 @@ def write_world(cluster: Cluster, out: TextIO) -> None:
     print(model.gpu_name, file=out)
     print(len(cluster.gpus), cluster.gpus_per_host, *model.capability, model.memory_mib * MIB,
           model.l2_mib * MIB, model.nvlinks, int(model.multinode), int(cluster.imex),
-          model.pcie_generation, model.c2c_links, COPY_OVERHEAD_NS, *cluster.uplink, file=out)
+          model.pcie_generation, model.c2c_links, int(model.direct), model.link_mbps, model.cores,
+          model.sm_mhz, model.memory_mhz, model.memory_bus_bits, COPY_OVERHEAD_NS, *cluster.uplink,
+          file=out)
     print(*model.read, model.peer_load_ns, file=out)
     print(*model.write, model.peer_load_ns, file=out)
     print(*model.host_to_device, model.host_load_ns, file=out)

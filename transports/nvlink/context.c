@@ -10,8 +10,10 @@ extern const unsigned char gpu_fatbin[];
 
 static bool find_gpu(struct context *context, const struct device *device, struct error *error)
 {
-    context->visible_count = inventory_list(context->visible, error);
-    if (context->visible_count < 0)
+    int broken;
+    context->visible_count = inventory_list(context->visible, &broken, error);
+    /* It was listed before, so to find no GPU now is a fault too. */
+    if (context->visible_count < 0 && error->kind != ERROR_UNSUPPORTED)
         return false;
     for (int i = 0; i < context->visible_count; i++) {
         if (strcmp(context->visible[i].device.uuid, device->uuid) == 0) {
@@ -19,7 +21,7 @@ static bool find_gpu(struct context *context, const struct device *device, struc
             return true;
         }
     }
-    return fail(error, ERROR_FAILED, "%s (%s) is no longer visible", device->name, device->uuid);
+    return fail(error, ERROR_FAILED, "CUDA does not list the GPU: it " LOST_GPU_TEXT);
 }
 
 /* The primary context, because that is where UCX and MPI expect a buffer to live. */

@@ -5,31 +5,49 @@
 
 enum { UUID_PREFIX_LENGTH = sizeof "GPU-" - 1 };
 
-/* As nvidia-smi writes it. */
-static void format_uuid(struct visible_gpu *gpu)
+char *inventory_format_uuid(char *text, const unsigned char bytes[NVML_GPU_FABRIC_UUID_LEN])
 {
-    char *text = stpcpy(gpu->device.uuid, gpu->mig ? "MIG" : "GPU");
-    for (size_t i = 0; i < sizeof gpu->uuid.bytes; i++) {
-        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-        text += snprintf(text, sizeof "-00", "%s%02x", starts_group ? "-" : "",
-                         (unsigned char)gpu->uuid.bytes[i]);
+    for (size_t i = 0; i < NVML_GPU_FABRIC_UUID_LEN; i++) {
+        bool starts_group = i == 4 || i == 6 || i == 8 || i == 10;
+        text += snprintf(text, sizeof "-00", "%s%02x", starts_group ? "-" : "", bytes[i]);
     }
+    return text;
 }
 
-/* CUDA's ordinals follow CUDA_VISIBLE_DEVICES, so names come from NVML's index or the UUID. */
-static void identify(struct visible_gpu *gpu)
+static void format_uuid(struct visible_gpu *gpu)
+{
+    inventory_format_uuid(stpcpy(gpu->device.uuid, gpu->mig ? "MIG-" : "GPU-"),
+                          (const unsigned char *)gpu->uuid.bytes);
+}
+
+int inventory_board(const char *pci, nvmlDevice_t *board,
+                    char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE])
+{
+    const struct nvml_api *nvml = nvml_load();
+    int status =
+        nvml ? nvml->nvmlDeviceGetHandleByPciBusId_v2(pci, board) : NVML_ERROR_FUNCTION_NOT_FOUND;
+    return status == NVML_SUCCESS
+               ? nvml->nvmlDeviceGetUUID(*board, uuid, NVML_DEVICE_UUID_V2_BUFFER_SIZE)
+               : status;
+}
+
+/*
+ * CUDA's ordinals follow CUDA_VISIBLE_DEVICES, so names come from NVML's index or the UUID.
+ * False for a GPU that is lost.
+ */
+static bool identify(struct visible_gpu *gpu)
 {
     struct device *device = &gpu->device;
     format_uuid(gpu);
     const char *digits = device->uuid + UUID_PREFIX_LENGTH;
 
-    const struct nvml_api *nvml = nvml_load();
     nvmlDevice_t board = NULL;
     unsigned index = 0;
     char board_uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
-    if (!nvml || nvml->nvmlDeviceGetHandleByPciBusId_v2(device->pci, &board) != NVML_SUCCESS ||
-        nvml->nvmlDeviceGetIndex(board, &index) != NVML_SUCCESS ||
-        nvml->nvmlDeviceGetUUID(board, board_uuid, sizeof board_uuid) != NVML_SUCCESS) {
+    int status = inventory_board(device->pci, &board, board_uuid);
+    if (status == NVML_ERROR_GPU_IS_LOST)
+        return false;
+    if (status != NVML_SUCCESS || nvml_load()->nvmlDeviceGetIndex(board, &index) != NVML_SUCCESS) {
         snprintf(device->name, sizeof device->name, "gpu-%.8s", digits);
     } else if (strcmp(board_uuid, device->uuid) != 0) {
         /* CUDA gives a MIG instance its own UUID, and the PCI address of the whole GPU. */
@@ -40,6 +58,7 @@ static void identify(struct visible_gpu *gpu)
         gpu->nvml = board;
         snprintf(device->name, sizeof device->name, "gpu%u", index);
     }
+    return true;
 }
 
 static bool read_driver_version(struct device *device, struct error *error)
@@ -59,7 +78,7 @@ static bool read_driver_version(struct device *device, struct error *error)
 }
 
 /* An eighth of the memory at most, which leaves room for every buffer and for a second rank. */
-static uint64_t default_buffer_bytes(uint64_t memory_bytes)
+uint64_t inventory_default_buffer(uint64_t memory_bytes)
 {
     uint64_t bytes = 512U << 20;
     while (bytes > memory_bytes / 8)
@@ -83,14 +102,16 @@ static bool describe(int ordinal, struct visible_gpu *gpu, struct error *error)
         *c = (char)tolower((unsigned char)*c); /* as sysfs has it */
     device->memory_bytes = memory_bytes;
     device->cache_bytes = cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    device->default_buffer_bytes = default_buffer_bytes(memory_bytes);
-    identify(gpu);
+    device->default_buffer_bytes = inventory_default_buffer(memory_bytes);
+    if (!identify(gpu))
+        return fail(error, ERROR_FAILED, "the GPU at %s " LOST_GPU_TEXT, device->pci);
     return read_driver_version(device, error);
 }
 
-int inventory_list(struct visible_gpu out[MAX_DEVICES], struct error *error)
+int inventory_list(struct visible_gpu out[MAX_DEVICES], int *broken, struct error *error)
 {
     int count = 0;
+    *broken = 0;
     if (!cuda_load(error) || !CUDA_CALL(error, cuDeviceGetCount, &count))
         return -1;
     if (count < 1) {
@@ -103,9 +124,8 @@ int inventory_list(struct visible_gpu out[MAX_DEVICES], struct error *error)
         return -1;
     }
     for (int i = 0; i < count; i++)
-        if (!describe(i, &out[i], error))
-            return -1;
-    return count;
+        *broken += !describe(i, &out[i - *broken], error);
+    return *broken < count ? count - *broken : -1;
 }
 
 bool inventory_link(const struct visible_gpu *from, const struct visible_gpu *to, enum link *out,
@@ -127,17 +147,11 @@ bool inventory_link(const struct visible_gpu *from, const struct visible_gpu *to
     return true;
 }
 
-struct domain inventory_domain(const struct visible_gpu *gpu)
+struct domain inventory_fabric(nvmlDevice_t board)
 {
-    const struct nvml_api *nvml = nvml_load();
     struct nvml_fabric_info info = {.version = NVML_FABRIC_INFO_VERSION};
-    bool can_ask = gpu->nvml && nvml->nvmlDeviceGetGpuFabricInfoV;
-    int result =
-        can_ask ? nvml->nvmlDeviceGetGpuFabricInfoV(gpu->nvml, &info) : NVML_ERROR_NOT_SUPPORTED;
-    /* Only Hopper and later can have a fabric. */
-    bool may_have_fabric =
-        !gpu->mig && cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
-    if (can_ask ? result != NVML_SUCCESS && result != NVML_ERROR_NOT_SUPPORTED : may_have_fabric)
+    int result = NVML_CALL(nvmlDeviceGetGpuFabricInfoV, board, &info);
+    if (result != NVML_SUCCESS && result != NVML_ERROR_NOT_SUPPORTED)
         return (struct domain){.state = DOMAIN_UNKNOWN};
     if (result != NVML_SUCCESS || info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED)
         return (struct domain){.state = DOMAIN_NONE};
@@ -151,4 +165,12 @@ struct domain inventory_domain(const struct visible_gpu *gpu)
         memcpy(domain.cluster_uuid, info.cluster_uuid, sizeof domain.cluster_uuid);
     }
     return domain;
+}
+
+struct domain inventory_domain(const struct visible_gpu *gpu)
+{
+    /* Only Hopper and later can have a fabric. */
+    if (gpu->mig || cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 9)
+        return (struct domain){.state = DOMAIN_NONE};
+    return gpu->nvml ? inventory_fabric(gpu->nvml) : (struct domain){.state = DOMAIN_UNKNOWN};
 }

@@ -38,12 +38,25 @@ struct domain {
     unsigned char cluster_uuid[NVML_GPU_FABRIC_UUID_LEN];
 };
 
-/* The number of GPUs, at least 1, or -1. */
-int inventory_list(struct visible_gpu out[MAX_DEVICES], struct error *error);
+#define LOST_GPU_TEXT "has fallen off the bus or needs a reset; look for an Xid in the kernel log"
+
+/* The number of working GPUs, at least 1, or -1. It leaves out `broken` more, and `error` says why.
+ */
+int inventory_list(struct visible_gpu out[MAX_DEVICES], int *broken, struct error *error);
+uint64_t inventory_default_buffer(uint64_t memory_bytes);
 
 bool inventory_link(const struct visible_gpu *from, const struct visible_gpu *to, enum link *out,
                     struct error *error);
 
 struct domain inventory_domain(const struct visible_gpu *gpu);
+
+/* ---- These do not need CUDA ---- */
+
+/* The whole GPU at a PCI address. Returns NVML's status. */
+int inventory_board(const char *pci, nvmlDevice_t *board,
+                    char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE]);
+struct domain inventory_fabric(nvmlDevice_t board);
+/* As nvidia-smi writes it, in 36 characters. Returns the end of the text. */
+char *inventory_format_uuid(char *text, const unsigned char bytes[NVML_GPU_FABRIC_UUID_LEN]);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "transports/nvlink/health.h"
+#include "transports/nvlink/lost.h"
 #include "transports/nvlink/mapping.h"
 
 struct allocation {
@@ -22,10 +24,17 @@ const struct context *memory_context(const void *instance)
 static int memory_list(struct device out[MAX_DEVICES], struct error *error)
 {
     struct visible_gpu visible[MAX_DEVICES];
-    int count = inventory_list(visible, error);
-    for (int i = 0; i < count; i++)
+    int broken, working = inventory_list(visible, &broken, error);
+    if (working < 0) {
+        if (error->kind == ERROR_UNSUPPORTED && lost_gpus_append(out, 0))
+            fail(error, ERROR_FAILED, "%s " LOST_GPU_TEXT, out->name);
+        return -1;
+    }
+    for (int i = 0; i < working; i++)
         out[i] = visible[i].device;
-    return count;
+    int count = lost_gpus_append(out, working);
+    /* A broken GPU that NVML cannot name must not just vanish. */
+    return count >= working + broken ? count : -1;
 }
 
 static void memory_close(void *instance)
@@ -111,6 +120,7 @@ static bool memory_check(void *instance, const void *address, size_t bytes, uint
 
 const struct memory_ops nvlink_memory = {
     .list = memory_list,
+    .inspect = health_inspect,
     .open = memory_open,
     .alloc = memory_alloc,
     .fill = memory_fill,

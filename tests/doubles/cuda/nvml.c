@@ -1,24 +1,9 @@
-/*
- * The NVML double. It sees every GPU of the host, whatever CUDA_VISIBLE_DEVICES says. Its
- * declarations follow nvml.h, apart from the plugin's, so that a mistake in either shows.
- */
+/* The NVML double. It sees every GPU of the host, whatever CUDA_VISIBLE_DEVICES says. */
+#include "nvml.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "world.h"
-
-enum status {
-    SUCCESS = 0,
-    UNINITIALIZED = 1,
-    INVALID_ARGUMENT = 2,
-    NOT_SUPPORTED = 3,
-    NOT_FOUND = 6,
-    INSUFFICIENT_SIZE = 7,
-    DRIVER_NOT_LOADED = 9,
-    GPU_IS_LOST = 15,
-    ARGUMENT_VERSION_MISMATCH = 25,
-};
 
 enum {
     P2P_INDEX_NVLINK = 2,
@@ -39,15 +24,11 @@ struct fabric_info_v2 {
     unsigned health_mask;
 };
 
-struct device {
-    int gpu;
-};
-
 static struct device devices[MAX_GPUS]; /* by index on this host */
 static int device_count;
 static bool initialized;
 
-#define ENTER(arguments_are_valid)                                                                 \
+#define ENTER_SYSTEM(arguments_are_valid)                                                          \
     if (!initialized)                                                                              \
         return UNINITIALIZED;                                                                      \
     if (!(arguments_are_valid))                                                                    \
@@ -58,7 +39,13 @@ static bool is_device(const struct device *device)
     return (uintptr_t)device - (uintptr_t)devices < device_count * sizeof *devices;
 }
 
-static enum status give_text(const char *text, char *out, unsigned length)
+enum status nvml_enter(const struct device *device, bool arguments_are_valid)
+{
+    ENTER_SYSTEM(is_device(device) && arguments_are_valid);
+    return gpu_is_lost(device->gpu) ? GPU_IS_LOST : SUCCESS;
+}
+
+enum status give_text(const char *text, char *out, unsigned length)
 {
     if (strlen(text) >= length)
         return INSUFFICIENT_SIZE;
@@ -80,13 +67,13 @@ enum status nvmlInit_v2(void)
 
 enum status nvmlSystemGetDriverVersion(char *version, unsigned length)
 {
-    ENTER(version);
+    ENTER_SYSTEM(version);
     return give_text("580.0-modelled", version, length);
 }
 
 enum status nvmlDeviceGetHandleByPciBusId_v2(const char *pci, struct device **device)
 {
-    ENTER(pci && device && strchr(pci, ':'));
+    ENTER_SYSTEM(pci && device && strchr(pci, ':'));
     char *rest;
     unsigned long domain = strtoul(pci, &rest, 16);
     long bus = *rest == ':' ? strtol(rest + 1, &rest, 16) : -1;
@@ -99,16 +86,30 @@ enum status nvmlDeviceGetHandleByPciBusId_v2(const char *pci, struct device **de
     return NOT_FOUND;
 }
 
+enum status nvmlDeviceGetCount_v2(unsigned *count)
+{
+    ENTER_SYSTEM(count);
+    *count = device_count;
+    return SUCCESS;
+}
+
+enum status nvmlDeviceGetHandleByIndex_v2(unsigned index, struct device **device)
+{
+    ENTER_SYSTEM(index < (unsigned)device_count && device);
+    *device = &devices[index];
+    return gpu_is_lost(devices[index].gpu) ? GPU_IS_LOST : SUCCESS;
+}
+
 enum status nvmlDeviceGetIndex(const struct device *device, unsigned *index)
 {
-    ENTER(is_device(device) && index);
+    ENTER(device, index);
     *index = (unsigned)(device - devices);
     return SUCCESS;
 }
 
 enum status nvmlDeviceGetUUID(const struct device *device, char *uuid, unsigned length)
 {
-    ENTER(is_device(device) && uuid);
+    ENTER(device, uuid);
     char text[UUID_TEXT_BYTES];
     gpu_uuid_text(device->gpu, text);
     return give_text(text, uuid, length);
@@ -117,17 +118,18 @@ enum status nvmlDeviceGetUUID(const struct device *device, char *uuid, unsigned 
 enum status nvmlDeviceGetP2PStatus(const struct device *first, const struct device *second,
                                    unsigned capability, int *status)
 {
-    ENTER(is_device(first) && is_device(second) && capability < P2P_INDEX_UNKNOWN && status);
+    ENTER(second, true);
+    ENTER(first, capability < P2P_INDEX_UNKNOWN && status);
     *status = capability == P2P_INDEX_NVLINK && !world.nvlinks ? P2P_NOT_SUPPORTED : P2P_OK;
     return SUCCESS;
 }
 
 enum status nvmlDeviceGetGpuFabricInfoV(const struct device *device, struct fabric_info_v2 *info)
 {
-    ENTER(is_device(device) && info);
+    ENTER(device, info);
     if (info->version != (sizeof *info | 2U << 24))
         return ARGUMENT_VERSION_MISMATCH;
-    if (!world.nvlinks)
+    if (!world.nvlinks || world.direct)
         return NOT_SUPPORTED;
     /* A board whose switches reach no other host registers too, with a UUID of zeroes. */
     *info = (struct fabric_info_v2){.version = info->version, .state = FABRIC_COMPLETED};

@@ -38,6 +38,12 @@ static void read_machine(FILE *file)
     world.imex = number(file) != 0 && world.multinode;
     world.pcie_generation = (int)number(file);
     world.c2c_links = (int)number(file);
+    world.direct = number(file) != 0;
+    world.link_mbps = (int)number(file);
+    world.cores = (int)number(file);
+    world.sm_mhz = (int)number(file);
+    world.memory_mhz = (int)number(file);
+    world.memory_bus_bits = (int)number(file);
     world.copy_overhead_ns = number(file);
     world.uplink_first = (int)number(file);
     world.uplink_last = (int)number(file);
@@ -187,6 +193,16 @@ uint64_t gpu_free_bytes(int gpu)
         if (is_alive(tenants[i].pid))
             bytes -= tenants[i].bytes;
     return bytes > 0 ? (uint64_t)bytes : 0;
+}
+
+int gpu_tenants(int gpu, int pids[MAX_TENANTS])
+{
+    const struct tenant *tenants = world.shared->tenants[gpu];
+    int count = 0;
+    for (int i = 0; i < MAX_TENANTS; i++)
+        if (tenants[i].bytes > 0 && is_alive(tenants[i].pid))
+            pids[count++] = tenants[i].pid;
+    return count;
 }
 
 bool gpu_take_memory(int gpu, uint64_t bytes)

@@ -48,6 +48,7 @@ enum gpu_flag {
     GPU_THROTTLED = 1 << 3,
     GPU_LINK_ERRORS = 1 << 4,
     GPU_UNREGISTERED = 1 << 5,
+    GPU_HIDDEN_USERS = 1 << 6,
 };
 
 struct route_speed {
@@ -101,6 +102,8 @@ struct world {
     int gpus, gpus_per_host, major, minor, nvlinks, pcie_generation, c2c_links;
     uint64_t memory_bytes, l2_bytes;
     bool multinode, imex;
+    bool direct; /* NVLinks go straight to the other GPUs, in turn */
+    int link_mbps, cores, sm_mhz, memory_mhz, memory_bus_bits;
     double copy_overhead_ns;
     int uplink_first, uplink_last;
     double uplink_bytes_per_ns;
@@ -158,6 +161,8 @@ void gpu_uuid_text(int gpu, char out[UUID_TEXT_BYTES]);
 
 /* Memory returns to the GPU when the process that holds it dies. */
 uint64_t gpu_free_bytes(int gpu);
+/* Returns how many processes hold its memory. */
+int gpu_tenants(int gpu, int pids[MAX_TENANTS]);
 bool gpu_take_memory(int gpu, uint64_t bytes);
 void gpu_return_memory(int gpu, uint64_t bytes);
 
