@@ -6,6 +6,7 @@
 
 #include "kernels/cpu.h"
 #include "kernels/pattern.h"
+#include "tests/gpu/inspection.h"
 #include "tests/gpu/outcome.h"
 #include "tests/gpu/reference.h"
 
@@ -23,6 +24,7 @@ struct part {
     const char *name;
     struct flow flow;
     const struct buffer *send, *receive;
+    const char *path; /* as ratings name it */
 };
 
 /* The ends of a pair count alike, so they agree on every key. */
@@ -245,8 +247,10 @@ static void check_whole_buffer(struct end *end, const struct part *part)
         outcome(pass_if(found.words == 1 && found.first_offset == planted),
                 "%zu MiB with 1 word spoiled: %" PRIu64 " found wrong", bytes >> 20, found.words);
     }
-    if (flow.drives)
+    if (flow.drives) {
         report_rate(end, part, rate, route.detail);
+        inspection_judge(end->inspection, part->path, end->ops->engines[flow.engine], bytes, rate);
+    }
 }
 
 static void check_engines(struct end *end, const char *subject, struct part part)
@@ -299,15 +303,21 @@ void check_alone(struct end *end)
     check_memory(end);
 
     const struct part parts[] = {
-        {"local", {.span = SPAN_LOCAL, .drives = true}, &end->device.send, &end->device.receive},
+        {"local",
+         {.span = SPAN_LOCAL, .drives = true},
+         &end->device.send,
+         &end->device.receive,
+         "local"},
         {"from host",
          {.span = SPAN_HOST_TO_DEVICE, .drives = true},
          &end->host.send,
-         &end->device.receive},
+         &end->device.receive,
+         "host"},
         {"to host",
          {.span = SPAN_DEVICE_TO_HOST, .drives = true},
          &end->device.send,
-         &end->host.receive},
+         &end->host.receive,
+         "host"},
     };
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         check_engines(end, name, parts[i]);
@@ -327,6 +337,7 @@ static struct part peer_part(struct end *end, const char *name, enum operation o
                  .peer = &end->peer},
         .send = sends ? &end->device.send : NULL,
         .receive = sends ? NULL : &end->device.receive,
+        .path = end->path.class_name,
     };
 }
 
@@ -358,8 +369,7 @@ static void check_duplex(struct end *end, enum operation operation, int engine)
 void check_pair(struct end *end)
 {
     bool first = end->site.id == 0;
-    struct path path;
-    enum path_answer answer = end_connect(end, &path);
+    enum path_answer answer = end_connect(end, &end->path);
     const struct device *src = first ? &end->site.device : &end->peer.site.device;
     const struct device *dst = first ? &end->peer.site.device : &end->site.device;
     if (answer != PATH_FOUND) {
@@ -369,8 +379,8 @@ void check_pair(struct end *end)
     }
     bool same_gpu = strcmp(src->uuid, dst->uuid) == 0;
     if (first)
-        outcome(pass_if(same_gpu == (strcmp(path.class_name, "local") == 0)),
-                "two processes share memory; the path is %s", path.class_name);
+        outcome(pass_if(same_gpu == (strcmp(end->path.class_name, "local") == 0)),
+                "two processes share memory; the path is %s", end->path.class_name);
 
     char subject[48];
     snprintf(subject, sizeof subject, "%s to %s", src->name, dst->name);

@@ -15,11 +15,13 @@ struct end {
     const struct transport_ops *ops;
     int socket; /* to the partner, or NO_PARTNER */
     struct site site;
+    const struct inspection *inspection; /* of its GPU, from before any end was opened */
 
     void *memory;
     void *transport;
     struct buffer_pair device, host;
     struct peer peer;
+    struct path path; /* to the peer */
     struct error error;
 };
 

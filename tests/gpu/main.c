@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "tests/gpu/checks.h"
+#include "tests/gpu/inspection.h"
 #include "tests/gpu/outcome.h"
 #include "tests/gpu/reference.h"
 
@@ -22,6 +23,7 @@ struct machine {
     size_t buffer_bytes;
     int count;
     struct device devices[MAX_DEVICES];
+    struct inspection inspections[MAX_DEVICES];
     bool can_share_first;
     struct error error;
 };
@@ -57,6 +59,8 @@ static void list_devices(struct machine *machine)
     if (child == 0) {
         machine->count = machine->plugin->memory->list(machine->devices, &machine->error);
         machine->can_share_first = machine->count > 0 && reference_can_share(machine->devices);
+        for (int i = 0; i < machine->count; i++)
+            machine->plugin->memory->inspect(&machine->devices[i], &machine->inspections[i]);
         exit(0);
     }
     wait_for(child);
@@ -65,6 +69,7 @@ static void list_devices(struct machine *machine)
     for (int i = 0; i < machine->count; i++) {
         const struct device *device = &machine->devices[i];
         printf("%s: %s, %s, driver %s\n", device->name, device->model, device->pci, device->driver);
+        inspection_print(&machine->inspections[i]);
         if (device->default_buffer_bytes < smallest)
             smallest = device->default_buffer_bytes;
     }
@@ -79,6 +84,7 @@ static _Noreturn void run_end(const struct machine *machine, int gpu, int id, in
         .ops = machine->plugin->transport,
         .socket = socket,
         .site = {.id = id, .device = machine->devices[gpu]},
+        .inspection = &machine->inspections[gpu],
     };
     end_open(&end, machine->buffer_bytes);
     if (socket == NO_PARTNER)

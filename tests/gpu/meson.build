@@ -4,12 +4,12 @@ endif
 
 gpu_check = executable(
   'check',
-  'checks.c', 'end.c', 'main.c', 'outcome.c', 'reference.c',
+  'checks.c', 'end.c', 'inspection.c', 'main.c', 'outcome.c', 'reference.c',
   objects: nvlink_plugin.extract_objects('cuda_api.c'),
   include_directories: root_include,
   dependencies: [cpu_kernels_dep, cuda_headers_dep, dl_dep, threads_dep],
 )
-foreach model : ['hgx8', 'nvl72', 'pcie4']
+foreach model : ['hgx8', 'nvl72', 'pcie4', 'direct4']
   test(
     'gpu-check on ' + model,
     double_runner,
@@ -32,4 +32,15 @@ test(
   args: ['nvl72', '--hosts', '1', '--gpus', '2', '--exec', test_plugin],
   env: double_environment,
   depends: double_libraries,
+)
+
+test(
+  'nvlink ratings',
+  executable(
+    'test_ratings',
+    'unit/test_ratings.c',
+    objects: nvlink_plugin.extract_objects('nvml_api.c', 'rating.c', 'wiring.c'),
+    include_directories: root_include,
+    dependencies: [cmocka_dep, dl_dep, threads_dep],
+  ),
 )

@@ -55,6 +55,20 @@ def test_a_faulty_link_fails_its_own_checks(fault, packed):
     assert all(re.match(r"FAIL +gpu0 (to|and) gpu1", line) for line in failures)
 
 
+def test_it_prints_the_inspection_and_holds_rates_to_the_ratings(packed):
+    def run(fault, mib, status):
+        return execute([DOUBLE, "direct4", "--gpus", "2", "--fault", fault, "--exec",
+                        str(packed / "gpu-check"), "-b", mib, "--no-sanitizer"], status).stdout
+
+    slow = run("slow-fabric:0.5", "8", 1)
+    assert "links_active 12" in slow
+    failures = re.findall(r"^FAIL.*", slow, re.MULTILINE)
+    assert len(failures) == 4  # read and write, on both engines
+    assert all("4 NVLinks of 25 GB/s" in line for line in failures)
+    assert "over the limit" in run("slow-fabric:2", "1", 1)
+    run("slow-fabric:0.5", "1", 0)  # too small to be held to a floor
+
+
 def test_no_gpu_is_not_a_pass(packed):
     assert "nothing was checked" in execute([*NO_GPUS, str(packed / "gpu-check")], 77).stderr
 

@@ -20,6 +20,7 @@ static const struct shares LIMIT_ONLY = {"", 0, 0};
 
 /* Beside a message this long, the few microseconds that start one cannot sink it to a floor. */
 static const double LEAST_SECONDS = 64e-6;
+enum { LEAST_BYTES = 4 << 20 }; /* gives every SM a share */
 
 /* `raw` is 0 where it is not known. */
 static struct rating rating_of(const char *path, const struct shares *shares, double raw,
@@ -30,7 +31,7 @@ static struct rating rating_of(const char *path, const struct shares *shares, do
     snprintf(rating.path, sizeof rating.path, "%s", path);
     snprintf(rating.engine, sizeof rating.engine, "%s", shares->engine);
     snprintf(rating.basis, sizeof rating.basis, "%s", basis);
-    rating.least_bytes = rating.floor > 0;
+    rating.least_bytes = rating.floor > 0 ? LEAST_BYTES : 0;
     while (rating.floor > 0 && (double)rating.least_bytes < raw * 1e9 * LEAST_SECONDS)
         rating.least_bytes *= 2;
     return rating;

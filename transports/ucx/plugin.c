@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "transports/host_path.h"
+#include "transports/ucx/ports.h"
 #include "transports/ucx/ucx.h"
 #include "transports/ucx_devices.h"
 
@@ -54,20 +55,31 @@ static void *ucx_open(const struct transport_setup *setup, struct card *out, str
     ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                .features = UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP};
     struct ucx *ucx = calloc(1, sizeof *ucx);
-    if (!ucx) {
+    char *nics = setup->nics ? strdup(setup->nics) : NULL;
+    if (!ucx || (setup->nics && !nics)) {
         fail(error, ERROR_UNSUPPORTED, "out of memory");
-        return NULL;
+        goto discard;
     }
-    if (!ucx_ok(ucp_init(&parameters, NULL, &ucx->context), "ucp_init", error)) {
-        free(ucx);
-        return NULL;
-    }
+    if (!ucx_ok(ucp_init(&parameters, NULL, &ucx->context), "ucp_init", error))
+        goto discard;
+    ucx->nics = nics;
     ucx->wakeup_fd = -1;
     ucx->has_device = setup->device->kind != MEMORY_HOST;
     ucx->direct =
         !ucx->has_device || (setup->device->kind == MEMORY_CUDA && moves_cuda_memory(ucx->context));
     out->data[0] = ucx->direct;
     return ucx;
+
+discard:
+    free(nics);
+    free(ucx);
+    return NULL;
+}
+
+static void ucx_inspect(void *transport, struct inspection *out)
+{
+    const struct ucx *ucx = transport;
+    ports_inspect("/sys/class", ucx->nics, out);
 }
 
 static enum path_answer ucx_path(const struct site *src, const struct site *dst, enum span span,
@@ -149,6 +161,7 @@ static void ucx_close(void *transport)
     ucp_cleanup(ucx->context);
     if (ucx->wakeup_fd >= 0)
         close(ucx->wakeup_fd);
+    free(ucx->nics);
     free(ucx);
 }
 
@@ -160,6 +173,7 @@ static const struct transport_ops transport_ops = {
     .duplex_depth = 32,
     .max_batch = 1024,
     .open = ucx_open,
+    .inspect = ucx_inspect,
     .path = ucx_path,
     .attach = ucx_attach,
     .connect = ucx_connect,

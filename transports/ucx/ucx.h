@@ -38,6 +38,7 @@ struct connection {
 
 struct ucx {
     ucp_context_h context;
+    char *nics; /* as the user gave them, or NULL */
     /*
      * By flow.way; NULL until needed. Two flows on one worker would share a TCP connection, where
      * each one's acknowledgements wait behind the other's data.

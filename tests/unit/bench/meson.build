@@ -9,3 +9,11 @@ test(
     dependencies: cmocka_dep, include_directories: root_include,
   ),
 )
+
+test(
+  'ucx_ports',
+  executable(
+    'test_ucx_ports', 'test_ucx_ports.c', ucx_ports_source,
+    dependencies: cmocka_dep, include_directories: root_include,
+  ),
+)
