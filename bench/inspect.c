@@ -168,7 +168,7 @@ bool inspect_devices(struct fleet *fleet, struct run *run, struct error *error)
         busy_count = look_at_devices(fleet, run, false);
     }
     if (fleet_is_broken(fleet))
-        return fail(error, ERROR_FAILED, "%s", fleet->fatal.text);
+        return fail(error, ERROR_FAILED, "%s", fleet->fatal);
     if (!busy_count)
         return true;
 

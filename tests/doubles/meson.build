@@ -44,6 +44,8 @@ foreach name, machine : {
   'a_full_queue_blocks_until_the_gate_expires': 'hgx8',
   'a_link_error_is_sticky': 'hgx8 --fault error:0:1',
   'a_hung_copy_never_ends': 'hgx8 --fault hang:0:1',
+  'one_copy_is_corrupted_and_the_next_repairs_it': 'hgx8 --fault corrupt-once:0:1:0',
+  'a_flap_ends_and_a_fade_begins': 'hgx8 --fault flap:0:1:0:1 --fault fade:2:0.1:1',
   'shares_memory_within_its_reach': 'nvl72 --hosts 4 --domains 2',
 }
   test(

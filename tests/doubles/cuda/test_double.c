@@ -216,6 +216,50 @@ TEST(a_hung_copy_never_ends)
         REFUSED(cuEventQuery(end), NOT_READY);
 }
 
+TEST(one_copy_is_corrupted_and_the_next_repairs_it)
+{
+    enum { FLIPPED = 1000 };
+    open_first_gpu();
+    CUdeviceptr to = memory_on(1), from = memory_on(0), seen = memory_on(0);
+    for (int copy = 0; copy < 3; copy++) {
+        OK(cuMemcpyAsync(to, from, GRANULE, NULL));
+        OK(cuMemcpyAsync(seen, to, GRANULE, NULL));
+        assert_int_equal(load(seen + FLIPPED), copy == 0);
+    }
+}
+
+static float copy_milliseconds(CUdeviceptr to, CUdeviceptr from)
+{
+    CUevent start = record();
+    OK(cuMemcpyAsync(to, from, GRANULE, NULL));
+    CUevent end = record();
+    float milliseconds = 0;
+    OK(cuStreamSynchronize(NULL));
+    OK(cuEventElapsedTime(&milliseconds, start, end));
+    return milliseconds;
+}
+
+/* The run's clock starts with the first copy, and both faults turn one second later. */
+TEST(a_flap_ends_and_a_fade_begins)
+{
+    open_first_gpu();
+    CUdeviceptr from = memory_on(0), flapping = memory_on(1), fading = memory_on(2);
+    CUstream stuck;
+    CUevent end;
+    OK(cuStreamCreate(&stuck, CU_STREAM_NON_BLOCKING));
+    OK(cuEventCreate(&end, 0));
+    OK(cuMemcpyAsync(flapping, from, 16, stuck));
+    OK(cuEventRecord(end, stuck));
+    REFUSED(cuEventQuery(end), NOT_READY);
+    float before = copy_milliseconds(fading, from);
+
+    sleep(1);
+    assert_true(copy_milliseconds(fading, from) > 5 * before);
+    assert_true(copy_milliseconds(flapping, from) < 2 * before);
+    for (int i = 0; i < 2; i++)
+        REFUSED(cuEventQuery(end), NOT_READY);
+}
+
 struct offer {
     int pid, fd;
     CUmemFabricHandle fabric;
@@ -280,6 +324,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_full_queue_blocks_until_the_gate_expires),
         cmocka_unit_test(a_link_error_is_sticky),
         cmocka_unit_test(a_hung_copy_never_ends),
+        cmocka_unit_test(one_copy_is_corrupted_and_the_next_repairs_it),
+        cmocka_unit_test(a_flap_ends_and_a_fade_begins),
         cmocka_unit_test(shares_memory_within_its_reach),
     };
     unsetenv("CUDA_VISIBLE_DEVICES");
