@@ -16,7 +16,8 @@ static void load(const char *path)
     run = run_load(path, why);
     if (!run)
         fail_msg("%s", why);
-    mesh = run->tests[0];
+    else
+        mesh = run->tests[0];
 }
 
 static void save(const char *path, const char *text)
