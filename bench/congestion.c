@@ -16,7 +16,9 @@ struct congestion {
     const struct schedule *schedule;
     int class;
     double alone;
-    int *group_of; /* by host */
+    bool within_hosts; /* the class's flows are, so nodes are endpoints and not hosts */
+    uint32_t node_count;
+    int *group_of; /* by node */
 };
 
 static size_t pair_count(const struct schedule *schedule)
@@ -34,9 +36,10 @@ float *congestion_remember(const struct runner *runner, const struct schedule *s
     return values;
 }
 
-static uint32_t host_of(const struct congestion *congestion, uint32_t endpoint)
+static uint32_t node_of(const struct congestion *congestion, uint32_t endpoint)
 {
-    return congestion->runner->session->fleet.placement.endpoints[endpoint].host;
+    const struct endpoint *endpoints = congestion->runner->session->fleet.placement.endpoints;
+    return congestion->within_hosts ? endpoint : (uint32_t)endpoints[endpoint].host;
 }
 
 /* 0 for a pair that tells nothing of this class. */
@@ -59,13 +62,12 @@ static int find_groups(const struct congestion *congestion, const float *togethe
             struct pair pair = pair_way(schedule->pairs[i / ways], (int)(i % ways));
             double alone = rate_alone(congestion, pair);
             flows[count] =
-                (struct observed_flow){host_of(congestion, pair.src), host_of(congestion, pair.dst),
+                (struct observed_flow){node_of(congestion, pair.src), node_of(congestion, pair.dst),
                                        round, together[i] < SLOWED * alone};
-            count += alone > 0 && flows[count].src_host != flows[count].dst_host;
+            count += alone > 0 && flows[count].src != flows[count].dst;
         }
-    int group_count =
-        bottleneck_find(flows, count, congestion->runner->session->fleet.placement.host_count,
-                        (uint32_t)schedule->round_count, congestion->group_of);
+    int group_count = bottleneck_find(flows, count, congestion->node_count,
+                                      (uint32_t)schedule->round_count, congestion->group_of);
     free(flows);
     return group_count;
 }
@@ -73,8 +75,8 @@ static int find_groups(const struct congestion *congestion, const float *togethe
 static bool leaves(const struct congestion *congestion, struct pair pair, int group)
 {
     return rate_alone(congestion, pair) > 0 &&
-           (group == NO_GROUP || (congestion->group_of[host_of(congestion, pair.src)] == group &&
-                                  congestion->group_of[host_of(congestion, pair.dst)] != group));
+           (group == NO_GROUP || (congestion->group_of[node_of(congestion, pair.src)] == group &&
+                                  congestion->group_of[node_of(congestion, pair.dst)] != group));
 }
 
 /* Its first round has as many flows out of the group as can run at once. */
@@ -103,7 +105,7 @@ static void report(const struct congestion *congestion, int group, double capaci
     const struct session *session = congestion->runner->session;
     json_t *members = json_array(), *entry = session_class_json(session, congestion->class);
     for (uint32_t i = 0; group != NO_GROUP && i < session->run->endpoint_count; i++)
-        if (congestion->group_of[host_of(congestion, i)] == group)
+        if (congestion->group_of[node_of(congestion, i)] == group)
             json_array_append_new(members, json_integer(i));
     json_object_update_new(entry, json_pack("{so sf sf}", "endpoints", members, "capacity",
                                             capacity, "demand", demand));
@@ -141,22 +143,41 @@ static bool measure_capacity(const struct congestion *congestion, int group)
     return going;
 }
 
+static bool crosses_hosts(const struct congestion *congestion)
+{
+    for (size_t i = 0; i < pair_count(congestion->schedule); i++) {
+        struct pair pair = congestion->schedule->pairs[i];
+        if (rate_alone(congestion, pair) > 0 &&
+            node_of(congestion, pair.src) != node_of(congestion, pair.dst))
+            return true;
+    }
+    return false;
+}
+
 bool congestion_explain(struct runner *runner, const struct schedule *schedule, int class,
                         const float *together, double alone)
 {
-    int host_count = runner->session->fleet.placement.host_count;
-    struct congestion congestion = {runner, schedule, class, alone,
-                                    allocate(host_count, sizeof(int))};
+    const struct placement *placement = &runner->session->fleet.placement;
+    struct congestion congestion = {
+        .runner = runner, .schedule = schedule, .class = class, .alone = alone};
+    congestion.within_hosts = !crosses_hosts(&congestion);
+    congestion.node_count =
+        congestion.within_hosts ? placement->endpoint_count : placement->host_count;
+    congestion.group_of = allocate(congestion.node_count, sizeof *congestion.group_of);
     int group_count = find_groups(&congestion, together);
-    /* Two groups with no host outside them are the two ends of one link. */
-    bool all_grouped = true;
-    for (int host = 0; host < host_count; host++)
-        all_grouped &= congestion.group_of[host] != NO_GROUP;
-    if (group_count == 2 && all_grouped)
-        group_count = 1;
+    /* Two groups with no node outside them are the two ends of one link. */
+    bool one_link = group_count == 2;
+    for (uint32_t node = 0; node < congestion.node_count; node++)
+        one_link &= congestion.group_of[node] != NO_GROUP;
+
+    const json_t *reports = runner_list(runner, "congestion");
+    size_t before = json_array_size(reports);
     bool going = true;
-    for (int group = group_count ? 0 : NO_GROUP; going && group < group_count; group++)
-        going = measure_capacity(&congestion, group);
+    for (int group = 0; going && group < group_count; group++)
+        if (!one_link || json_array_size(reports) == before)
+            going = measure_capacity(&congestion, group);
+    if (going && json_array_size(reports) == before)
+        going = measure_capacity(&congestion, NO_GROUP);
     free(congestion.group_of);
     return going;
 }

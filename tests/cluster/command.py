@@ -27,6 +27,11 @@ def pair(text: str) -> tuple[int, int]:
     return int(a), int(b)
 
 
+def slow_pair(text: str) -> tuple[int, int, float]:
+    hosts, rate = text.split(":")
+    return *pair(hosts), float(rate)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tests/cluster/run", description=__doc__,
                                      usage="%(prog)s [OPTIONS] -- ARGS")
@@ -39,6 +44,11 @@ def make_parser() -> argparse.ArgumentParser:
     add("--same-hostname", action="store_true", help="every host calls itself `node`")
     add("--cut", type=pair, action="append", default=[], metavar="A-B",
         help="drop all fabric traffic between two hosts, counted from 0")
+    add("--block", type=pair, action="append", default=[], metavar="A-B",
+        help="drop the traffic from A to B alone")
+    add("--dead-port", type=int, action="append", default=[], metavar="HOST")
+    add("--slow-pair", type=slow_pair, action="append", default=[], metavar="A-B:MBIT",
+        help="the rate from A to B alone")
     add("--uplink", type=float, metavar="MBIT",
         help="put each half of the hosts on its own leaf, and join the two at this rate")
     add("--exec", default=str(MESHBW), metavar="PROGRAM", help="start this instead of meshbw")
@@ -55,7 +65,8 @@ def main() -> int:
                         rate=options.rate, send_rates=options.send_rates,
                         receive_rates=options.receive_rates, ranks_per_host=options.ranks_per_host,
                         same_hostname=options.same_hostname, cuts=options.cut,
-                        uplink=options.uplink)
+                        uplink=options.uplink, blocks=options.block, dead_ports=options.dead_port,
+                        slow_pairs=options.slow_pair)
         with make_cluster(layout) as cluster:
             start = time.monotonic()
             status = subprocess.call(cluster.mpirun([options.exec, *options.args]))

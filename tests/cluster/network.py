@@ -51,6 +51,9 @@ class Layout:
     same_hostname: bool = False
     cuts: Sequence[tuple[int, int]] = ()
     uplink: float | None = None
+    blocks: Sequence[tuple[int, int]] = ()  # one way, from the first host to the second
+    dead_ports: Sequence[int] = ()
+    slow_pairs: Sequence[tuple[int, int, float]] = ()  # from, to, rate
 
     def __post_init__(self) -> None:
         if not 1 <= self.hosts <= MAX_HOSTS or self.ranks_per_host < 1:
@@ -61,8 +64,12 @@ class Layout:
         uplinks = [] if self.uplink is None else [self.uplink]
         if min(self.rate, *self.send_rates, *self.receive_rates, *uplinks, 1) <= 0:
             raise ValueError("rates must be above zero")
-        if any(a == b or not {a, b} <= set(range(self.hosts)) for a, b in self.cuts):
-            raise ValueError(f"a cut joins two different hosts from 0 to {self.hosts - 1}")
+        pairs = [*self.cuts, *self.blocks, *(pair[:2] for pair in self.slow_pairs)]
+        if any(a == b for a, b in pairs):
+            raise ValueError("a pair joins two different hosts")
+        if not {*self.dead_ports, *(host for pair in pairs for host in pair)} <= set(
+                range(self.hosts)):
+            raise ValueError(f"hosts are numbered from 0 to {self.hosts - 1}")
 
     def send_rate(self, host: int) -> float:
         return self.send_rates[host] if self.send_rates else self.rate
@@ -79,6 +86,7 @@ class Layout:
     def true_gbps(self, src_host: int, dst_host: int) -> float:
         """What one TCP flow between two hosts gets alone."""
         rates = [self.send_rate(src_host), self.receive_rate(dst_host)]
+        rates += [rate for src, dst, rate in self.slow_pairs if (src, dst) == (src_host, dst_host)]
         if self.uplink is not None and self.leaf(src_host) != self.leaf(dst_host):
             rates.append(self.uplink)
         return payload_gbps(min(rates))
@@ -88,8 +96,35 @@ def _input_to(command: str, lines: Sequence[str]) -> str:
     return "\n".join([f"{command} <<'END'", *lines, "END"])
 
 
-def _shape(device: str, mbit: float) -> str:
-    return f"qdisc add dev {device} root tbf rate {mbit}mbit burst 32kb latency 50ms"
+def _nft(host: int, table: str, hook: str, rule: str) -> str:
+    return _input_to(f"ip netns exec n{host} nft -f -", [
+        f"add table ip {table}",
+        f"add chain ip {table} {hook} {{ type filter hook {hook} priority 0; }}",
+        f"add rule ip {table} {hook} {rule}",
+    ])
+
+
+def _shape(device: str, mbit: float, place: str = "root") -> str:
+    return f"qdisc replace dev {device} {place} tbf rate {mbit}mbit burst 32kb latency 50ms"
+
+
+def _shape_sender(layout: Layout, host: int) -> list[str]:
+    """With a slow pair, a class for each peer that is slow and one for the rest."""
+    slow = [(dst, rate) for src, dst, rate in layout.slow_pairs if src == host]
+    if not slow:
+        return [_shape(FABRIC, layout.send_rate(host))]
+    lines = [f"qdisc add dev {FABRIC} root handle 1: htb default 1"]
+    for number, rate in enumerate([layout.send_rate(host), *(rate for _, rate in slow)], 1):
+        lines.append(f"class add dev {FABRIC} parent 1: classid 1:{number} htb rate 100gbit "
+                     "burst 1mb cburst 1mb quantum 60000")
+        lines.append(_shape(FABRIC, rate, f"parent 1:{number}"))
+    return lines
+
+
+def _sort_by_peer(layout: Layout, host: int) -> list[str]:
+    slow = [dst for src, dst, _ in layout.slow_pairs if src == host]
+    return [_nft(host, "sort", "output", f"ip daddr {fabric_address(dst)} "
+                 f"meta priority set 1:{number}") for number, dst in enumerate(slow, 2)]
 
 
 def _switches(layout: Layout) -> list[str]:
@@ -121,7 +156,8 @@ def _host(layout: Layout, host: int) -> list[str]:
                   f"link set {device} up"]
     return [
         _input_to(f"ip -n {name} -batch -", links),
-        f"tc -n {name} {_shape(FABRIC, layout.send_rate(host))}",
+        _input_to(f"tc -n {name} -batch -", _shape_sender(layout, host)),
+        *_sort_by_peer(layout, host),
         f"echo {'node' if layout.same_hostname else name} >{STATE}/{name}.hostname",
         f"echo {control_address(host)} {name} >>{STATE}/hosts",
         f"echo {name} slots={layout.ranks_per_host} >>{STATE}/hostfile",
@@ -130,11 +166,7 @@ def _host(layout: Layout, host: int) -> list[str]:
 
 def _deafen(host: int, peer: int) -> str:
     """Drops on arrival: a drop on the way out would hand the sender an error, as no cable does."""
-    return _input_to(f"ip netns exec n{host} nft -f -", [
-        "add table ip cut",
-        "add chain ip cut input { type filter hook input priority 0; }",
-        f"add rule ip cut input ip saddr {fabric_address(peer)} drop",
-    ])
+    return _nft(host, "cut", "input", f"ip saddr {fabric_address(peer)} drop")
 
 
 def _build_script(layout: Layout) -> str:
@@ -145,6 +177,8 @@ def _build_script(layout: Layout) -> str:
         steps += _host(layout, host)
     for a, b in layout.cuts:
         steps += [_deafen(a, b), _deafen(b, a)]
+    steps += [_deafen(dst, src) for src, dst in layout.blocks]
+    steps += [f"ip link set f{host} nomaster" for host in layout.dead_ports]
     return "\n".join([*steps, f"mount --bind {STATE}/hosts /etc/hosts", "echo ready", "read -r _"])
 
 
@@ -174,6 +208,23 @@ class Cluster:
 
     def on_host(self, host: int, command: Sequence[str]) -> list[str]:
         return self.on_switch([f"{STATE}/enter-host", f"n{host}", shlex.join(command)])
+
+    def change(self, script: str) -> None:
+        subprocess.run(self.on_switch(["sh", "-ec", script]), check=True)
+
+    def plug(self, host: int, plugged: bool) -> None:
+        """The host's own link stays up, as behind a port that has stopped forwarding."""
+        master = f"master leaf{self.layout.leaf(host)}" if plugged else "nomaster"
+        self.change(f"ip link set f{host} {master}")
+
+    def set_send_rate(self, host: int, mbit: float) -> None:
+        self.change(f"tc -n n{host} {_shape(FABRIC, mbit)}")
+
+    def spoil_one_packet(self, src: int, dst: int) -> None:
+        """Overwrites two bytes of data, past the reach of TCP's checksum."""
+        self.change(_nft(dst, "spoil", "input",
+                         f"ip saddr {fabric_address(src)} meta length gt 1400 "
+                         "limit rate 1/day burst 1 packets @th,8000,16 set 0x5a5a"))
 
     def mpirun(self, command: Sequence[str]) -> list[str]:
         """Ranks are numbered host by host."""

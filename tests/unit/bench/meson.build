@@ -1,4 +1,4 @@
-foreach name : ['pattern', 'placement', 'sampler', 'schedule']
+foreach name : ['bottleneck', 'partners', 'pattern', 'placement', 'sampler', 'schedule']
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [bench_dep, cmocka_dep]))
 endforeach
 
