@@ -19,7 +19,12 @@ report_dep = declare_dependency(
     'slurm_conf.c',
 
     # The verdict.
-    'verdict.c', 'verdict_text.c',
+    'text_line.c', 'verdict.c', 'verdict_text.c',
+    'verdict/bounds.c', 'verdict/cohorts.c', 'verdict/congestion.c', 'verdict/coverage.c',
+    'verdict/describe.c', 'verdict/failures.c', 'verdict/fallbacks.c', 'verdict/findings.c',
+    'verdict/inventory.c', 'verdict/judge.c', 'verdict/leftovers.c', 'verdict/level.c',
+    'verdict/parts.c', 'verdict/search.c', 'verdict/soak.c', 'verdict/speeds.c',
+    'verdict/whole_parts.c',
 
     # The terminal.
     'summary.c', 'text.c', 'text_matrix.c',

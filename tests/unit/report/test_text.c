@@ -47,6 +47,8 @@ TEST(a_small_run_is_a_matrix_whose_rows_send)
     fixture_fail(run, test, (struct pair){2, 1}, CELL_TIMEOUT, "after 5 s");
     run_note(run, "Mind the gap.");
     print(run);
+    assert_contains(printed, "\nVerdict: fail: 5 of 6 cells ok, 1 failed.");
+    *strstr(printed, "Covered: ") = '\0';
     assert_string_equal(printed,
                         "meshbw: 3 endpoints on 2 hosts, 3 x Model X\n\n"
                         "== mesh_write (GB/s): rows send, columns receive\n"
@@ -59,9 +61,7 @@ TEST(a_small_run_is_a_matrix_whose_rows_send)
                         "  T timeout\n"
                         "  worst  n0 gpu0 -> n1 gpu0: 200.0 GB/s, 50.0% below its path's median\n"
                         "  timeout: n1 gpu0 -> n0 gpu1: after 5 s\n\n"
-                        "Note: Mind the gap.\n"
-                        "Verdict: fail: 5 of 6 cells ok, 1 failed. Speeds are not "
-                        "judged.\n");
+                        "Note: Mind the gap.\n");
 }
 
 TEST(a_cell_is_compared_with_its_own_path)

@@ -1,0 +1,237 @@
+/* Judges what the endpoints say about themselves: their number, links and error counters. */
+#include <string.h>
+
+#include "report/criteria.h"
+#include "report/verdict/judge.h"
+
+/* Facts in which less than its like is a fault. */
+static const struct {
+    const char *key, *what;
+} CAPACITIES[] = {
+    {"links_active", "active NVLinks"},
+    {"pcie_width", "PCIe lanes"},
+    {"rdma_ports", "active RDMA ports"},
+};
+enum { CAPACITY_COUNT = sizeof CAPACITIES / sizeof *CAPACITIES, MOST_COUNTERS = 4 };
+
+static const json_t *about(const struct judge *judge, uint32_t endpoint)
+{
+    return judge->run->endpoints[endpoint].about;
+}
+
+/* Takes a figure for judge->usual, to be reduced by settle_usual(). */
+static void add_usual(struct judge *judge, const char *model, const char *key, double figure)
+{
+    if (!json_object_get(judge->usual, model))
+        json_object_set_new_nocheck(judge->usual, model, json_object());
+    json_t *facts = json_object_get(judge->usual, model);
+    if (!json_object_get(facts, key))
+        json_object_set_new(facts, key, json_array());
+    json_array_append_new(json_object_get(facts, key), json_real(figure));
+}
+
+/* What the best quarter have: most may be short, and one that has more sets no standard. */
+static void settle_usual(json_t *facts)
+{
+    for (void *at = json_object_iter(facts); at; at = json_object_iter_next(facts, at)) {
+        const json_t *all = json_object_iter_value(at);
+        float *figures = allocate(json_array_size(all), sizeof *figures);
+        for (size_t i = 0; i < json_array_size(all); i++)
+            figures[i] = (float)json_number_value(json_array_get(all, i));
+        json_object_iter_set_new(
+            facts, at,
+            json_integer((json_int_t)fmin(quantile_of(figures, json_array_size(all), 0.75), 1e9)));
+        free(figures);
+    }
+}
+
+/* Ranks that share a device do not make it two. `model` is that of the last one. */
+static size_t count_devices(const struct judge *judge, const struct part *host, const char **model)
+{
+    json_t *devices = json_object();
+    for (uint32_t i = 0; i < host->member_count; i++) {
+        const struct run_endpoint *endpoint = &judge->run->endpoints[host->members[i]];
+        if (!endpoint->device || !strncmp(endpoint->device, "mem", strlen("mem")))
+            continue;
+        const char *uuid = text_at(endpoint->about, "uuid");
+        number_name(devices, *uuid ? uuid : endpoint->device);
+        *model = text_at(endpoint->about, "model");
+    }
+    size_t count = json_object_size(devices);
+    json_decref(devices);
+    return count;
+}
+
+size_t inventory_devices(const struct judge *judge)
+{
+    size_t count = 0;
+    const char *model;
+    for (uint32_t i = 0; i < judge->parts.host_count; i++)
+        count += count_devices(judge, &judge->parts.hosts[i], &model);
+    return count;
+}
+
+size_t inventory_domains(const struct judge *judge)
+{
+    json_t *domains = json_object(), *lone_hosts = json_object();
+    for (uint32_t i = 0; i < judge->run->endpoint_count; i++) {
+        if (*text_at(about(judge, i), "domain"))
+            number_name(domains, text_at(about(judge, i), "domain"));
+        else if (number_at(about(judge, i), "links_active") > 0)
+            number_name(lone_hosts, judge->parts.hosts[judge->parts.host_of[i]].name);
+    }
+    /* A GPU that has dropped out of its host's domain does not make another. */
+    for (uint32_t i = 0; i < judge->run->endpoint_count; i++)
+        if (*text_at(about(judge, i), "domain"))
+            json_object_del(lone_hosts, judge->parts.hosts[judge->parts.host_of[i]].name);
+    size_t count = json_object_size(domains) + json_object_size(lone_hosts);
+    json_decref(domains);
+    json_decref(lone_hosts);
+    return count;
+}
+
+/* Returns the model of the first host that has a device, or NULL. */
+static const char *find_usual(struct judge *judge)
+{
+    const char *first_model = NULL, *model = NULL;
+    for (uint32_t i = 0; i < judge->parts.host_count; i++) {
+        size_t count = count_devices(judge, &judge->parts.hosts[i], &model);
+        if (count)
+            add_usual(judge, model, "devices", (double)count);
+        first_model = first_model ? first_model : model;
+    }
+    for (uint32_t i = 0; i < judge->run->endpoint_count; i++)
+        for (int c = 0; c < CAPACITY_COUNT; c++)
+            if (json_is_number(json_object_get(about(judge, i), CAPACITIES[c].key)))
+                add_usual(judge, text_at(about(judge, i), "model"), CAPACITIES[c].key,
+                          number_at(about(judge, i), CAPACITIES[c].key));
+    for (void *at = json_object_iter(judge->usual); at;
+         at = json_object_iter_next(judge->usual, at))
+        settle_usual(json_object_iter_value(at));
+    return first_model;
+}
+
+static json_t *shortfall_fields(double measured, double expected)
+{
+    return json_pack("{sI sI}", "measured", (json_int_t)measured, "expected", (json_int_t)expected);
+}
+
+/* Returns how many devices the host lacks. */
+static double judge_host(struct judge *judge, const struct part *host, const char *model)
+{
+    double count = (double)count_devices(judge, host, &model);
+    double usual = model ? number_at(json_object_get(judge->usual, model), "devices") : 0;
+    const char *error = "";
+    for (uint32_t i = 0; !*error && i < host->member_count; i++)
+        error = text_at(about(judge, host->members[i]), "device_error");
+    if (count >= usual && !*error)
+        return 0;
+    struct finding finding = {
+        .kind = KIND_MISSING,
+        .fault = true,
+        .cause = finding_cause(SCOPE_HOST, host->members, host->member_count),
+        .fields = count < usual ? shortfall_fields(count, usual) : NULL,
+        .next = "Compare lspci and nvidia-smi -L with a good host's, look for Xid lines in dmesg, "
+                "and check that the job was given every device.",
+    };
+    if (count < usual)
+        append_text(&finding.message, "", "%s has %.0f device%s, where its like have %.0f.",
+                    host->name, count, plural_of((size_t)count), usual);
+    if (*error)
+        append_text(&finding.message, " ", "The devices of %s could not be listed: %s", host->name,
+                    error);
+    findings_add(&judge->findings, finding);
+    return fmax(0, usual - count);
+}
+
+/* `explained` is the part of a shortfall that other findings already name. */
+static void judge_expected(struct judge *judge, const char *what, size_t found, double explained)
+{
+    double expected = fmin(number_at(criteria_get(judge->run, "expect"), what), 1e15);
+    if ((double)found + explained >= expected)
+        return;
+    findings_add(&judge->findings,
+                 (struct finding){
+                     .kind = KIND_MISSING,
+                     .fault = true,
+                     .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+                     .fields = shortfall_fields((double)found, expected),
+                     .message = format_text("The run has %zu of the %.0f %s that --expect names.",
+                                            found, expected, what),
+                     .next = "Compare the run's hosts with the job's allocation.",
+                 });
+}
+
+static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, char **text)
+{
+    const json_t *facts = about(judge, endpoint), *later = json_object_get(facts, "afterwards");
+    const json_t *usual = json_object_get(judge->usual, text_at(facts, "model"));
+    for (int c = 0; c < CAPACITY_COUNT; c++) {
+        const char *key = CAPACITIES[c].key;
+        if (!json_is_number(json_object_get(facts, key)))
+            continue;
+        if (number_at(facts, key) < number_at(usual, key))
+            append_text(text, "; ", "%s: %.0f, where its like have %.0f", CAPACITIES[c].what,
+                        number_at(facts, key), number_at(usual, key));
+        else if (json_is_number(json_object_get(later, key)) &&
+                 number_at(later, key) < number_at(facts, key))
+            append_text(text, "; ", "%s fell from %.0f to %.0f during the run", CAPACITIES[c].what,
+                        number_at(facts, key), number_at(later, key));
+    }
+}
+
+static void add_errors(const struct judge *judge, uint32_t endpoint, char **text)
+{
+    json_t *errors = json_object_get(about(judge, endpoint), "errors");
+    int shown = 0;
+    for (void *at = json_object_iter(errors); at; at = json_object_iter_next(errors, at)) {
+        const json_t *counter = json_object_iter_value(at);
+        double rise = number_at(counter, "after") - number_at(counter, "before");
+        if (rise > 0 && json_object_get(counter, "before") && shown++ < MOST_COUNTERS)
+            append_text(text, "; ", "%s rose by %.0f", json_object_iter_key(at), rise);
+    }
+    if (shown > MOST_COUNTERS)
+        append_text(text, "; ", "more error counters rose");
+}
+
+char *inventory_remarks(const struct judge *judge, uint32_t endpoint)
+{
+    char *text = NULL;
+    add_lost_capacity(judge, endpoint, &text);
+    add_errors(judge, endpoint, &text);
+    const char *throttling = text_at(about(judge, endpoint), "throttling");
+    if (!*throttling)
+        throttling = text_at(json_object_get(about(judge, endpoint), "afterwards"), "throttling");
+    if (*throttling)
+        append_text(&text, "; ", "throttled: %s", throttling);
+    return text;
+}
+
+/* A finding about the endpoint's cells cites these facts itself. */
+static void judge_endpoint(struct judge *judge, uint32_t endpoint)
+{
+    char *lost = NULL, *errors = NULL;
+    add_lost_capacity(judge, endpoint, &lost);
+    add_errors(judge, endpoint, &errors);
+    if ((lost || errors) && !findings_cite(&judge->findings, endpoint, lost))
+        findings_add(&judge->findings, (struct finding){
+                                           .kind = lost ? KIND_DEGRADED : KIND_ERRORS,
+                                           .fault = lost,
+                                           .cause = finding_cause(SCOPE_ENDPOINT, &endpoint, 1),
+                                       });
+    free(lost);
+    free(errors);
+}
+
+void judge_inventory(struct judge *judge)
+{
+    const char *first_model = find_usual(judge);
+    for (uint32_t i = 0; i < judge->run->endpoint_count; i++)
+        judge_endpoint(judge, i);
+    double lacking = 0;
+    for (uint32_t i = 0; i < judge->parts.host_count; i++)
+        lacking += judge_host(judge, &judge->parts.hosts[i], first_model);
+    judge_expected(judge, "hosts", judge->parts.host_count, 0);
+    judge_expected(judge, "devices", inventory_devices(judge), lacking);
+    judge_expected(judge, "domains", inventory_domains(judge), 0);
+}
