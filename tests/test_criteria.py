@@ -87,3 +87,46 @@ def test_a_run_keeps_its_criteria(save, folder):
         "topology": {"file": cabling, "ports": ["switch leaf port 7"] * 2, "groups": [
             {"name": "leaf", "kind": "switch", "level": 1, "members": [[0, 1]]}]}}
     check(folder, 0)
+
+
+def faults(verdict):
+    return [finding for finding in verdict["findings"] if finding["severity"] == "fault"]
+
+
+@pytest.mark.parametrize("limits, status", [
+    ("test,min,max\nmesh_write,49.5,50.5\n", 0),
+    ("test,min,max\nmesh_write,50.5,\n", 1),
+    ("test,min,max\nmesh_write,,49.5\n", 1),
+    ("\ufeffRack 7\r\n\r\nUnit;MIN;Test\r\nGb/s;399,5;mesh_*\r\n", 0),
+    ("\ufeffRack 7\r\n\r\nUnit;MIN;Test\r\nGb/s;400,5;mesh_*\r\n", 1),
+])
+def test_limits_decide_an_even_cluster(save, limits, status):
+    check(save("cells.csv", cells()), status, "--limits", save("limits.csv", limits))
+
+
+def test_a_limit_on_a_route_that_was_never_used_does_not_pass(save, folder):
+    limits = save("limits.csv", "test,path,min\nmesh_write,rdma,0.001\n")
+    run = measure([*local_ranks(2), *QUICK, "--transport", "mpi", "--limits", limits], folder, 1)
+    (fault,) = faults(run.json["verdict"])
+    assert "line 2: the path 'rdma' matches nothing" in fault["message"]
+    assert faults(check(folder, 1)) == [fault]
+
+
+def test_a_tree_makes_farther_pairs_a_class_of_their_own(save):
+    run = save("cells.csv", cells(rate=lambda src, dst: 50 if src // 4 == dst // 4 else 40))
+    check(run, 0, "--topology", save("topology.conf", TREE))
+    check(run, 1, "--topology", save("topology.conf", "SwitchName=one Nodes=n[0-7]"))
+
+
+def test_a_finding_names_the_switch_port(save):
+    cabling = "host,device,switch,port\n" + "".join(f"n{i},gpu0,leaf,{10 + i}\n" for i in range(8))
+    run = save("cells.csv", cells(rate=lambda src, dst: 25 if src == 5 else 50))
+    (fault,) = faults(check(run, 1, "--topology", save("cabling.csv", cabling)))
+    assert fault["endpoints"] == [5] and "switch leaf port 15" in str(fault)
+
+
+def test_a_shortfall_against_expect_fails(save):
+    run = save("cells.csv", cells())
+    check(run, 0, "--expect", "hosts=8,devices=8")
+    check(run, 1, "--expect", "hosts=9")
+    assert "unknown name 'gpus'" in refusal(run, "--expect", "gpus=8")
