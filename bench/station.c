@@ -32,7 +32,8 @@ bool station_open(struct station *station, const struct command *command, bool i
     station->slot = command->envelope.slot;
     host_find_nics(order->nics, station->nics);
     /* First, so that the vendor's threads and pinned pages land near the device too. */
-    binding_apply(has_device && order->bind ? order->device.pci : NULL, in_driver, &out->binding);
+    binding_apply(*order->device.pci && order->bind ? order->device.pci : NULL, in_driver,
+                  &out->binding);
     station->mailbox = mailbox_open(&out->mailbox, error);
     if (station->mailbox < 0)
         return false;
@@ -59,7 +60,11 @@ bool station_describe(struct station *station, const struct describe_order *orde
         .slot = station->slot,
         .nics = *station->nics ? station->nics : NULL,
         .rdma = order->rdma,
+        .device_ops = station->memory_ops,
+        .device_memory = station->memory,
     };
+    if (station->device.is_port && !plugin->transport->list_ports)
+        setup.nics = station->device.name;
     struct station_transport *transport = &station->transports[order->transport];
     *out = (struct card){0};
     transport->ops = plugin->transport;

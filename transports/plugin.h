@@ -19,8 +19,9 @@
 #include <string.h>
 
 enum {
-    PLUGIN_ABI = 2,
+    PLUGIN_ABI = 3,
     MAX_DEVICES = 64,       /* on one host */
+    MAX_RDMA_PORTS = 64,    /* RDMA ports of one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
     MAX_FLOWS = 2,          /* begun at one endpoint at a time */
     MAX_BATCHES = 64,       /* posted and unfinished, for one flow */
@@ -113,6 +114,33 @@ static inline void inspection_rate(struct inspection *inspection, const struct r
         inspection->ratings[inspection->rating_count++] = *rating;
 }
 
+/* ---- Network ports ---- */
+
+struct rdma_port {
+    char name[32]; /* "mlx5_0:1" */
+    char pci[16];  /* empty for a software device */
+    uint64_t guid; /* of its device; 0 if it has none */
+    float gbit;    /* its speed, while it is up */
+    bool up;
+};
+
+/* A host's ports, up or not, in the order of their PCI addresses. */
+struct port_list {
+    int count;
+    struct rdma_port ports[MAX_RDMA_PORTS];
+};
+
+enum { PORT_TIERS = 3 };
+
+/* What the core, which sees every host, makes of one host's port_list. */
+struct port_plan {
+    int count; /* 0 where no plan was made */
+    struct port_use {
+        signed char rail;   /* the same on every host; -1 for a port that is down everywhere */
+        unsigned char tier; /* 0 on the fastest rails, 1 on the next, and so on */
+    } uses[MAX_RDMA_PORTS];
+};
+
 /* ---- Memory ---- */
 
 enum memory_kind { MEMORY_HOST, MEMORY_CUDA };
@@ -120,7 +148,7 @@ enum memory_kind { MEMORY_HOST, MEMORY_CUDA };
 struct device {
     enum memory_kind kind;
     int ordinal;   /* the vendor's number for it in this process */
-    char name[16]; /* "gpu2": the same for every rank of the host, whatever each can see */
+    char name[32]; /* "gpu2": the same for every rank of the host, whatever each can see */
     char uuid[48];
     char model[64];
     char pci[16];    /* as sysfs names it: 0000:1b:00.0 */
@@ -128,6 +156,8 @@ struct device {
     uint64_t memory_bytes;
     uint64_t cache_bytes;          /* last level */
     uint64_t default_buffer_bytes; /* large enough for the plateau and to exceed the cache */
+    bool is_port; /* MEMORY_HOST only: the endpoint is port number `ordinal` of the port_list */
+    struct port_plan port_plan; /* set by the core */
 };
 
 struct buffer {
@@ -158,6 +188,12 @@ struct memory_ops {
                   struct mismatch *out, struct error *error);
     /* Between the device and any host memory, either way. */
     bool (*copy)(void *memory, void *to, const void *from, size_t bytes, struct error *error);
+    /*
+     * Optional. A dma-buf descriptor that covers the buffer, which starts `offset` bytes into it,
+     * or -1. The caller closes it.
+     */
+    int (*export_dmabuf)(void *memory, const struct buffer *buffer, uint64_t *offset,
+                         struct error *error);
     /* Frees the buffers too. Every transport is closed first. */
     void (*close)(void *memory);
 };
@@ -215,6 +251,10 @@ struct transport_setup {
     int slot;                    /* the endpoint's number within its rank, below MAX_DEVICES */
     const char *nics;            /* comma-separated devices of this host to keep to, or NULL */
     struct rdma_settings rdma;
+    bool chosen; /* by the user: no other transport will take the pairs that it leaves */
+    /* The device's memory, whichever plugin gave it. NULL for host memory. */
+    const struct memory_ops *device_ops;
+    void *device_memory;
 };
 
 /* Data always moves from a `send` buffer to a `receive` buffer. */
@@ -311,6 +351,9 @@ struct transport_ops {
      * MPI_COMM_WORLD to itself. Called before MPI_Init_thread.
      */
     void (*before_mpi)(const char *nics);
+
+    /* Optional. The ports that `nics` allows (all, if it is NULL), which can be endpoints. */
+    void (*list_ports)(const char *nics, struct port_list *out);
 
     /* Starts the library and fills the zeroed card. Allocates nothing large. */
     void *(*open)(const struct transport_setup *setup, struct card *out, struct error *error);
