@@ -8,4 +8,5 @@ plugin_settings = {
 
 subdir('mpi')
 subdir('nvlink')
+subdir('roce')
 subdir('ucx')
