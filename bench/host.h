@@ -5,13 +5,15 @@
 #include <sched.h>
 
 #include "bench/options.h"
+#include "transports/plugin.h"
 
 struct host_facts {
     char name[72];
-    char boot_id[40];      /* equal on hosts that share a kernel, and so its cores and memory */
-    uint64_t network;      /* the network namespace */
-    uint64_t memory_bytes; /* available to this job */
-    cpu_set_t cpus;        /* what the launcher allows */
+    char boot_id[40];       /* equal on hosts that share a kernel, and so its cores and memory */
+    uint64_t network;       /* the network namespace */
+    uint64_t memory_bytes;  /* available to this job */
+    cpu_set_t cpus;         /* what the launcher allows */
+    struct port_list ports; /* host_survey() leaves it empty, for plugins_list_ports() */
 };
 
 void host_survey(struct host_facts *out);

@@ -20,7 +20,7 @@ static bool try_transport(const struct plugin *plugin, const struct device *devi
 {
     if (plugin_needs_mpi(plugin))
         return true;
-    struct transport_setup setup = {.device = device};
+    struct transport_setup setup = {.device = device, .rdma = {-1, -1, -1, -1}};
     if (plugin->memory && device->kind != MEMORY_HOST &&
         !(setup.memory = plugin->memory->open(device, why)))
         return false;
@@ -52,6 +52,24 @@ static void print_transport(FILE *out, struct plugin_file *file, const struct de
     fputc('\n', out);
 }
 
+/* Returns how many are up. */
+static int print_ports(FILE *out)
+{
+    struct port_list list;
+    plugins_list_ports("", &list);
+    int up_count = 0;
+    if (list.count)
+        fprintf(out, "RDMA ports: %d\n", list.count);
+    for (const struct rdma_port *port = list.ports; port < list.ports + list.count; port++) {
+        up_count += port->up;
+        fprintf(out, "  %-8s %s, ", port->name, port->up ? "up" : "down");
+        if (port->up && *port->pci)
+            fprintf(out, "%g Gb/s, ", port->gbit);
+        fprintf(out, "%s\n", *port->pci ? port->pci : "software");
+    }
+    return up_count;
+}
+
 void list_print(FILE *out)
 {
     print_tests(out);
@@ -63,8 +81,11 @@ void list_print(FILE *out)
     fprintf(out, "devices: %d\n", device_count);
     for (const struct device *device = devices; device < devices + device_count; device++)
         fprintf(out, "  %-8s %s, %s, %s\n", device->name, device->model, device->pci, device->uuid);
+    int ports_up = print_ports(out);
     if (!device_count) {
-        fputs("  Each rank's host memory is measured instead.\n", out);
+        fputs(ports_up > 1 ? "  Each port is an endpoint, with host memory.\n"
+                           : "  Each rank's host memory is measured instead.\n",
+              out);
         devices[0] = (struct device){.kind = MEMORY_HOST};
     }
 

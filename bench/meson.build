@@ -29,6 +29,7 @@ bench_library = static_library(
   'coordinator.c', 'inspect.c', 'inventory.c', 'partners.c', 'paths.c', 'placement.c', 'plan.c',
   'prepare.c', 'resume.c', 'schedule.c', 'session.c', 'settings.c', 'widen.c',
 
+  'rails.c',
   # Rank 0: measuring it.
   'connect.c', 'deadline.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'round.c', 'runner.c',
   'soak.c', 'triage.c', 'witness.c',

@@ -1,8 +1,10 @@
 #include "bench/placement.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/rails.h"
 #include "report/alloc.h"
 #include "report/pairs.h"
 
@@ -12,7 +14,9 @@ struct deal {
     int device_count;
     const struct device *devices[MAX_DEVICES];
     int holders[MAX_DEVICES];
-    uint64_t *hands; /* by rank: bit d is set if it was dealt devices[d] */
+    uint64_t *hands; /* by rank: bit d is set if it was dealt devices[d], or port d */
+    const struct port_plan *port_plan;
+    bool of_ports;
 };
 
 static const struct device *find_device(const struct survey *survey, const char *uuid)
@@ -142,6 +146,33 @@ static bool deal_host(struct deal *deal, struct survey *const surveys[], const s
     return true;
 }
 
+/* On a host with no device and several ports, each port is an endpoint. Spare ranks get none. */
+static void deal_ports(struct deal *deal, const struct survey *survey, bool only_host)
+{
+    int ports[MAX_RDMA_PORTS], count = 0;
+    for (int i = 0; i < deal->port_plan->count; i++)
+        if (deal->port_plan->uses[i].rail >= 0)
+            ports[count++] = i;
+    /* Many ranks on a lone host were started to measure its memory. */
+    deal->of_ports = count > 1 && !deal->device_count &&
+                     survey->no_devices.kind == ERROR_UNSUPPORTED &&
+                     !(only_host && deal->rank_count > count);
+    for (int i = 0; i < count && deal->of_ports; i++)
+        give(deal, deal->ranks[i * deal->rank_count / count], ports[i]);
+}
+
+static struct device port_as_device(const struct port_list *list, int index)
+{
+    const struct rdma_port *port = &list->ports[index];
+    struct device device = {.kind = MEMORY_HOST, .ordinal = index, .is_port = true};
+    memcpy(device.name, port->name, sizeof port->name);
+    memcpy(device.pci, port->pci, sizeof port->pci);
+    if (port->guid)
+        snprintf(device.uuid, sizeof device.uuid, "%016" PRIx64 "%s", port->guid,
+                 strchrnul(port->name, ':'));
+    return device;
+}
+
 static void add_endpoints(struct placement *placement, const struct deal *deal,
                           struct survey *const surveys[], int host)
 {
@@ -150,20 +181,40 @@ static void add_endpoints(struct placement *placement, const struct deal *deal,
             .rank = deal->ranks[i],
             .host = host,
             .machine = placement->hosts[host].machine,
+            .device.ordinal = i,
             .survey = surveys[deal->ranks[i]],
         };
         uint64_t hand = deal->hands[endpoint.rank];
+        if (deal->of_ports && !hand)
+            continue;
         do {
-            if (hand) /* The rank's own record, since ordinals differ between ranks. */
+            if (deal->of_ports)
+                endpoint.device = port_as_device(&placement->hosts[host].survey->host.ports,
+                                                 __builtin_ctzll(hand));
+            else if (hand) /* The rank's own record, since ordinals differ between ranks. */
                 endpoint.device =
                     *find_device(endpoint.survey, deal->devices[__builtin_ctzll(hand)]->uuid);
             else
                 snprintf(endpoint.device.name, sizeof endpoint.device.name, "mem%d", i);
+            endpoint.device.port_plan = *deal->port_plan;
             placement->endpoints[placement->endpoint_count++] = endpoint;
             placement->machines[endpoint.machine].endpoint_count++;
             endpoint.slot++;
         } while (hand &= hand - 1);
     }
+}
+
+/* One for each host; the caller frees them. */
+static struct port_plan *plan_ports(const struct placement *placement)
+{
+    const struct port_list **lists =
+        allocate(placement->host_count, sizeof(const struct port_list *));
+    for (int i = 0; i < placement->host_count; i++)
+        lists[i] = &placement->hosts[i].survey->host.ports;
+    struct port_plan *plans = allocate(placement->host_count, sizeof *plans);
+    rails_plan(lists, placement->host_count, plans);
+    free(lists);
+    return plans;
 }
 
 static int by_rank(const void *left, const void *right)
@@ -189,7 +240,8 @@ static bool refuse_twins(const struct placement *placement, struct error *error)
 {
     const struct endpoint *end = placement->endpoints + placement->endpoint_count;
     for (const struct endpoint *a = placement->endpoints; a < end; a++)
-        for (const struct endpoint *b = a + 1; b < end && *a->device.uuid; b++)
+        for (const struct endpoint *b = a + 1; b < end && *a->device.uuid && !a->device.is_port;
+             b++)
             if (a->machine == b->machine && strcmp(a->device.uuid, b->device.uuid) == 0)
                 return fail(error, ERROR_FAILED,
                             "%s and %s both have %s; give it to one, or pass --share-devices",
@@ -213,19 +265,24 @@ bool placement_build(struct survey *const surveys[], int rank_count, bool share_
         host_of[rank] = find_or_add_host(out, surveys[rank]);
         most_endpoints += surveys[rank]->device_count;
     }
+    for (int host = 0; host < out->host_count; host++)
+        most_endpoints += out->hosts[host].survey->host.ports.count;
+    struct port_plan *port_plans = plan_ports(out);
     out->endpoints = allocate(most_endpoints, sizeof *out->endpoints);
 
     bool dealt = true;
     for (int host = 0; dealt && host < out->host_count; host++) {
-        struct deal deal = {.ranks = ranks, .hands = hands};
+        struct deal deal = {.ranks = ranks, .hands = hands, .port_plan = &port_plans[host]};
         for (int rank = 0; rank < rank_count; rank++)
             if (host_of[rank] == host)
                 ranks[deal.rank_count++] = rank;
         dealt = deal_host(&deal, surveys, &out->hosts[host], share_devices, error);
         out->hosts[host].device_count = deal.device_count;
+        deal_ports(&deal, out->hosts[host].survey, out->host_count == 1);
         if (dealt)
             add_endpoints(out, &deal, surveys, host);
     }
+    free(port_plans);
     free(hands);
     free(ranks);
     free(host_of);

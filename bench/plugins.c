@@ -100,3 +100,15 @@ int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_
     }
     return 0;
 }
+
+void plugins_list_ports(const char *nics, struct port_list *out)
+{
+    struct plugin_file files[MAX_PLUGINS];
+    int file_count = plugins_load_all(files);
+    out->count = 0;
+    for (int i = 0; i < file_count && !out->count; i++) {
+        const struct transport_ops *ops = files[i].plugin ? files[i].plugin->transport : NULL;
+        if (ops && ops->list_ports)
+            ops->list_ports(*nics ? nics : NULL, out);
+    }
+}

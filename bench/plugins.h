@@ -23,6 +23,9 @@ const struct plugin *plugins_load(const char *name, struct error *error);
 int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_BYTES],
                          struct error *why);
 
+/* The ports of the first plugin that has any. `nics` is --nic, or empty. */
+void plugins_list_ports(const char *nics, struct port_list *out);
+
 static inline bool plugin_needs_mpi(const struct plugin *plugin)
 {
     return plugin->transport && plugin->transport->before_mpi;
