@@ -15,7 +15,7 @@ static const double MIN_NAP = 20e-6, USUAL_NAP = 0.002, MAX_NAP = 0.02, BUSY_NAP
 /* What may be ahead of a ping where workers use MPI too, and bytes a second. */
 static const double QUEUED_MESSAGES = 4, SLOWEST_LINK = 2e6;
 /* Seconds for MPI to start, to end (and more for each rank), and to abort. */
-static const double START_LIMIT = 600, END_LIMIT = 12, END_LIMIT_EACH = 0.005, ABORT_LIMIT = 5;
+static const double START_LIMIT = 600, END_LIMIT = 20, END_LIMIT_EACH = 0.02, ABORT_LIMIT = 5;
 /* Seconds for the notices of an abort to leave, and for the launcher to act on it. */
 static const double ABORT_NOTICE = 0.2, ABORT_DELAY = 2;
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from tests.checks import (BRIEFLY, NETWORK_TESTS, QUICK, assert_fits_schema, ass
 from tests.cluster.command import BUILD, MESHBW, ROOT
 from tests.harness import (HANG_SECONDS, NO_GPUS, Run, execute, kill_all, local_ranks, measure,
                            ranks_under, started)
+from tests.jobs import is_running, wait_until
 
 HEADER = ("test,src,dst,src_host,src_device,dst_host,dst_device,transport,path,bytes,value,unit,"
           "uncertainty,status,detail")
@@ -89,20 +89,6 @@ def test_the_run_script_starts_four_ranks_where_there_is_no_gpu(folder):
     run = measure([*NO_GPUS, str(ROOT / "scripts/run"), *QUICK], folder)
     assert_full_mesh(run, ["mesh_write"], 4)
     assert {cell.path for cell in run.cells} == {"shm"}
-
-
-def wait_until(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
-
-
-def is_running(pid):
-    try:
-        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return False
 
 
 def test_killed_drivers_take_their_workers_and_leave_the_finished_rounds(folder):
