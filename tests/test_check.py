@@ -90,7 +90,7 @@ def test_the_cells_are_judged_and_not_the_stored_verdict(stored):
 def test_a_spreadsheet_s_copy_gives_the_same_verdict(stored, tmp_path):
     with (stored / "cells.csv").open() as original:
         header, *rows = csv.reader(original)
-    random.Random(1).shuffle(rows)
+    rows[1:] = random.Random(1).sample(rows[1:], len(rows) - 1)  # the first test stays first
     with (tmp_path / "saved.csv").open("w", encoding="utf-8-sig", newline="") as saved:
         csv.writer(saved, delimiter=";").writerows(
             [["Rack 7"], [], [name.upper() for name in reversed(header)],
