@@ -80,6 +80,9 @@ static void ucx_inspect(void *transport, struct inspection *out)
 {
     const struct ucx *ucx = transport;
     ports_inspect("/sys/class", ucx->nics, out);
+    /* With shared memory left out, a host's own traffic takes these paths, at any rate. */
+    if (getenv("UCX_TLS"))
+        out->rating_count = 0;
 }
 
 static enum path_answer ucx_path(const struct site *src, const struct site *dst, enum span span,
