@@ -15,8 +15,8 @@ def _mask(bits: Iterable[int]) -> str:
 
 
 def _object(kind: str, inside: str = "", **attributes: object) -> str:
-    listed = "".join(f' {name}="{value}"' for name, value in
-                     {"gp_index": next(_serials), **attributes}.items())
+    attributes.setdefault("gp_index", next(_serials))
+    listed = "".join(f' {name}="{value}"' for name, value in attributes.items())
     return f'<object type="{kind}"{listed}>\n{inside}</object>\n'
 
 
