@@ -6,8 +6,8 @@ from itertools import combinations
 
 import pytest
 
-from tests.cluster.command import ROOT
-from tests.harness import ALONE, execute
+from tests.cluster.command import MESHBW, ROOT
+from tests.harness import ALONE, DOUBLE, execute
 from tests.hwloc_xml import Machine, bridge, gpu, host_bridge, nic, switch
 
 SAMPLES = ROOT.parent / "shared/samples"
@@ -337,3 +337,63 @@ def test_this_machine_has_the_kernels_numa_nodes():
     node = machine["numa_nodes"][0]
     with open(f"/sys/devices/system/node/node{node['id']}/cpulist") as cpus:
         assert node["cpus"] == cpus.read().strip()
+
+
+def on_double(model, *options, variables=(), status=0):
+    """Real GPUs on this machine's bus would join the double's, so hwloc is shown none."""
+    variables = variables or ["HWLOC_SYNTHETIC=package:1 core:2 pu:1"]
+    return execute([DOUBLE, *model.split(), "--exec", "env", *variables, str(MESHBW), "topo",
+                    *map(str, options)], status)
+
+
+@pytest.mark.usefixtures("double")
+class TestOnTheDouble:
+    @pytest.fixture
+    def board(self, save):
+        """Where hwloc finds the double's first four GPUs, which are on buses 18 to 1b."""
+        rails = [host_bridge(i, switch(gpu(0x18 + i), nic(0x40 + i, f"mlx5_{3 - i}")))
+                 for i in range(4)]
+        return f"HWLOC_XMLFILE={save(Machine([rails[0] + rails[1], rails[2] + rails[3]]))}"
+
+    @pytest.mark.parametrize("model, count, distance", [
+        ("hgx8", 8, "NV18"), ("nvl72", 4, "NV18"), ("direct4", 4, "NV4")])
+    def test_nvlinks(self, model, count, distance):
+        machine = json.loads(on_double(model, "--format", "json").stdout)
+        assert of_gpus(machine, "name") == [f"gpu{i}" for i in range(count)]
+        assert [row[:count] for row in machine["distances"][:count]] == [
+            ["X" if a == b else distance for b in range(count)] for a in range(count)]
+
+    def test_inactive_links_do_not_count(self):
+        machine = json.loads(on_double("hgx8 --fault lost-links:1:2", "--format", "json").stdout)
+        assert machine["distances"][0][:3] == ["X", "NV16", "NV18"]
+
+    def test_a_lost_gpu_is_named_and_stops_gres(self):
+        assert "lists gpu1, but cannot reach it" in on_double("hgx8 --fault lost:1").stdout
+        assert "lost a GPU" in on_double("hgx8 --fault lost:1", "--format", "gres", status=2).stderr
+
+    def test_pcie_gpus_in_any_cuda_order(self, board):
+        machine = json.loads(on_double("pcie4", "--format", "json",
+                                       variables=[board, "CUDA_VISIBLE_DEVICES=3,1,0,2"]).stdout)
+        assert of_gpus(machine, "name") == ["gpu0", "gpu1", "gpu2", "gpu3"]
+        assert machine["distances"][0] == "X NODE SYS SYS SYS SYS NODE PIX".split()
+        assert of_gpus(machine, "nvlinks_known") == [True] * 4
+
+    def test_gres_has_the_drivers_device_files(self, board, save):
+        text = on_double("hgx8 --gpus 4", "--format", "gres", variables=[board]).stdout
+        assert re.findall(r"File=/dev/nvidia(\d) Cores=(\S+) Links=(\S+)", text) == [
+            ("3", "0-3", "-1,0,0,0"), ("2", "0-3", "0,-1,0,0"),
+            ("1", "4-7", "0,0,-1,0"), ("0", "4-7", "0,0,0,-1")]
+        on_double("hgx8 --gpus 4", "--check-gres", save(text, "good.conf"), variables=[board])
+        naive = save("Name=gpu File=/dev/nvidia[0-1] Cores=0-3\n"
+                     "Name=gpu File=/dev/nvidia[2-3] Cores=4-7\n", "naive.conf")
+        outcome = on_double("hgx8 --gpus 4", "--check-gres", naive, variables=[board], status=1)
+        assert outcome.stdout.count("on another socket") == 4
+
+    def test_hidden_gpus_keep_their_nics_and_stop_gres(self, board):
+        variables = [board, "CUDA_VISIBLE_DEVICES=2"]
+        machine = json.loads(on_double("hgx8 --gpus 4", "--format", "json",
+                                       variables=variables).stdout)
+        assert of_gpus(machine, "name") == ["0000:18:00.0", "0000:19:00.0", "gpu2", "0000:1b:00.0"]
+        assert of_gpus(machine, "nic") == ["mlx5_3", "mlx5_2", "mlx5_1", "mlx5_0"]
+        outcome = on_double("hgx8 --gpus 4", "--format", "gres", variables=variables, status=2)
+        assert "1 of the machine's 4 GPUs" in outcome.stderr

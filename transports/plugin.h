@@ -171,6 +171,15 @@ struct mismatch {
     uint64_t first_offset; /* bytes */
 };
 
+enum { MAX_DEVICE_LINKS = 64 };
+
+/* How a device is joined to its host. Only active links count. */
+struct attachment {
+    char file[32]; /* /dev/nvidia2; empty if unknown */
+    int switch_links, peer_links;
+    char peers[MAX_DEVICE_LINKS][16]; /* for each link straight to a device, that one's `pci` */
+};
+
 /* Patterns are those of kernels/pattern.h. Every call has finished its work when it returns. */
 struct memory_ops {
     /* The number of visible devices, or -1. No driver and no device are ERROR_UNSUPPORTED. */
@@ -180,6 +189,8 @@ struct memory_ops {
      * opened, and at the end of the run.
      */
     void (*inspect)(const struct device *device, struct inspection *out);
+    /* Optional, for `meshbw topo`. `out` starts zeroed. Fails if the links are unknown. */
+    bool (*attachment)(const struct device *device, struct attachment *out, struct error *error);
     /* May be the first call in a process. ERROR_UNSUPPORTED, here or in alloc(), stops the run. */
     void *(*open)(const struct device *device, struct error *error);
     bool (*alloc)(void *memory, size_t bytes, struct buffer *out, struct error *error);

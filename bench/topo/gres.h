@@ -42,7 +42,7 @@ bool gres_check(const struct machine *machine, const struct gres_file *file, jso
 
 /* What writing and checking share. */
 
-/* Fails where some GPUs are hidden. Adds notes on what is assumed. */
+/* Fails where some GPUs are hidden or lost. Adds notes on what is assumed. */
 bool gres_can_describe(const struct machine *machine, json_t *notes, char why[WHY_BYTES]);
 /* The cores of the GPU's socket; all cores if it has no one socket. The caller frees them. */
 hwloc_bitmap_t gres_cores(const struct machine *machine, const struct gpu *gpu);

@@ -7,6 +7,9 @@
 
 bool gres_can_describe(const struct machine *machine, json_t *notes, char why[WHY_BYTES])
 {
+    if (machine->has_lost_gpu)
+        return explain(why, "the driver has lost a GPU, and gres.conf is about all; 'meshbw topo' "
+                            "names it. Reset or replace it first");
     int hidden = machine_hidden_gpus(machine);
     if (hidden)
         return explain(why,
@@ -52,7 +55,7 @@ const char *gres_type(const struct gpu *gpu, char out[TYPE_BYTES])
 {
     snprintf(out, TYPE_BYTES, "%s", gpu->part.model);
     for (char *c = out; *c; c++)
-        *c = isalnum((unsigned char)*c) || strchr("-.", *c) ? (char)tolower(*c) : '_';
+        *c = isalnum((unsigned char)*c) || strchr("-.()", *c) ? (char)tolower(*c) : '_';
     return out;
 }
 

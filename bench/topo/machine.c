@@ -68,8 +68,13 @@ const char *machine_distance(const struct machine *machine, int a, int b, char o
 }
 
 static void take_device(struct machine *machine, const struct memory_ops *memory,
-                        const struct device *device, struct error *no_wiring)
+                        const struct device *device, struct error *no_links)
 {
+    if (!*device->pci) {
+        add_note(machine->notes, "the driver lists %s, but cannot reach it", device->name);
+        machine->has_lost_gpu = true;
+        return;
+    }
     struct gpu *gpu = &machine->gpus[machine_find_gpu(machine, device->pci)];
     if (!gpu->hidden)
         return; /* another share of the same GPU */
@@ -77,7 +82,20 @@ static void take_device(struct machine *machine, const struct memory_ops *memory
     gpu->named = true;
     snprintf(gpu->part.name, sizeof gpu->part.name, "%s", device->name);
     snprintf(gpu->part.model, sizeof gpu->part.model, "%s", device->model);
-    (void)memory, (void)no_wiring;
+    if (!memory->attachment)
+        return;
+
+    struct attachment attachment = {0};
+    gpu->links_known = memory->attachment(device, &attachment, no_links);
+    gpu->file_known = *attachment.file;
+    if (gpu->file_known)
+        memcpy(gpu->file, attachment.file, sizeof gpu->file);
+    gpu->switch_links = attachment.switch_links;
+    for (int link = 0; link < attachment.peer_links; link++) {
+        int peer = machine_find_gpu(machine, attachment.peers[link]);
+        if (peer >= 0)
+            gpu->direct_links[peer]++;
+    }
 }
 
 static bool find_own_gpus(struct machine *machine, char why[WHY_BYTES])
@@ -99,12 +117,12 @@ static bool find_own_gpus(struct machine *machine, char why[WHY_BYTES])
         memcpy(gpu->part.name, gpu->part.pci, sizeof gpu->part.pci);
     }
     const struct memory_ops *memory = plugins_load(owner, &error)->memory;
-    struct error no_wiring = {0};
+    struct error no_links = {0};
     for (int i = 0; i < count; i++)
-        take_device(machine, memory, &devices[i], &no_wiring);
-    if (*no_wiring.text)
-        add_note(machine->notes, "NVLinks are unknown, so GPUs show their PCIe distance: %s",
-                 no_wiring.text);
+        take_device(machine, memory, &devices[i], &no_links);
+    if (*no_links.text)
+        add_note(machine->notes, "a GPU whose NVLinks are unknown shows its PCIe distance: %s",
+                 no_links.text);
     if (machine_hidden_gpus(machine))
         add_note(machine->notes,
                  "the driver shows this process %d of %d GPUs; the others go by PCI address, and "

@@ -9,7 +9,7 @@
 #include "transports/nearest_nic.h"
 #include "transports/plugin.h"
 
-enum { MAX_LINKS = 64, MAX_PORTS = 512, SET_TEXT_BYTES = 8192, DISTANCE_BYTES = 16 };
+enum { MAX_PORTS = 512, SET_TEXT_BYTES = 8192, DISTANCE_BYTES = 16 };
 
 /* A GPU, or a port of an RDMA device. */
 struct part {
@@ -43,6 +43,7 @@ struct machine {
     const char *file; /* the XML; NULL for this machine */
     char host[256];   /* empty if unknown */
     int gpu_count, nic_count;
+    bool has_lost_gpu;            /* that the driver lists with no address */
     struct gpu gpus[MAX_DEVICES]; /* in PCI order */
     struct nic nics[MAX_PORTS];   /* by name */
     json_t *notes;                /* texts: what is unknown, and why */

@@ -42,7 +42,7 @@ static void count_links(const struct machine *machine, const struct hwloc_distan
         if (column == row)
             continue;
         hwloc_uint64_t bandwidth = matrix->values[row * matrix->nbobjs + column];
-        gpu->links_known = bandwidth % each == 0 && bandwidth / each <= MAX_LINKS;
+        gpu->links_known = bandwidth % each == 0 && bandwidth / each <= MAX_DEVICE_LINKS;
         int peer = gpu_of(machine, matrix->objs[column]), links = (int)(bandwidth / each);
         if (gpu->links_known && peer >= 0)
             gpu->direct_links[peer] = links;

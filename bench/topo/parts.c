@@ -105,7 +105,7 @@ bool parts_find_gpus(struct machine *machine, const struct device *devices, int 
             pci->attr->pcidev.class_id >> 8 == CLASS_DISPLAY && !add_gpu(machine, pci, why))
             return false;
     for (const struct device *device = devices; device < devices + device_count; device++) {
-        if (machine_find_gpu(machine, device->pci) >= 0)
+        if (!*device->pci || machine_find_gpu(machine, device->pci) >= 0)
             continue;
         struct gpu *gpu =
             add_gpu(machine, hwloc_get_pcidev_by_busidstring(machine->topology, device->pci), why);

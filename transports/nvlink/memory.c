@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "transports/nvlink/attachment.h"
 #include "transports/nvlink/health.h"
 #include "transports/nvlink/lost.h"
 #include "transports/nvlink/mapping.h"
@@ -121,6 +122,7 @@ static bool memory_check(void *instance, const void *address, size_t bytes, uint
 const struct memory_ops nvlink_memory = {
     .list = memory_list,
     .inspect = health_inspect,
+    .attachment = attachment_read,
     .open = memory_open,
     .alloc = memory_alloc,
     .fill = memory_fill,

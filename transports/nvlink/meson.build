@@ -32,6 +32,7 @@ gpu_fatbin = custom_target(
 
 nvlink_plugin = shared_module(
   'nvlink',
+  'attachment.c',
   'context.c',
   'cuda_api.c',
   'health.c',

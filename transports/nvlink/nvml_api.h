@@ -133,6 +133,7 @@ struct nvml_fabric_info {
     X(nvmlDeviceGetHandleByIndex_v2, false, (unsigned index, nvmlDevice_t *gpu))                   \
     X(nvmlDeviceGetGpuFabricInfoV, false, (nvmlDevice_t gpu, struct nvml_fabric_info * info))      \
     X(nvmlDeviceGetFieldValues, false, (nvmlDevice_t gpu, int count, struct nvml_field *fields))   \
+    X(nvmlDeviceGetMinorNumber, false, (nvmlDevice_t gpu, unsigned *minor))                        \
     X(nvmlDeviceGetSerial, false, (nvmlDevice_t gpu, char *text, unsigned length))                 \
     X(nvmlDeviceGetVbiosVersion, false, (nvmlDevice_t gpu, char *text, unsigned length))           \
     X(nvmlDeviceGetClockInfo, false, (nvmlDevice_t gpu, int clock, unsigned *mhz))                 \

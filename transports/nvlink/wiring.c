@@ -70,7 +70,7 @@ static double read_link_rate(nvmlDevice_t gpu, int numbers)
 
 static void read_far_ends(nvmlDevice_t gpu, struct wiring *out, const bool active[MAX_LINKS])
 {
-    struct nvml_pci ends[MAX_LINKS];
+    struct nvml_pci *ends = out->ends;
     int count = 0;
     out->switched = nvml_field(gpu, NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT) > 0;
     for (int link = 0; link < out->link_numbers && !out->switched; link++) {
@@ -84,6 +84,8 @@ static void read_far_ends(nvmlDevice_t gpu, struct wiring *out, const bool activ
             !NVML_ANSWERS(nvmlDeviceGetNvLinkRemotePciInfo_v2, gpu, link, &ends[count++]))
             return;
     }
+    out->ends_known = true;
+    out->end_count = count;
     for (int i = 0; i < count && !out->switched; i++) {
         int same = 0;
         for (int k = 0; k < count; k++)

@@ -17,6 +17,9 @@ struct wiring {
     double link_rate;
     bool switched;
     int fewest_to_peer, most_to_peer; /* active links, where they go straight to GPUs */
+    bool ends_known;
+    int end_count;
+    struct nvml_pci ends[MAX_LINKS]; /* of those links */
 
     int c2c_links;
     double c2c_rate;           /* of them all */

@@ -107,6 +107,14 @@ enum status nvmlDeviceGetIndex(const struct device *device, unsigned *index)
     return SUCCESS;
 }
 
+/* On real hosts too, device files need not follow the index. */
+enum status nvmlDeviceGetMinorNumber(const struct device *device, unsigned *minor)
+{
+    ENTER(device, minor);
+    *minor = world.gpus_per_host - 1 - device->gpu % world.gpus_per_host;
+    return SUCCESS;
+}
+
 enum status nvmlDeviceGetUUID(const struct device *device, char *uuid, unsigned length)
 {
     ENTER(device, uuid);
