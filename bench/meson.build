@@ -23,7 +23,7 @@ bench_library = static_library(
   # meshbw topo.
   'topo/describe.c', 'topo/gres_check.c', 'topo/gres_read.c', 'topo/gres_write.c', 'topo/load.c',
   'topo/machine.c', 'topo/nvlinks.c', 'topo/parts.c', 'topo/show.c', 'topo/sockets.c',
-  'topo/topo.c',
+  'topo/choice.c', 'topo/topo.c',
 
   # Rank 0: what to measure.
   'coordinator.c', 'inspect.c', 'inventory.c', 'partners.c', 'paths.c', 'placement.c', 'plan.c',

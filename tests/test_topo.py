@@ -182,6 +182,12 @@ def test_each_distance_and_a_port_that_is_down(save):
     assert of_gpus(machine, "nic") == ["pxb:2"]
 
 
+def test_a_display_gpu_takes_no_nic_from_the_others(save):
+    machine = described(save(Machine([host_bridge(
+        0, gpu(1, "1cb3"), gpu(2), gpu(3), nic(4, "mlx5_0"), nic(5, "mlx5_1"))])))
+    assert of_gpus(machine, "nic")[1:] == ["mlx5_0", "mlx5_1"]
+
+
 @pytest.mark.parametrize("device_id, writer, bandwidth, distance", [
     ("15f9", "2.9.0", 80000, "NV4"), ("20b0", "2.9.1", 300000, "NV12"),
     ("2901", "2.12.0", 900000, "NV18"), ("20b0", "2.9.0", 600000, "PHB"),
@@ -389,11 +395,10 @@ class TestOnTheDouble:
         outcome = on_double("hgx8 --gpus 4", "--check-gres", naive, variables=[board], status=1)
         assert outcome.stdout.count("on another socket") == 4
 
-    def test_hidden_gpus_keep_their_nics_and_stop_gres(self, board):
+    def test_hidden_gpus_go_by_address_and_stop_gres(self, board):
         variables = [board, "CUDA_VISIBLE_DEVICES=2"]
         machine = json.loads(on_double("hgx8 --gpus 4", "--format", "json",
                                        variables=variables).stdout)
         assert of_gpus(machine, "name") == ["0000:18:00.0", "0000:19:00.0", "gpu2", "0000:1b:00.0"]
-        assert of_gpus(machine, "nic") == ["mlx5_3", "mlx5_2", "mlx5_1", "mlx5_0"]
         outcome = on_double("hgx8 --gpus 4", "--format", "gres", variables=variables, status=2)
         assert "1 of the machine's 4 GPUs" in outcome.stderr

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "bench/plugins.h"
+#include "bench/topo/choice.h"
 #include "bench/topo/load.h"
 #include "bench/topo/parts.h"
 #include "report/alloc.h"
@@ -161,23 +162,6 @@ static bool find_recorded_gpus(struct machine *machine, char why[WHY_BYTES])
     return true;
 }
 
-static void choose_nics(struct machine *machine)
-{
-    struct pci_place gpus[MAX_DEVICES], *nics = allocate(machine->nic_count, sizeof *nics);
-    int numbers[MAX_PORTS], chosen[MAX_DEVICES], up = 0;
-    for (int i = 0; i < machine->gpu_count; i++)
-        gpus[i] = machine->gpus[i].part.place;
-    for (int i = 0; i < machine->nic_count; i++)
-        if (!machine->nics[i].down) {
-            numbers[up] = i;
-            nics[up++] = machine->nics[i].part.place;
-        }
-    nearest_nics(gpus, machine->gpu_count, nics, up, chosen);
-    for (int i = 0; i < machine->gpu_count; i++)
-        machine->gpus[i].nic = chosen[i] < 0 ? -1 : numbers[chosen[i]];
-    free(nics);
-}
-
 static void note_gaps(struct machine *machine)
 {
     const char *source = machine->file ? "the file" : "this machine";
@@ -231,7 +215,7 @@ struct machine *machine_open(const char *file, char why[WHY_BYTES])
         return NULL;
     }
     name_host(machine);
-    choose_nics(machine);
+    choice_make(machine);
     note_gaps(machine);
     return machine;
 }

@@ -35,7 +35,8 @@ struct gpu {
 
 struct nic {
     struct part part;
-    bool down;
+    char port[80]; /* as transports name it: mlx5_0:1 */
+    bool down, usable;
 };
 
 struct machine {

@@ -130,19 +130,6 @@ static const char *port_state(hwloc_obj_t device, int port)
     return hwloc_obj_get_info_by_name(device, key);
 }
 
-/* In Gb/s. hwloc does not record it. */
-static double port_speed(const char *device, int port)
-{
-    char path[160], text[64] = "";
-    snprintf(path, sizeof path, "/sys/class/infiniband/%s/ports/%d/rate", device, port);
-    FILE *in = fopen(path, "r");
-    if (!in)
-        return 0;
-    double speed = fgets(text, sizeof text, in) ? strtod(text, NULL) : 0;
-    fclose(in);
-    return speed;
-}
-
 static bool add_port(struct machine *machine, hwloc_obj_t device, int port, char why[WHY_BYTES])
 {
     if (machine->nic_count == MAX_PORTS)
@@ -154,7 +141,8 @@ static bool add_port(struct machine *machine, hwloc_obj_t device, int port, char
         snprintf(nic->part.name, sizeof nic->part.name, "%s", device->name);
     const char *state = port_state(device, port);
     nic->down = state && strtol(state, NULL, 10) != PORT_ACTIVE;
-    nic->part.place.speed = machine->file ? 0 : port_speed(device->name, port);
+    nic->usable = !nic->down;
+    snprintf(nic->port, sizeof nic->port, "%s:%d", device->name, port);
     return locate(machine, device->parent, &nic->part, why);
 }
 

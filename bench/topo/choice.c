@@ -1,0 +1,69 @@
+#include "bench/topo/choice.h"
+
+#include <stdlib.h>
+
+#include "bench/plugins.h"
+#include "report/alloc.h"
+
+/* The best transport that lists ports knows which it takes, and how fast they are. */
+static void ask_transport(struct machine *machine)
+{
+    struct plugin_file files[MAX_PLUGINS];
+    struct port_list list = {0};
+    int file_count = plugins_load_all(files);
+    for (int i = 0; i < file_count && !list.count; i++)
+        if (files[i].plugin && files[i].plugin->transport && files[i].plugin->transport->list_ports)
+            files[i].plugin->transport->list_ports(NULL, &list);
+
+    for (struct nic *nic = machine->nics; nic < machine->nics + machine->nic_count; nic++) {
+        nic->usable = false;
+        for (const struct rdma_port *port = list.ports; port < list.ports + list.count; port++)
+            if (strcmp(port->name, nic->port) == 0) {
+                nic->usable = port->up;
+                nic->part.place.speed = port->gbit;
+            }
+    }
+    if (machine->nic_count && !list.count)
+        add_note(machine->notes, "no transport takes these RDMA ports; 'meshbw list' says why");
+}
+
+static unsigned model_of(const struct gpu *gpu)
+{
+    return gpu->part.object ? gpu->part.object->attr->pcidev.device_id : 0;
+}
+
+/* NICs are dealt among the GPUs of one model, so that a display card takes none from them. */
+static void choose(struct machine *machine, unsigned model, const struct pci_place *nics,
+                   const int *numbers, int nic_count)
+{
+    struct pci_place places[MAX_DEVICES];
+    struct gpu *gpus[MAX_DEVICES];
+    int chosen[MAX_DEVICES], count = 0;
+    for (struct gpu *gpu = machine->gpus; gpu < machine->gpus + machine->gpu_count; gpu++)
+        if (model_of(gpu) == model) {
+            gpus[count] = gpu;
+            places[count++] = gpu->part.place;
+        }
+    nearest_nics(places, count, nics, nic_count, chosen);
+    for (int i = 0; i < count; i++)
+        gpus[i]->nic = numbers[chosen[i]];
+}
+
+void choice_make(struct machine *machine)
+{
+    if (!machine->file)
+        ask_transport(machine);
+    struct pci_place *nics = allocate(machine->nic_count, sizeof *nics);
+    int numbers[MAX_PORTS], count = 0;
+    for (int i = 0; i < machine->nic_count; i++)
+        if (machine->nics[i].usable) {
+            numbers[count] = i;
+            nics[count++] = machine->nics[i].part.place;
+        }
+    for (int i = 0; i < machine->gpu_count; i++)
+        machine->gpus[i].nic = -1;
+    for (int i = 0; count && i < machine->gpu_count; i++)
+        if (machine->gpus[i].nic < 0)
+            choose(machine, model_of(&machine->gpus[i]), nics, numbers, count);
+    free(nics);
+}
