@@ -31,8 +31,8 @@ bench_library = static_library(
 
   'rails.c',
   # Rank 0: measuring it.
-  'connect.c', 'deadline.c', 'fleet.c', 'measure.c', 'plateau.c', 'progress.c', 'round.c', 'runner.c',
-  'soak.c', 'triage.c', 'witness.c',
+  'connect.c', 'deadline.c', 'fleet.c', 'host_twin.c', 'measure.c', 'plateau.c', 'progress.c',
+  'round.c', 'runner.c', 'soak.c', 'triage.c', 'witness.c',
 
   # Rank 0: pairs that slow each other.
   'bottleneck.c', 'congestion.c', 'recheck.c',

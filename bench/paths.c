@@ -128,6 +128,8 @@ static bool classify(struct builder *builder, struct pair pair, bool add, struct
     class.uses_device = class.transport != NO_TRANSPORT && !path->through_host &&
                         (endpoints[pair.src].device.kind != MEMORY_HOST ||
                          endpoints[pair.dst].device.kind != MEMORY_HOST);
+    class.has_host_twin = class.uses_device && !class.cached &&
+                          !builder->fleet->transports[class.transport].plugin->memory;
     struct paths *paths = builder->paths;
     *index = find_class(paths, &class);
     if (*index >= 0 || !add)

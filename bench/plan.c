@@ -132,6 +132,7 @@ static void size_buffers(struct plan *plan, const struct fleet *fleet)
                                                    : class->span != SPAN_LOCAL;
         uint64_t *host_bytes = &buffers->host_bytes[class->transport];
         *host_bytes = larger(*host_bytes, uses_host ? capacity : 0);
+        *host_bytes = larger(*host_bytes, class->has_host_twin ? HOST_TWIN_BYTES : 0);
     }
     for (int i = 0; i < plan->tests.count; i++)
         buffers->with_scratch |= plan->tests.items[i].kind->pattern == PATTERN_DUPLEX;

@@ -4,6 +4,9 @@
 
 #include "bench/paths.h"
 
+/* Of the host buffers with which a device's failed flow is tried again. */
+enum { HOST_TWIN_BYTES = 64 << 10 };
+
 struct plan {
     struct test_list tests; /* each with its engine, and none twice */
     struct paths paths;

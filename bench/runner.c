@@ -63,6 +63,8 @@ static void size_flow(const struct runner *runner, int class, struct flow *flow)
     /* The load needs as much room again, past the window. */
     if (runner->loading && !session->plan.buffers.with_scratch)
         room = room / 2 - room / 2 % MESSAGE_ALIGNMENT;
+    if (runner->from_host)
+        room = HOST_TWIN_BYTES;
     if (message > room)
         message = room;
     uint64_t window = message;
@@ -113,11 +115,11 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
         .operation = latency ? ops->latency : moving,
         .span = kind->span,
         .engine = engine,
-        .through_host = class->through_host,
+        .through_host = class->through_host || runner->from_host,
         .key = key_of(runner, job.pair),
     };
     size_flow(runner, index, &job.flow);
-    job.burst = runner->soaking && !latency;
+    job.burst = (runner->soaking || runner->from_host) && !latency;
     job.under_load = runner->loading || (kind->pattern == PATTERN_DUPLEX && !job.burst);
     job.budget = runner->budget;
     /* A burst's first batch may be most of its window. */
@@ -189,7 +191,7 @@ void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
     session->attempt++;
     for (size_t i = 0; i < count; i++) {
         jobs[i] = make_job(runner, &attempts[i]);
-        jobs[i].flow.way = (int)i % runner_ways(runner);
+        jobs[i].flow.way = runner->from_host ? 0 : (int)i % runner_ways(runner);
     }
     round_run(&session->fleet, jobs, (int)count);
 
@@ -207,7 +209,7 @@ void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
             pace_start_round(&session->classes[class].pace);
         used[class] = true;
         pace_observe(&session->classes[class].pace,
-                     runner_is_latency(runner) || runner->soaking ? 0 : cell.value * 1e9,
+                     runner_is_latency(runner) || jobs[i].burst ? 0 : cell.value * 1e9,
                      report->start_seconds);
     }
     free(jobs);

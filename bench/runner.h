@@ -18,6 +18,7 @@ struct runner {
     bool resumed;                        /* some cells are from an earlier job */
     bool soaking;                        /* flows are bursts, of which every copy is checked */
     bool loading;                        /* flows keep sending until their whole round is done */
+    bool from_host;                      /* flows are one way, and leave the devices' memory out */
     const char *stage;                   /* for the progress line */
     bool planned;                        /* whether the rounds now run were in its total */
 };

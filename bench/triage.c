@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "bench/host_twin.h"
 #include "bench/witness.h"
 #include "report/alloc.h"
 
@@ -97,7 +98,7 @@ static void score(const struct runner *runner, const struct attempt *attempt)
 static bool record(const struct runner *runner, const struct attempt *attempt, enum keep keep)
 {
     struct cell *stored = runner_cell(runner, attempt->pair), cell = attempt->cell;
-    if (attempt->unproven && !is_known_bad(runner, attempt->pair))
+    if (attempt->unproven)
         cell.status = CELL_NOT_RUN;
     if (cell.status == CELL_NOT_RUN && stored->status == CELL_NOT_RUN)
         stored->label = cell.label;
@@ -125,6 +126,9 @@ static bool run_pairs(struct runner *runner, const struct pair *pairs, size_t co
     }
     if (made)
         runner_try(runner, attempts, made);
+    for (size_t i = 0; i < made; i++)
+        attempts[i].unproven = attempts[i].unproven && !is_known_bad(runner, attempts[i].pair);
+    host_twin_explain(runner, attempts, made);
 
     struct pair *changed = allocate(made, sizeof *changed);
     for (size_t i = 0; i < made; i++) {

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import jsonschema  # type: ignore
+import pytest
 
 from tests.cluster.command import ROOT
-from tests.harness import Run, all_pairs, execute
+from tests.cluster.network import Layout
+from tests.harness import Cell, Run, all_pairs, execute, modelled_values
 
 NETWORK_TESTS = ["mesh_write", "mesh_read", "mesh_latency", "duplex_write", "duplex_read"]
 # A cell that a busy machine keeps from settling is sampled for half of its timeout.
 BRIEFLY = ["--timeout", "2"]
 QUICK = ["-t", "mesh_write", "-b", "64K", *BRIEFLY]
+# Wide, for a busy machine, yet far below the factor of two that each mistake here would cause.
+TOLERANCE = 0.08
 
 
 def assert_fits_schema(run: Run) -> None:
@@ -38,3 +42,19 @@ def assert_refused(command: Sequence[str], folder: Path, *words: str) -> None:
     assert [word for word in words if word not in outcome.messages[0]] == [], outcome.messages[0]
     assert outcome.stdout == ""
     assert contents() == before
+
+
+def _assert_values(cells: Sequence[Cell], true: Sequence[float], tolerance: float) -> None:
+    keys = [(cell.test, cell.pair) for cell in cells]
+    assert cells
+    assert {key: cell.value for key, cell in zip(keys, cells)} == pytest.approx(
+        dict(zip(keys, true)), rel=tolerance)
+
+
+def assert_true_rates(cells: Sequence[Cell], layout: Layout) -> None:
+    _assert_values(cells, [layout.true_gbps(layout.host_of(cell.src), layout.host_of(cell.dst))
+                           for cell in cells], TOLERANCE)
+
+
+def assert_modelled(machine: str, cells: Sequence[Cell]) -> None:
+    _assert_values(cells, modelled_values(machine, cells), 0.01)

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tests.cluster.command import BUILD, MESHBW, ROOT
 from tests.cluster.network import FABRIC, Layout, make_cluster
@@ -74,6 +74,15 @@ class Outcome:
         return [line for line in self.stderr.splitlines() if line.startswith("meshbw: ")]
 
 
+class Finding(NamedTuple):
+    """What a finding blames."""
+
+    kind: str
+    scope: str
+    direction: str
+    endpoints: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Run:
     """A measuring command, and the folder that it wrote."""
@@ -93,6 +102,20 @@ class Run:
     @property
     def between_hosts(self) -> list[Cell]:
         return [cell for cell in self.cells if cell.src_host != cell.dst_host]
+
+    @property
+    def faults(self) -> list[Finding]:
+        """Sorted. Only a one-way link's endpoints keep their order."""
+        def blame(entry: Any) -> Finding:
+            ordered = (entry["scope"], entry["direction"]) == ("link", "tx")
+            endpoints = entry["endpoints"] if ordered else sorted(entry["endpoints"])
+            return Finding(entry["kind"], entry["scope"], entry["direction"], tuple(endpoints))
+
+        return sorted(blame(entry) for entry in self.json["verdict"]["findings"]
+                      if entry["severity"] == "fault")
+
+    def findings_of(self, kind: str) -> list[Any]:
+        return [entry for entry in self.json["verdict"]["findings"] if entry["kind"] == kind]
 
     def cells_of(self, test: str) -> list[Cell]:
         return [cell for cell in self.cells if cell.test == test]
@@ -169,9 +192,16 @@ def execute(command: Sequence[str], status: int | None = 0, cwd: Path | None = N
     return Outcome(process.returncode, stdout, stderr, time.monotonic() - start)
 
 
-def measure(command: Sequence[str], folder: Path, status: int = 0,
+def measure(command: Sequence[str], folder: Path, status: int | None = 0,
             limit: float = HANG_SECONDS) -> Run:
     return Run(execute([*command, "-o", str(folder)], status, limit=limit), folder)
+
+
+def stored_rows(folder: Path) -> list[str]:
+    """The whole rows of a run that may still be going, without the header."""
+    with suppress(FileNotFoundError):
+        return (folder / "cells.csv").read_text().split("\n")[1:-1]
+    return []
 
 
 def local_ranks(count: int, program: Path = MESHBW) -> list[str]:
@@ -179,7 +209,8 @@ def local_ranks(count: int, program: Path = MESHBW) -> list[str]:
             "--mca", "pml", "ob1", "-n", str(count), str(program)]
 
 
-def measure_cluster(layout: Layout, arguments: Sequence[str], folder: Path, status: int = 0) -> Run:
+def measure_cluster(layout: Layout, arguments: Sequence[str], folder: Path,
+                    status: int | None = 0) -> Run:
     """Measures the shaped fabric. The outcome's seconds are mpirun's alone."""
     with make_cluster(layout) as cluster:
         return measure(cluster.mpirun([*ALONE, "--nic", FABRIC, *arguments]), folder, status)

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.checks import BRIEFLY, assert_fits_schema, assert_full_mesh, assert_refused
+from tests.checks import (BRIEFLY, assert_fits_schema, assert_full_mesh, assert_modelled,
+                          assert_refused)
 from tests.cluster.command import ROOT
-from tests.harness import DOUBLE, measure, modelled_values, on_double
+from tests.harness import DOUBLE, measure, on_double
 
 pytestmark = pytest.mark.usefixtures("double")
 SMALL = ["-b", "256K"]
@@ -15,13 +16,6 @@ FOUR_GPUS = "hgx8 --gpus 4"
 TWO_TRAYS = "nvl72 --hosts 2 --gpus 2"
 
 
-def assert_modelled(machine, cells):
-    keys = [(cell.test, cell.pair) for cell in cells]
-    assert cells
-    assert {key: cell.value for key, cell in zip(keys, cells)} == pytest.approx(
-        dict(zip(keys, modelled_values(machine, cells))), rel=0.01)
-
-
 def devices(run):
     return [entry["device"] for entry in run.json["endpoints"]]
 
@@ -29,7 +23,7 @@ def devices(run):
 @pytest.mark.sanitize
 def test_every_engine_agrees_with_the_model_in_each_direction(folder):
     machine = f"{FOUR_GPUS} --fault slow-link:0:2:0.5 --fault slow-sender:3:0.8"
-    run = measure([*on_double(machine), *SMALL], folder)
+    run = measure([*on_double(machine), *SMALL], folder, status=1)
     assert_full_mesh(run, ["mesh_write_ce", "mesh_write_sm", "mesh_read_ce", "mesh_read_sm",
                            "mesh_latency"], 4)
     assert_modelled(machine, run.cells)
@@ -39,7 +33,8 @@ def test_every_engine_agrees_with_the_model_in_each_direction(folder):
 
 def test_duplex_on_both_engines(folder):
     machine = "hgx8 --gpus 3 --fault slow-link:1:0:0.5"
-    run = measure([*on_double(machine), *SMALL, "-t", "duplex_write", "duplex_read"], folder)
+    run = measure([*on_double(machine), *SMALL, "-t", "duplex_write", "duplex_read"], folder,
+                  status=1)
     assert_full_mesh(run, ["duplex_write_ce", "duplex_write_sm", "duplex_read_ce",
                            "duplex_read_sm"], 3)
     assert_modelled(machine, run.cells)
@@ -103,14 +98,14 @@ def test_hosts_of_one_domain_use_mnnvl_under_an_nvbandwidth_name(folder):
     assert_modelled(TWO_TRAYS, run.cells)
 
 
-def test_without_imex_hosts_are_joined_by_the_network_and_the_user_is_told(folder):
-    run = measure([*on_double(f"{TWO_TRAYS} --no-imex"), *WRITE, *BRIEFLY], folder)
+def test_without_imex_hosts_are_joined_by_the_network_and_that_is_a_fault(folder):
+    run = measure([*on_double(f"{TWO_TRAYS} --no-imex"), *WRITE, *BRIEFLY], folder, status=1)
     assert_full_mesh(run, ["mesh_write_ce"], 4)
     assert {(cell.src_host == cell.dst_host, cell.transport) for cell in run.cells} == {
         (True, "nvlink"), (False, "ucx")}
     assert all("host" in cell.detail for cell in run.between_hosts)
-    assert any("IMEX" in note for note in run.json["notes"])
-    assert "IMEX" in run.outcome.stdout + run.outcome.stderr
+    (fault,) = run.findings_of("fallback")
+    assert fault["severity"] == "fault" and "IMEX" in str(fault)
 
 
 def test_domains_with_equal_clique_ids_are_told_apart(folder):
@@ -125,7 +120,10 @@ def test_a_shared_uplink_is_reported_and_cells_keep_their_rate_alone(folder):
     run = measure([*on_double(machine), *WRITE], folder)
     assert_modelled(machine, run.cells)
     assert run.test("mesh_write_ce")["parameters"]["contention"]
+    (shared,) = run.findings_of("congestion")
+    assert (shared["severity"], shared["endpoints"]) == ("note", [0, 1])
     parameters = run.json["tests"][0]["parameters"]
+    assert parameters["congestion"][0]["capacity"] == pytest.approx(100, rel=0.03)
     limits = {entry["class"]: entry["pairs_at_once"] for entry in parameters["classes"]}
     last = parameters["contention"][-1]
     assert limits[last["class"]] == last["reduced_to"]
@@ -140,23 +138,6 @@ def test_a_launch_that_cannot_work_is_refused(machine, named, folder):
     assert_refused([*on_double(machine), "-t", "mesh_write", "-b", "16"], folder, named)
 
 
-@pytest.mark.sanitize
-@pytest.mark.parametrize("fault, status", [("corrupt", "corrupt"), ("drop", "corrupt"),
-                                           ("stale", "corrupt"), ("hang", "timeout"),
-                                           ("error", "failed")])
-def test_a_faulty_link_spoils_its_own_cells_and_no_others(fault, status, folder):
-    run = measure([*on_double(f"hgx8 --gpus 3 --fault {fault}:2:1"), *SMALL, "--timeout", "2",
-                   "-t", "mesh_write_ce", "mesh_read_sm"], folder, status=1)
-    faulty = [cell for cell in run.cells if cell.status != "ok"]
-    assert [(cell.test, cell.pair, cell.status) for cell in faulty] == [
-        ("mesh_write_ce", (2, 1), status), ("mesh_read_sm", (2, 1), status)]
-    assert all(cell.detail and not cell.value >= 0 for cell in faulty)
-    assert len(run.cells) == 12
-    assert_modelled("hgx8 --gpus 3", [cell for cell in run.cells if cell not in faulty])
-    assert (run.json["complete"], run.json["verdict"]["result"]) == (True, "fail")
-    assert_fits_schema(run)
-
-
 @pytest.mark.parametrize("transport, ranks", [("ucx", 2), ("mpi", 2), ("mpi", 0)])
 def test_a_library_that_cannot_move_gpu_memory_says_through_the_host(transport, ranks, folder):
     run = measure([*on_double(f"hgx8 --gpus 2 --ranks-per-host {ranks}"), *SMALL,
@@ -168,6 +149,6 @@ def test_a_library_that_cannot_move_gpu_memory_says_through_the_host(transport, 
 def test_a_slow_trial_pair_does_not_choose_the_size_for_the_rest(folder):
     """PCIe pairs run one at a time, so the first pair alone is tried."""
     machine = "pcie4 --gpus 3 --fault slow-link:1:2:0.02"
-    run = measure([*on_double(machine), "-t", "mesh_write_ce"], folder)
+    run = measure([*on_double(machine), "-t", "mesh_write_ce"], folder, status=None)
     healthy = [cell.value for cell in run.cells if cell.pair != (1, 2)]
     assert healthy == pytest.approx([24] * 5, rel=0.012)

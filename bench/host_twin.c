@@ -1,0 +1,57 @@
+#include "bench/host_twin.h"
+
+#include <stdlib.h>
+
+#include "report/alloc.h"
+
+static bool has_twin(const struct runner *runner, const struct attempt *attempt)
+{
+    const struct session *session = runner->session;
+    struct error unused;
+    return cell_status_is_fault(attempt->cell.status) && !attempt->unproven &&
+           session->plan.paths.classes[path_class_of(runner->map, attempt->pair)].has_host_twin &&
+           !cell_has_failed(runner_cell(runner, attempt->pair)) &&
+           !fleet_has_lost(&session->fleet, attempt->pair, &unused);
+}
+
+static void add_answer(struct run *run, struct cell *cell, const struct cell *twin)
+{
+    struct cell_label label = *run_label_at(run, cell->label);
+    char *detail = format_text(
+        "%s; %s", label.detail,
+        twin->status == CELL_OK
+            ? "it works from host memory, so the NICs' access to device memory (GPUDirect) is "
+              "broken"
+            : "it fails from host memory too, so the network is broken and not the device");
+    label.detail = detail;
+    cell->label = run_label(run, &label);
+    free(detail);
+}
+
+void host_twin_explain(const struct runner *runner, struct attempt *attempts, size_t count)
+{
+    /* Ping-pongs use host memory already. */
+    size_t ways = runner_is_latency(runner) ? 0 : runner_ways(runner);
+    struct runner twin = *runner;
+    twin.from_host = true;
+    twin.planned = false;
+    twin.stage = "trying from host memory";
+    for (size_t way = 0; way < ways && !fleet_is_broken(&runner->session->fleet); way++) {
+        struct attempt *tries = allocate(count, sizeof *tries);
+        struct cell **causes = allocate(count, sizeof(struct cell *));
+        size_t made = 0;
+        for (size_t i = way; i < count; i += ways)
+            if (has_twin(runner, &attempts[i])) {
+                tries[made] =
+                    (struct attempt){.pair = attempts[i].pair, .hasty = attempts[i].hasty};
+                causes[made++] = &attempts[i].cell;
+            }
+        if (made)
+            runner_try(&twin, tries, made);
+        for (size_t i = 0; i < made; i++)
+            if (tries[i].cell.status == CELL_OK || cell_status_is_fault(tries[i].cell.status))
+                add_answer(runner->session->run, causes[i], &tries[i].cell);
+        free(causes);
+        free(tries);
+    }
+}
