@@ -231,7 +231,7 @@ void crew_kill(struct crew *crew)
 
 void crew_free(struct crew *crew)
 {
-    bool joinable[MAX_DEVICES];
+    bool joinable[MAX_DEVICES] = {false};
     for (int i = 0; i < crew->count; i++) {
         joinable[i] = crew->in_driver && crew->members[i].alive;
         if (crew->members[i].alive)

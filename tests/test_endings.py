@@ -190,6 +190,7 @@ def after(scenario):
 
 # ---- Signals ----
 
+@pytest.mark.sanitize
 @pytest.mark.parametrize("name, whom, where", [
     ("SIGINT", lambda job: job.ranks[0][:1], ""),
     ("SIGHUP", lambda job: job.ranks[2][:1], f" at rank 2 on {HOST}"),
