@@ -24,6 +24,8 @@ EVERY_TEST = ["-b", "256K", "-t", *NETWORK_TESTS]
 LONG = [*EVERY_TEST, *BRIEFLY]
 # No deadline of a cell's can be what ends these runs.
 PATIENT = [*EVERY_TEST, "--timeout", "600"]
+# The real one would write nohup.out, because mpirun gives ranks a terminal.
+NOHUP = ["env", "--ignore-signal=HUP"]
 THREE_HOSTS = Layout(hosts=3, rate=50)
 # Seconds: longer than any rank waits for another.
 OUTLAST = 14
@@ -241,7 +243,7 @@ def test_a_signal_in_set_up_writes_nothing(folder):
 
 
 def test_a_hangup_under_nohup_is_ignored(folder):
-    with local_job(2, [*QUICK, "-t", "mesh_read"], folder, ["nohup"]) as job:
+    with local_job(2, [*QUICK, "-t", "mesh_read"], folder, NOHUP) as job:
         job.await_text("run.json", "complete")
         job.send(signal.SIGHUP, job.everyone)
         run = job.finish()
