@@ -69,10 +69,10 @@ static enum exit_status measure_and_store(struct session *session)
     bool complete = measure_all(session);
     inspect_afterwards(&session->fleet, run);
     run->complete = complete;
-    if (!complete) {
+    if (fleet_is_broken(&session->fleet))
         console_error(session->fleet.fatal);
+    if (!complete)
         run_note(run, ENDED_EARLY "%s", session->fleet.fatal);
-    }
     char why[WHY_BYTES], *folder = copy_text(store_folder(session->store));
     enum verdict_result result = verdict_judge(run);
     bool stored = store_finish(session->store, run, why);
