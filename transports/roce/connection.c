@@ -11,10 +11,13 @@ enum {
     INLINE_BYTES = 220, /* with its headers, a write then fills four 64-byte slots of a ConnectX */
     HOP_LIMIT = 64,
     SEQUENCE_MASK = 0xffffff,
-    /* 4.096 us << 16 is 0.27 s. A ConnectX takes none shorter, and waits twice as long. */
-    ACK_TIMEOUT = 16,
-    RETRIES = 7,
-    CONNECTX_RETRIES = 3,
+    /*
+     * Four tries of 4.096 us << 17 take 2.1 s. A ConnectX waits twice as long as it is told, and
+     * Soft-RoCE takes 7 retries to mean no limit.
+     */
+    RETRIES = 3,
+    ACK_TIMEOUT = 17,
+    CONNECTX_ACK_TIMEOUT = 16,
     MELLANOX = 0x02c9,
 };
 
@@ -153,8 +156,8 @@ static bool start_queue(const struct roce *roce, const struct connection *connec
         .max_dest_rd_atomic = (uint8_t)reads,
         .max_rd_atomic = (uint8_t)reads,
         .ah_attr = route_of(roce, connection, queue),
-        .timeout = ACK_TIMEOUT,
-        .retry_cnt = roce->limits.vendor_id == MELLANOX ? CONNECTX_RETRIES : RETRIES,
+        .timeout = roce->limits.vendor_id == MELLANOX ? CONNECTX_ACK_TIMEOUT : ACK_TIMEOUT,
+        .retry_cnt = RETRIES,
     };
     struct ibv_qp *pair = connection->queues[queue].pair;
     errno = ibv_modify_qp(pair, &state,

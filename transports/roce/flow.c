@@ -3,48 +3,10 @@
  * ports allow, and the pieces are dealt to the queue pairs in turn. An RC request completes only
  * once the peer has acknowledged it, so a completion means delivery.
  */
-#include <errno.h>
+#include "transports/roce/flow.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
-
-#include "transports/pingpong.h"
-#include "transports/roce/roce.h"
-
-enum {
-    CHAIN = 32,          /* requests to one doorbell and one completion */
-    SIGNAL_LOOKS = 4096, /* at a ping or an echo, before the core gets a turn */
-    ECHOES_PER_POLL = 1024,
-    WRONG_ECHO_SECONDS = 2,
-};
-
-/* What a completion accounts for. It travels as the request's id. */
-union receipt {
-    uint64_t id;
-    struct {
-        uint8_t queue, batch;
-        uint16_t slots, pieces;
-    };
-};
-
-struct pending {
-    struct batch batch;
-    uint64_t end;        /* the flow's pieces up to this batch's last */
-    uint64_t unfinished; /* pieces */
-};
-
-struct flow_state {
-    enum region_kind own, far;
-    uint64_t pieces_per_message;
-    uint64_t posted, delivered; /* batches */
-    struct pending batches[MAX_BATCHES];
-    uint64_t pieces; /* in all posted batches */
-    struct cursor {
-        uint64_t batch, piece; /* the next that this queue pair sends */
-    } cursors[MAX_QUEUE_PAIRS];
-    struct pingpong game;
-    time_t wrong_since; /* when the echo became neither the last one nor the right one */
-};
 
 static bool needs_polling(const struct flow *flow)
 {
@@ -69,105 +31,6 @@ bool roce_begin(void *transport, struct flow *flow, struct error *error)
     roce->polled_flows += needs_polling(flow);
     return true;
 }
-
-/* ---- Requests and completions ---- */
-
-static bool submit(struct queue *queue, struct ibv_send_wr *requests, int count, bool signalled,
-                   union receipt receipt, struct error *error)
-{
-    queue->held += count;
-    queue->unsignalled += count;
-    if (signalled) {
-        receipt.slots = (uint16_t)queue->unsignalled;
-        queue->unsignalled = 0;
-        requests[count - 1].send_flags |= IBV_SEND_SIGNALED;
-    }
-    /* A request that fails completes even if it is not signalled. */
-    for (int i = 0; i < count; i++) {
-        requests[i].wr_id = receipt.id;
-        requests[i].next = i + 1 < count ? &requests[i + 1] : NULL;
-    }
-    struct ibv_send_wr *refused;
-    errno = ibv_post_send(queue->pair, requests, &refused);
-    return !errno || fail(error, ERROR_FAILED, "ibv_post_send: %m");
-}
-
-/* Writes one word of the peer's signals. The next is sent only after this one's answer. */
-static bool send_word(const struct roce *roce, struct connection *connection, int index,
-                      size_t offset, uint64_t word, struct error *error)
-{
-    struct queue *queue = &connection->queues[index];
-    uint64_t *source = &signals_of(roce)->outgoing;
-    *source = word;
-    const struct remote_region *far = &connection->regions[REGION_SIGNALS];
-    struct ibv_send_wr request = {
-        .sg_list = &(struct ibv_sge){(uintptr_t)source, sizeof word,
-                                     roce->regions[REGION_SIGNALS].handle->lkey},
-        .num_sge = 1,
-        .opcode = IBV_WR_RDMA_WRITE,
-        .send_flags = connection->inline_bytes >= sizeof word ? IBV_SEND_INLINE : 0,
-        .wr.rdma = {far->address + offset, far->key},
-    };
-    bool signalled = offset == offsetof(struct signals, probe) || queue->unsignalled + 1 == CHAIN;
-    return submit(queue, &request, 1, signalled, (union receipt){.queue = (uint8_t)index}, error);
-}
-
-static bool explain(const struct roce *roce, const struct flow *flow,
-                    const struct ibv_wc *completion, struct error *error)
-{
-    const struct connection *connection = flow->peer->connection;
-    const struct queue *queue = &connection->queues[(union receipt){completion->wr_id}.queue];
-    const char *own = roce->card.nic, *far = connection->far.nic;
-    if (completion->status != IBV_WC_RETRY_EXC_ERR)
-        return fail(error, ERROR_FAILED, "RDMA from %s to %s: %s (vendor error 0x%x)", own, far,
-                    ibv_wc_status_str(completion->status), completion->vendor_err);
-    struct ibv_port_attr link;
-    if (ibv_query_port(roce->port.context, roce->port.at.number, &link) == 0 &&
-        link.state != IBV_PORT_ACTIVE)
-        return fail(error, ERROR_UNREACHABLE,
-                    "retry exceeded: port %s went down; check its cable and switch port", own);
-    if (queue->probed && queue->carried_word && !queue->carried_data &&
-        flow->operation != OPERATION_PINGPONG &&
-        MIN(flow->message_bytes, (size_t)mtu_bytes(connection->mtu)) >
-            (size_t)mtu_bytes(IBV_MTU_1024))
-        return fail(error, ERROR_UNREACHABLE,
-                    "retry exceeded: short packets pass between %s and %s, but not those of their "
-                    "MTU, %d; raise the MTU of the switches between them, or lower the ports'",
-                    own, far, mtu_bytes(connection->mtu));
-    return fail(error, ERROR_UNREACHABLE,
-                "retry exceeded: %s gets no answer from the peer's %s; check cables, switch ports "
-                "and routes",
-                own, far);
-}
-
-/* Returns the number of completions, or -1. */
-static int reap(const struct roce *roce, const struct flow *flow, struct error *error)
-{
-    struct connection *connection = flow->peer->connection;
-    struct flow_state *state = flow->state;
-    struct ibv_wc completions[16];
-    int count = ibv_poll_cq(connection->completions, 16, completions);
-    if (count < 0) {
-        fail(error, ERROR_FAILED, "ibv_poll_cq failed on %s; see dmesg", roce->card.nic);
-        return -1;
-    }
-    for (int i = 0; i < count; i++) {
-        if (completions[i].status != IBV_WC_SUCCESS) {
-            explain(roce, flow, &completions[i], error);
-            return -1;
-        }
-        union receipt receipt = {completions[i].wr_id};
-        struct queue *queue = &connection->queues[receipt.queue];
-        queue->held -= receipt.slots;
-        queue->carried_word = true;
-        queue->carried_data |=
-            receipt.pieces && flow->message_bytes > (size_t)mtu_bytes(IBV_MTU_1024);
-        state->batches[receipt.batch].unfinished -= receipt.pieces;
-    }
-    return count;
-}
-
-/* ---- Reads and writes ---- */
 
 static void describe_piece(const struct roce *roce, const struct flow *flow,
                            const struct pending *pending, uint64_t piece,
@@ -212,8 +75,8 @@ static int feed_queue(const struct roce *roce, const struct flow *flow, int inde
         return 0;
     if (!queue->probed) {
         queue->probed = true;
-        return send_word(roce, connection, index, offsetof(struct signals, probe), 0, error) ? 1
-                                                                                             : -1;
+        size_t probe = offsetof(struct signals, probe);
+        return queue_send_word(roce, connection, index, probe, 0, error) ? 1 : -1;
     }
     cursor->batch = MAX(cursor->batch, state->delivered);
     while (state->batches[cursor->batch % MAX_BATCHES].end <= cursor->piece)
@@ -230,7 +93,7 @@ static int feed_queue(const struct roce *roce, const struct flow *flow, int inde
     union receipt receipt = {.queue = (uint8_t)index,
                              .batch = (uint8_t)(cursor->batch % MAX_BATCHES),
                              .pieces = (uint16_t)count};
-    return submit(queue, requests, count, true, receipt, error) ? count : -1;
+    return queue_submit(queue, requests, count, true, receipt, error) ? count : -1;
 }
 
 static bool feed(const struct roce *roce, const struct flow *flow, struct error *error)
@@ -269,7 +132,7 @@ static enum poll_result poll_transfers(const struct roce *roce, const struct flo
                                        struct error *error)
 {
     struct flow_state *state = flow->state;
-    int completed = reap(roce, flow, error);
+    int completed = queue_reap(roce, flow, error);
     if (completed < 0 || (completed && !feed(roce, flow, error)))
         return POLL_FAILED;
     if (state->delivered == state->posted ||
@@ -279,78 +142,12 @@ static enum poll_result poll_transfers(const struct roce *roce, const struct flo
     return POLL_DELIVERED;
 }
 
-/* ---- Ping-pong ---- */
-
-/* Waits a little for the word to differ from `last`, and returns it. */
-static uint64_t watch(const volatile uint64_t *signal, uint64_t last)
-{
-    uint64_t word = last;
-    for (int i = 0; i < SIGNAL_LOOKS && word == last; i++)
-        word = *signal;
-    return word;
-}
-
-static bool has_room(const struct connection *connection)
-{
-    return connection->queues[0].held < QUEUE_DEPTH;
-}
-
-/* Completions are taken while the word is on its way, where they cost no time. */
-static enum poll_result echo_pings(struct roce *roce, const struct flow *flow, struct error *error)
-{
-    struct connection *connection = flow->peer->connection;
-    for (int i = 0; i < ECHOES_PER_POLL; i++) {
-        if (reap(roce, flow, error) < 0)
-            return POLL_FAILED;
-        uint64_t ping = watch(&signals_of(roce)->ping, roce->last_ping);
-        if (ping == roce->last_ping || !has_room(connection))
-            return POLL_IDLE;
-        roce->last_ping = ping;
-        if (!send_word(roce, connection, 0, offsetof(struct signals, echo), ping, error))
-            return POLL_FAILED;
-    }
-    return POLL_BUSY;
-}
-
-/* A software device may be seen half way through a word, at either end. That soon mends itself. */
-static bool echo_is_final(struct flow_state *state, const struct flow *flow, uint64_t echo)
-{
-    bool right = echo == pattern_word(flow->key, state->game.next);
-    if (right || !state->wrong_since)
-        state->wrong_since = right ? 0 : time(NULL);
-    return right || time(NULL) - state->wrong_since >= WRONG_ECHO_SECONDS;
-}
-
-static enum poll_result send_pings(struct roce *roce, const struct flow *flow, struct error *error)
-{
-    struct connection *connection = flow->peer->connection;
-    struct flow_state *state = flow->state;
-    struct pingpong *game = &state->game;
-    while (game->next < game->end) {
-        if (!game->awaiting && has_room(connection) &&
-            !send_word(roce, connection, 0, offsetof(struct signals, ping),
-                       pingpong_serve(game, flow), error))
-            return POLL_FAILED;
-        if (reap(roce, flow, error) < 0)
-            return POLL_FAILED;
-        uint64_t echo = watch(&signals_of(roce)->echo, roce->last_echo);
-        if (!game->awaiting || echo == roce->last_echo || !echo_is_final(state, flow, echo))
-            return POLL_IDLE;
-        roce->last_echo = echo;
-        if (!pingpong_take_echo(game, flow, echo, error))
-            return POLL_FAILED;
-        if (game->next == game->end)
-            return POLL_DELIVERED;
-    }
-    return POLL_IDLE;
-}
-
 enum poll_result roce_poll(void *transport, struct flow *flow, uint64_t *device_ns,
                            struct error *error)
 {
     (void)device_ns;
     if (flow->operation == OPERATION_PINGPONG)
-        return (flow->drives ? send_pings : echo_pings)(transport, flow, error);
+        return (flow->drives ? ping_send : ping_echo)(transport, flow, error);
     return flow->drives ? poll_transfers(transport, flow, error) : POLL_IDLE;
 }
 
@@ -368,7 +165,7 @@ void roce_end(void *transport, struct flow *flow, struct route *out)
                  mtu_bytes(dst->mtu));
         route_remark(out, remark);
     }
-    if (roce->device_ops && (flow->through_host || flow->operation == OPERATION_PINGPONG))
+    if (roce->device_ops && flow->operation == OPERATION_PINGPONG)
         route_remark(out, "through host memory");
     if (flow->operation != OPERATION_PINGPONG && (*src->staged || *dst->staged))
         route_remark(out, *src->staged ? src->staged : dst->staged);

@@ -8,9 +8,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "transports/roce/pci.h"
 #include "transports/roce/rating.h"
 #include "transports/roce/roce.h"
-#include "transports/roce/sysfs.h"
 
 /* Files of the port's folder. A driver has only some of them. */
 static const struct {
@@ -114,7 +114,7 @@ static void add_counters(const struct roce *roce, struct inspection *out)
     const char *folder = roce->port.at.folder;
     for (size_t i = 0; i < sizeof port_counters / sizeof *port_counters; i++)
         add_number(out, basename(port_counters[i].file), port_counters[i].kind,
-                   sysfs_number(folder, port_counters[i].file, -1));
+                   sysfs_number(folder, port_counters[i].file));
     /* The first GID is the port's own interface's, where the chosen one may be a VLAN's. */
     char interface[IF_NAMESIZE];
     if (sysfs_text(folder, "gid_attrs/ndevs/0", interface, sizeof interface) ||
@@ -135,7 +135,7 @@ static void add_ratings(const struct roce *roce, const char *link, struct inspec
         .mtu = mtu_bytes(card->mtu),
         /* A function that was handed to a virtual machine has no link of its own to show. */
         .pcie =
-            sysfs_number(pci_folder, "current_link_width", 0) > 0 ? sysfs_pcie_rate(pci_folder) : 0,
+            sysfs_number(pci_folder, "current_link_width") > 0 ? sysfs_pcie_rate(pci_folder) : 0,
         .through_cpu = roce->gpudirect && roce->port.distance > PCI_PXB,
     };
     struct rating rating;
@@ -185,9 +185,9 @@ void roce_inspect(void *transport, struct inspection *out)
     if (*card->pci) {
         add_text(out, "nic_rate", link);
         add_number(out, "nic_pcie_width", FACT_NUMBER,
-                   sysfs_number(at->pci_folder, "current_link_width", -1));
+                   sysfs_number(at->pci_folder, "current_link_width"));
         add_number(out, "nic_pcie_width_max", FACT_NUMBER,
-                   sysfs_number(at->pci_folder, "max_link_width", -1));
+                   sysfs_number(at->pci_folder, "max_link_width"));
     }
     if (roce->device_ops) {
         add_text(out, "nic_distance", distances[roce->port.distance]);

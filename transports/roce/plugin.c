@@ -6,11 +6,14 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "transports/roce/pci.h"
 #include "transports/roce/roce.h"
-#include "transports/roce/sysfs.h"
 
-/* One queue pair does not fill a 400 Gb/s port, and takes one path through the switches. */
-enum { DEFAULT_QUEUE_PAIRS = 4 };
+/*
+ * One queue pair does not fill a 400 Gb/s port, and takes one path through the switches. Soft-RoCE
+ * leaves an idle pair's timer running, and so resends without need when several take turns.
+ */
+enum { NIC_QUEUE_PAIRS = 4, SOFTWARE_QUEUE_PAIRS = 1 };
 
 /* The option, else NCCL's variable, so that the queue measured is the one that training uses. */
 static bool read_setting(int option, const char *variable, int most, int *out, struct error *error)
@@ -88,7 +91,9 @@ static bool write_card(struct roce *roce, const struct transport_setup *setup, s
     card->mtu = link.active_mtu;
     card->max_message = link.max_msg_sz;
     card->reads_at_once = MIN(roce->limits.max_qp_rd_atom, roce->limits.max_qp_init_rd_atom);
-    card->queue_pairs = setup->rdma.queue_pairs > 0 ? setup->rdma.queue_pairs : DEFAULT_QUEUE_PAIRS;
+    card->queue_pairs = *card->pci ? NIC_QUEUE_PAIRS : SOFTWARE_QUEUE_PAIRS;
+    if (setup->rdma.queue_pairs > 0)
+        card->queue_pairs = setup->rdma.queue_pairs;
     return !card->up || find_addresses(roce, link.gid_tbl_len, setup, error);
 }
 

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "transports/roce/sysfs.h"
+#include "transports/roce/pci.h"
 
 struct host_ports {
     struct ibv_device **devices; /* NULL where the kernel has no RDMA */
@@ -45,7 +45,7 @@ static bool is_named(const struct host_port *at, const char *nics)
     found = find_files(at->pci_folder, "net/*");
     for (size_t i = 0; i < found.gl_pathc && !named; i++)
         named = names_include(nics, basename(found.gl_pathv[i])) &&
-                sysfs_number(found.gl_pathv[i], "dev_port", 0) + 1 == at->number;
+                sysfs_number(found.gl_pathv[i], "dev_port") + 1 == at->number;
     globfree(&found);
     return named;
 }
@@ -71,8 +71,8 @@ static struct host_port describe(struct ibv_device *device, const char *folder)
     if (!sysfs_has(device->ibdev_path, "parent"))
         at.place = sysfs_pci_place(at.pci_folder);
     at.port = (struct rdma_port){.guid = be64toh(ibv_get_device_guid(device)),
-                                 .gbit = (float)sysfs_number(folder, "rate", 0),
-                                 .up = sysfs_number(folder, "state", 0) == IBV_PORT_ACTIVE};
+                                 .gbit = (float)sysfs_number(folder, "rate"),
+                                 .up = sysfs_number(folder, "state") == IBV_PORT_ACTIVE};
     snprintf(at.port.name, sizeof at.port.name, "%.27s:%d", device->name, at.number);
     snprintf(at.port.pci, sizeof at.port.pci, "%s", pci_address(&at.place));
     return at;
@@ -138,12 +138,13 @@ static int find_gpus(const struct host_port *any, const char *pci, struct pci_pl
     const char *path = any->device->ibdev_path, *class = strstr(path, "/class/infiniband/");
     snprintf(bus, sizeof bus, "%.*s/bus/pci/devices", class ? (int)(class - path) : 0, path);
     snprintf(own, sizeof own, "%s/%s", bus, pci);
-    double vendor = sysfs_number(own, "vendor", -1), model = sysfs_number(own, "device", -1);
+    double vendor = sysfs_number(own, "vendor"), model = sysfs_number(own, "device");
     int position = -1;
     glob_t found = find_files(bus, "*");
     *count = 0;
     for (char **at = found.gl_pathv; at && *at && *count < MAX_DEVICES; at++) {
-        if (sysfs_number(*at, "vendor", 0) != vendor || sysfs_number(*at, "device", 0) != model)
+        if (vendor < 0 || sysfs_number(*at, "vendor") != vendor ||
+            sysfs_number(*at, "device") != model)
             continue;
         if (strcmp(*at, own) == 0)
             position = *count;
@@ -186,7 +187,7 @@ static bool explain_absence(const struct host_ports *ports, const char *nics, st
     bool hidden = false;
     glob_t found = find_files("/sys/class/infiniband", "*/ports/*");
     for (size_t i = 0; i < found.gl_pathc && !(ports->devices && *ports->devices); i++)
-        hidden |= sysfs_number(found.gl_pathv[i], "state", 0) == IBV_PORT_ACTIVE;
+        hidden |= sysfs_number(found.gl_pathv[i], "state") == IBV_PORT_ACTIVE;
     globfree(&found);
     if (hidden)
         return fail(error, ERROR_FAILED,

@@ -1,30 +1,10 @@
-#include "transports/roce/sysfs.h"
+#include "transports/roce/pci.h"
 
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-bool sysfs_text(const char *folder, const char *name, char *out, size_t size)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    bool found = file && fgets(out, (int)size, file);
-    out[found ? strcspn(out, "\n") : 0] = '\0';
-    if (file)
-        fclose(file);
-    return found;
-}
-
-double sysfs_number(const char *folder, const char *name, double otherwise)
-{
-    char text[64], *end;
-    sysfs_text(folder, name, text, sizeof text);
-    double number = strtod(text, &end);
-    return end == text ? otherwise : number;
-}
 
 bool sysfs_has(const char *folder, const char *name)
 {
@@ -44,7 +24,7 @@ static const char *find_host_bridge(const char *path)
 
 struct pci_place sysfs_pci_place(const char *device)
 {
-    struct pci_place place = {.numa_node = (int)sysfs_number(device, "numa_node", -1)};
+    struct pci_place place = {.numa_node = (int)sysfs_number(device, "numa_node")};
     char path[PATH_MAX];
     const char *bridge = realpath(device, path) ? find_host_bridge(path) : NULL;
     snprintf(place.ancestry, sizeof place.ancestry, "%s", bridge ? bridge : "");
@@ -57,10 +37,10 @@ double sysfs_pcie_rate(const char *device)
     const char *bridge = realpath(device, path) ? find_host_bridge(path) : NULL;
     double least = 0;
     for (char *end; bridge && (end = strrchr(path, '/')) > bridge; *end = '\0') {
-        double transfers = sysfs_number(path, "current_link_speed", 0); /* GT/s */
+        double transfers = sysfs_number(path, "current_link_speed"); /* GT/s */
         double coding = transfers < 8 ? 8.0 / 10 : 128.0 / 130;
-        double rate = transfers * sysfs_number(path, "current_link_width", 0) * coding / 8;
-        if (rate > 0 && (least == 0 || rate < least))
+        double rate = transfers * sysfs_number(path, "current_link_width") * coding / 8;
+        if (transfers > 0 && rate > 0 && (least == 0 || rate < least))
             least = rate;
     }
     return least;

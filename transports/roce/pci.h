@@ -1,0 +1,14 @@
+/* A device's place on the PCI bus, from sysfs. */
+#ifndef MESHBW_ROCE_PCI_H
+#define MESHBW_ROCE_PCI_H
+
+#include "transports/nearest_nic.h"
+#include "transports/sysfs.h"
+
+bool sysfs_has(const char *folder, const char *name);
+/* `device` is a device's folder, or a link to it. */
+struct pci_place sysfs_pci_place(const char *device);
+/* GB/s on the wire of the narrowest PCIe link between the device and its CPU; 0 if unknown. */
+double sysfs_pcie_rate(const char *device);
+
+#endif

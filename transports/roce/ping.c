@@ -1,0 +1,72 @@
+/* Ping-pong: each end watches a word of its own memory, which the other writes. */
+#include "transports/roce/flow.h"
+
+enum {
+    SIGNAL_LOOKS = 4096, /* at a ping or an echo, before the core gets a turn */
+    ECHOES_PER_POLL = 1024,
+    WRONG_ECHO_SECONDS = 2,
+};
+
+/* Waits a little for the word to differ from `last`, and returns it. */
+static uint64_t watch(const volatile uint64_t *signal, uint64_t last)
+{
+    uint64_t word = last;
+    for (int i = 0; i < SIGNAL_LOOKS && word == last; i++)
+        word = *signal;
+    return word;
+}
+
+static bool has_room(const struct connection *connection)
+{
+    return connection->queues[0].held < QUEUE_DEPTH;
+}
+
+/* Completions are taken while the word is on its way, where they cost no time. */
+enum poll_result ping_echo(struct roce *roce, const struct flow *flow, struct error *error)
+{
+    struct connection *connection = flow->peer->connection;
+    for (int i = 0; i < ECHOES_PER_POLL; i++) {
+        if (queue_reap(roce, flow, error) < 0)
+            return POLL_FAILED;
+        uint64_t ping = watch(&signals_of(roce)->ping, roce->last_ping);
+        if (ping == roce->last_ping || !has_room(connection))
+            return POLL_IDLE;
+        roce->last_ping = ping;
+        if (!queue_send_word(roce, connection, 0, offsetof(struct signals, echo), ping, error))
+            return POLL_FAILED;
+    }
+    return POLL_BUSY;
+}
+
+/* A software device may be seen half way through a word, at either end. That soon mends itself. */
+static bool echo_is_final(struct flow_state *state, const struct flow *flow, uint64_t echo)
+{
+    bool right = echo == pattern_word(flow->key, state->game.next);
+    if (right || !state->wrong_since)
+        state->wrong_since = right ? 0 : time(NULL);
+    return right || time(NULL) - state->wrong_since >= WRONG_ECHO_SECONDS;
+}
+
+enum poll_result ping_send(struct roce *roce, const struct flow *flow, struct error *error)
+{
+    struct connection *connection = flow->peer->connection;
+    struct flow_state *state = flow->state;
+    struct pingpong *game = &state->game;
+    while (game->next < game->end) {
+        if (!game->awaiting && has_room(connection) &&
+            !queue_send_word(roce, connection, 0, offsetof(struct signals, ping),
+                             pingpong_serve(game, flow), error))
+            return POLL_FAILED;
+        if (queue_reap(roce, flow, error) < 0)
+            return POLL_FAILED;
+        uint64_t echo = watch(&signals_of(roce)->echo, roce->last_echo);
+        if (!game->awaiting || echo == roce->last_echo || !echo_is_final(state, flow, echo))
+            return POLL_IDLE;
+        roce->last_echo = echo;
+        if (!pingpong_take_echo(game, flow, echo, error))
+            return POLL_FAILED;
+        if (game->next == game->end)
+            return POLL_DELIVERED;
+    }
+    return POLL_IDLE;
+}
