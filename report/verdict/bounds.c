@@ -100,7 +100,8 @@ static bool is_floor(const struct pass *pass)
 static enum mark mark_at(const struct pass *pass, const struct pair_walk *at)
 {
     const struct cell *cell = &pass->test->cells[at->number];
-    if (cell->status != CELL_OK)
+    if (cell->status != CELL_OK ||
+        judge_is_unstable(pass->judge, pass->test->within_endpoint, at->number))
         return MARK_NONE;
     if (pass->bound >= WORSE_THAN_LIMIT) {
         struct limit limit = limits_for(pass->limits, pass->test_number, at->number);
@@ -111,8 +112,7 @@ static enum mark mark_at(const struct pass *pass, const struct pair_walk *at)
         return breaks ? MARK_BAD : MARK_GOOD;
     }
     struct rating rating = rating_at(pass, cell, at->pair);
-    if ((pass->bound == BELOW_FLOOR ? rating.floor : rating.limit) <= 0 ||
-        judge_is_unstable(pass->judge, pass->test->within_endpoint, at->number))
+    if ((pass->bound == BELOW_FLOOR ? rating.floor : rating.limit) <= 0)
         return MARK_NONE;
     bool breaks = pass->bound == BELOW_FLOOR
                       ? cell->value + cell->uncertainty < rating.floor

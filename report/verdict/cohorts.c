@@ -37,6 +37,7 @@ static void set_trust(struct cohort *cohort, const struct judge *judge, const st
     const struct cell_label *label = cohort->label;
     bool is_latency = test->unit == UNIT_MICROSECONDS;
     bool by_software = uses(label, "tcp") || uses(label, "library") || uses(label, "network");
+    cohort->by_software = by_software;
     bool host_timed = is_latency && uses(label, "rdma");
     bool by_pcie = uses(label, "pcie") || uses(label, "p2p") || uses(label, "cuda_ipc");
     if ((uses(label, "shm") && !uses(label, "cuda_ipc")) || is_loopback(label) ||

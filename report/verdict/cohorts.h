@@ -17,6 +17,7 @@ struct cohort {
     const struct cell_label *label; /* of one of its cells */
     struct pair example;
     bool same_host;
+    bool by_software; /* a busy core can slow one of its cells */
     int distance;
     enum trust trust;
     size_t count;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "report/criteria.h"
-#include "report/verdict/judge.h"
+#include "report/verdict/wording.h"
 
 /* A measured capacity is a little below the link's rate, so a ratio of 4 can read 4.1. */
 static const double RATIO_MARGIN = 1.05;
@@ -45,7 +45,7 @@ static void add_congestion(struct judge *judge, const struct run_test *test, con
         .fields = json_pack("{so so so}", "capacity", figure_json(capacity), "demand",
                             figure_json(demand), "oversubscription", figure_json(ratio)),
     };
-    char *who = finding.cause.member_count ? judge_part_name(judge, &finding.cause)
+    char *who = finding.cause.member_count ? wording_part(judge, &finding.cause)
                                            : format_text("the %s pairs", finding.path);
     finding.message = format_text("Data to and from %s shares a link of %.4g GB/s, where those "
                                   "pairs get %.4g alone: oversubscribed %.3g to 1",

@@ -1,4 +1,6 @@
 /* What a verdict rests on, and which hosts it clears or condemns. */
+#include <string.h>
+
 #include "report/verdict/judge.h"
 
 enum standing { UNMEASURED, GOOD, AVOIDED, DRAINED };
@@ -107,6 +109,7 @@ static json_t *paths_taken(const struct judge *judge)
     for (size_t i = 0; i < json_array_size(judge->classes); i++) {
         const json_t *class = json_array_get(judge->classes, i);
         const char *transport = text_at(class, "transport"), *path = text_at(class, "path");
+        path = strcmp(path, transport) != 0 ? path : "";
         char *name = format_text("%s%s%s", transport, *transport && *path ? " " : "", path);
         if (*name && number_name(seen, name) == json_array_size(paths))
             json_array_append_new(paths, run_text(name));

@@ -1,7 +1,7 @@
 /* Explains the cells that were tried and went wrong. */
 #include <string.h>
 
-#include "report/verdict/judge.h"
+#include "report/verdict/wording.h"
 
 /* What the tests saw on one pair. */
 enum { SEEN_WELL = 1, SEEN_BAD = 2, SEEN_BAD_INDIRECTLY = 4 };
@@ -128,7 +128,7 @@ static struct finding finding_of(const struct pass *pass, struct cause *cause)
     if (!example.cell)
         return finding;
     const char *detail = run_label_at(run, example.cell->label)->detail;
-    char *pair = judge_pair_name(pass->judge, example.pair);
+    char *pair = wording_pair(pass->judge, example.pair);
     finding.detail = format_text("%s, in %s: %s%s%s", pair, example.test->name,
                                  cell_status_name(status), *detail ? ": " : "", detail);
     free(pair);

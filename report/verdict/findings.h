@@ -21,6 +21,7 @@ enum finding_kind {
     KIND_LEVELS,
     KIND_FAST,
 };
+enum { KIND_COUNT = KIND_FAST + 1 };
 
 /* It owns its cause's members, its JSON and its texts that are not const. */
 struct finding {

@@ -64,10 +64,6 @@ char *inventory_remarks(const struct judge *judge, uint32_t endpoint);
 size_t inventory_devices(const struct judge *judge);
 size_t inventory_domains(const struct judge *judge);
 
-/* For messages. The caller frees them. */
-char *judge_pair_name(const struct judge *judge, struct pair pair);
-char *judge_part_name(const struct judge *judge, const struct cause *cause);
-
 /* Parts of the verdict's JSON, from the findings. */
 json_t *judge_describe(const struct judge *judge);
 json_t *judge_host_lists(const struct judge *judge);

@@ -7,7 +7,7 @@
 
 enum {
     LEAST_FLAKY_PEERS = 3,
-    MOST_LINKS = 16,       /* more than this are one fault in the fabric */
+    MOST_LINKS = 16,       /* more, and more than a quarter of the endpoints, are one fault */
     FEWEST_FOR_FABRIC = 6, /* and so are this many, if there are as many as endpoints */
 };
 
@@ -69,13 +69,13 @@ static void take_flaky(struct search *search, uint32_t endpoint)
 
 static bool is_scattered(const struct search *search)
 {
-    size_t links = 0;
+    size_t links = 0, most = search->active / 4 > MOST_LINKS ? search->active / 4 : MOST_LINKS;
     for (struct pair_walk at = {.set = search->evidence->pairs};
-         links <= MOST_LINKS && pair_walk_next(&at);)
+         links <= most && pair_walk_next(&at);)
         links +=
             bad_clue(search, at.number) &&
             (at.pair.src < at.pair.dst || !is_bad(search_clue(search, pair_reversed(at.pair))));
-    return links > MOST_LINKS || (links >= FEWEST_FOR_FABRIC && links >= search->active);
+    return links > most || (links >= FEWEST_FOR_FABRIC && links >= search->active);
 }
 
 static uint32_t bad_cells_of(const struct search *search, uint32_t endpoint)

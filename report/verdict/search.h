@@ -64,6 +64,14 @@ struct cause *search_add(struct search *search, enum scope scope, unsigned sides
 /* Adds a fault in some of the cells of the whole layer. `avoid` is by endpoint. */
 struct cause *search_add_fabric(struct search *search, const bool *avoid, struct pool *pool);
 
+/*
+ * For each endpoint, the first of its island: those that pairs which are good both ways join, as
+ * behind one switch. The caller frees it.
+ */
+uint32_t *search_islands(const struct search *search);
+/* When most of the cluster lies behind bad uplinks, what joins those uplinks is the one cause. */
+void search_join_cuts(struct search *search);
+
 /* The two steps: parts that are bad as a whole, and then the cells that are left. */
 void search_whole_parts(struct search *search);
 void search_leftovers(struct search *search);

@@ -1,7 +1,7 @@
 /* Explains the links that flapped or faded during a soak. */
 #include <string.h>
 
-#include "report/verdict/judge.h"
+#include "report/verdict/wording.h"
 
 static const json_t *events_of(const struct run_test *test)
 {
@@ -55,7 +55,7 @@ static json_t *mark_events(struct judge *judge, bool within_endpoint)
 
 static char *describe_event(const struct judge *judge, struct pair pair, const json_t *event)
 {
-    char *text = judge_pair_name(judge, pair);
+    char *text = wording_pair(judge, pair);
     size_t count = (size_t)fmax(1, fmin(number_at(event, "count"), 1e15));
     if (!strcmp(text_at(event, "kind"), "fade"))
         append_text(&text, " ", "faded from %.4g to %.4g GB/s,", number_at(event, "from"),

@@ -6,7 +6,7 @@
 /* The share of its cells that may be healthy. A large set must not swallow a few good members. */
 static const double ENDPOINT_TOLERANCE = 0.1, SET_TOLERANCE = 0.01;
 
-/* What one cause leaves of a cell's depth is less sure than a cell that was measured so. */
+/* A cell must be this much deeper than its cause to need a second one. */
 enum { LEAST_REST = DEPTH_SCALE / 10 };
 
 /* An endpoint with more cells is not blamed for one of them, when other causes hide the rest. */
@@ -51,7 +51,8 @@ static int deepest_explained(const struct search *search, const struct pool *poo
     int depth = pool->cells[(count - 1) / 2].depth;
     int spread = depth - pool->cells[count / 4].depth;
     int margin = 6 * spread > depth / 4 ? 6 * spread : depth / 4;
-    return depth + margin + search->evidence->noise[search->layer];
+    return depth + (margin > LEAST_REST ? margin : LEAST_REST) +
+           search->evidence->noise[search->layer];
 }
 
 static bool is_wholly_bad(const struct search *search, uint32_t endpoint, int way)
@@ -91,10 +92,12 @@ static size_t weigh_side(const struct search *search, struct candidate *candidat
         (bad.seen == 1 && (!firm || total > FEW_CELLS)))
         return 0;
     size_t count = pool_sort(&bad);
-    int depth = candidate->depth[index] = bad.cells[(count - 1) / 2].depth;
+    int depth = bad.cells[count / 2].depth;
+    candidate->depth[index] = bad.cells[(count - 1) / 2].depth;
     candidate->deepest[index] = deepest_explained(search, &bad, count);
     for (struct walk walk = start; walk_next(&walk);)
-        against += (walk.clue->mark == MARK_GOOD || walk.clue->mark == MARK_EXPLAINED) &&
+        against += walk.clue->mark != MARK_UNSURE &&
+                   (walk.clue->mark != MARK_BAD || walk.clue->faint) &&
                    2 * walk.clue->depth < depth &&
                    walk.clue->depth + search->evidence->noise[search->layer] < depth;
     double tolerance = candidate->scope == SCOPE_ENDPOINT ? ENDPOINT_TOLERANCE : SET_TOLERANCE;
@@ -141,38 +144,10 @@ static void propose(struct search *search, struct candidates *list, enum scope s
     list->items[list->count++] = candidate;
 }
 
-static uint32_t root_of(uint32_t *parents, uint32_t endpoint)
-{
-    while (parents[endpoint] != endpoint)
-        endpoint = parents[endpoint] = parents[parents[endpoint]];
-    return endpoint;
-}
-
-/* Islands: endpoints that pairs which are good both ways join, as behind one switch. */
-static uint32_t *find_islands(const struct search *search)
-{
-    const struct evidence *evidence = search->evidence;
-    uint32_t count = search->parts->endpoint_count, *roots = allocate(count, sizeof *roots);
-    for (uint32_t i = 0; i < count; i++)
-        roots[i] = i;
-    for (struct pair_walk at = {.set = evidence->pairs}; pair_walk_next(&at);) {
-        const struct clue *clue = search_clue_at(search, at.number);
-        if (!clue || clue->mark != MARK_GOOD)
-            continue;
-        uint32_t a = root_of(roots, at.pair.src), b = root_of(roots, at.pair.dst);
-        const struct clue *back = a == b ? NULL : search_clue(search, pair_reversed(at.pair));
-        if (back && back->mark == MARK_GOOD)
-            roots[a > b ? a : b] = a > b ? b : a;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        roots[i] = root_of(roots, i);
-    return roots;
-}
-
 /* `members` has room for every endpoint, and outlives the list. */
 static void propose_islands(struct search *search, struct candidates *list, uint32_t *members)
 {
-    uint32_t count = search->parts->endpoint_count, *roots = find_islands(search);
+    uint32_t count = search->parts->endpoint_count, *roots = search_islands(search);
     struct part *islands = parts_split(roots, count, count, members);
     for (uint32_t i = 0; i < count; i++)
         propose(search, list, SCOPE_GROUP, islands[i], NULL);
@@ -220,10 +195,9 @@ static void take(struct search *search, const struct candidate *candidate)
         while (candidate->sides & SIDES[i] && walk_next(&walk)) {
             if (walk.clue->mark != MARK_BAD)
                 continue;
-            if (walk.clue->depth > candidate->deepest[i]) {
+            if (walk.clue->depth > candidate->deepest[i] && !walk.clue->faint) {
                 walk.clue->depth = (int16_t)(walk.clue->depth - candidate->depth[i]);
-                walk.clue->faint |=
-                    walk.clue->depth < LEAST_REST + 2 * search->evidence->noise[search->layer];
+
                 continue;
             }
             walk.clue->mark = MARK_EXPLAINED;
@@ -256,42 +230,6 @@ static void take_best(struct search *search, struct candidates *list)
     }
 }
 
-static bool is_cut(const struct search *search, const struct cause *cause)
-{
-    return cause->layer == search->layer && cause->scope == SCOPE_GROUP &&
-           cause->sides == SIDES_ACROSS;
-}
-
-/* When most of the cluster lies behind bad uplinks, what joins those uplinks is the one cause. */
-static void join_cuts(struct search *search)
-{
-    struct cause_list *found = &search->found;
-    bool *behind = allocate(search->parts->endpoint_count, sizeof *behind);
-    size_t cuts = 0, members = 0, cells = 0, kept = 0;
-    struct pool samples = {0};
-    for (const struct cause *cut = found->items; cut < found->items + found->count; cut++) {
-        if (!is_cut(search, cut))
-            continue;
-        cuts++;
-        cells += cut->cells;
-        pool_add(&samples, cut->samples[0], search_clue(search, cut->samples[0])->depth);
-        for (uint32_t i = 0; i < cut->member_count; i++) {
-            members += !behind[cut->members[i]];
-            behind[cut->members[i]] = true;
-        }
-    }
-    if (cuts >= 2 && 2 * members > search->active) {
-        for (size_t i = 0; i < found->count; i++)
-            if (is_cut(search, &found->items[i]))
-                free(found->items[i].members);
-            else
-                found->items[kept++] = found->items[i];
-        found->count = kept;
-        search_add_fabric(search, behind, &samples)->cells = cells;
-    }
-    free(behind);
-}
-
 void search_whole_parts(struct search *search)
 {
     const struct parts *parts = search->parts;
@@ -314,7 +252,7 @@ void search_whole_parts(struct search *search)
 
     take_best(search, &list);
     if (search->found.count)
-        join_cuts(search);
+        search_join_cuts(search);
     free(list.items);
     free(ids);
 }

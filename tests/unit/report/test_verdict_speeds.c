@@ -1,28 +1,6 @@
 /* Slow parts, planted in made-up matrices. */
 #include "tests/unit/report/verdict_unit.h"
 
-#define RANGE(first, last) ((struct range){first, last})
-#define SENDER(id, factor)                                                                         \
-    {                                                                                              \
-        ONLY(id), ANY, factor                                                                      \
-    }
-#define RECEIVER(id, factor)                                                                       \
-    {                                                                                              \
-        ANY, ONLY(id), factor                                                                      \
-    }
-#define BOTH(range, factor)                                                                        \
-    {                                                                                              \
-        range, ANY, factor, .both_ways = true                                                      \
-    }
-#define LINK(src, dst, factor)                                                                     \
-    {                                                                                              \
-        ONLY(src), ONLY(dst), factor                                                               \
-    }
-#define CUT(a, b, factor)                                                                          \
-    {                                                                                              \
-        a, b, factor, .both_ways = true                                                            \
-    }
-
 TEST(one_part_at_half_rate_is_one_finding)
 {
     static const uint32_t sizes[] = {3, 4, 8, 72};

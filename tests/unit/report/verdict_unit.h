@@ -8,6 +8,28 @@
 #include "report/verdict/tools.h"
 #include "tests/unit/report/made_up.h"
 
+#define RANGE(first, last) ((struct range){first, last})
+#define SENDER(id, factor)                                                                         \
+    {                                                                                              \
+        ONLY(id), ANY, factor                                                                      \
+    }
+#define RECEIVER(id, factor)                                                                       \
+    {                                                                                              \
+        ANY, ONLY(id), factor                                                                      \
+    }
+#define BOTH(range, factor)                                                                        \
+    {                                                                                              \
+        range, ANY, factor, .both_ways = true                                                      \
+    }
+#define LINK(src, dst, factor)                                                                     \
+    {                                                                                              \
+        ONLY(src), ONLY(dst), factor                                                               \
+    }
+#define CUT(a, b, factor)                                                                          \
+    {                                                                                              \
+        a, b, factor, .both_ways = true                                                            \
+    }
+
 #define MADE_UP(...) made_up_run(&(struct made_up){__VA_ARGS__})
 #define assert_faults(run, expected) assert_string_equal(made_up_findings(run, "fault"), expected)
 #define assert_notes(run, expected) assert_string_equal(made_up_findings(run, "note"), expected)
@@ -41,6 +63,17 @@ static inline json_t *first_finding(const struct run *run)
 static inline void assert_hosts(const struct run *run, const char *list, const char *expected)
 {
     assert_json(json_object_get(json_object_get(run->verdict, "hosts"), list), expected);
+}
+
+/* Gives every pair the class that `class_of` picks from this array. */
+static inline void set_classes(struct run *run, const char *classes, int (*class_of)(struct pair))
+{
+    json_decref(run->paths.classes);
+    run->paths.classes = json_loads(classes, 0, NULL);
+    run->paths.class_of = allocate(pair_set_size(&run->pairs), 1);
+    for (struct pair_walk at = {.set = &run->pairs}; pair_walk_next(&at);)
+        run->paths.class_of[at.number] =
+            (int8_t)(at.pair.src == at.pair.dst ? -1 : class_of(at.pair));
 }
 
 #endif
