@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import acceptance, links, rack, roce, scale, stored
+from tests.benchmarks import acceptance, judging, links, rack, roce, scale, stored
 from tests.benchmarks.figures import Absent, Figure, Scratch, Skip, Target
 from tests.cluster.network import ClusterError
 from tests.harness import WrongStatus
@@ -23,7 +23,8 @@ Case = Callable[[Scratch], Iterator[Figure | Absent]]
 CASES: dict[str, Case] = {case.__name__: case for case in (
     links.mesh, links.uneven, links.duplex, links.saturated, links.shm, rack.nvl72, rack.link_time,
     acceptance.blame, acceptance.slight, acceptance.healthy, acceptance.broken, acceptance.uplink,
-    acceptance.killed, acceptance.soak, roce.roce, roce.roce_shaped, scale.scale, stored.check)}
+    acceptance.killed, acceptance.soak, roce.roce, roce.roce_shaped, scale.scale, stored.check,
+    judging.verdict)}
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
 
 
