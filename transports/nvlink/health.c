@@ -34,6 +34,7 @@ static void add_identity(nvmlDevice_t gpu, struct inspection *out)
         add_text(out, "fabric", "not registered");
     if (domain.state == DOMAIN_JOINED) {
         char *end = inventory_format_uuid(text, domain.cluster_uuid);
+        add_text(out, "cluster", text);
         snprintf(end, sizeof text - (end - text), ".%u", domain.clique);
         add_text(out, "domain", text);
     }

@@ -39,6 +39,29 @@ bool path_write_card(const struct context *context, struct card *out, struct err
     return true;
 }
 
+void path_inspect(const struct context *context, struct inspection *out)
+{
+    if (context->domain.state != DOMAIN_JOINED)
+        return;
+    char cause[sizeof out->facts->text] = "ready";
+    const char *fix = NULL;
+    if (!HAVE_FABRIC_HANDLES) {
+        snprintf(cause, sizeof cause, "this build has no fabric handles, for NVLink between hosts");
+        fix = "rebuild with CUDA 12.4 or later";
+    } else if (context->fabric_probe == CUDA_ERROR_NOT_PERMITTED) {
+        snprintf(cause, sizeof cause, "a rank has no IMEX channel, for NVLink between hosts");
+        fix = "give this user /dev/nvidia-caps-imex-channels/channel0, by mknod or scheduler";
+    } else if (context->fabric_probe != CUDA_SUCCESS) {
+        snprintf(cause, sizeof cause,
+                 "the driver gives no fabric handle (CUDA error %d), as with no IMEX daemon",
+                 (int)context->fabric_probe);
+        fix = "start nvidia-imex, and check it with nvidia-imex-ctl -N";
+    }
+    inspection_add(out, "imex", FACT_TEXT, 0, cause);
+    if (fix)
+        inspection_add(out, "imex_fix", FACT_TEXT, 0, fix);
+}
+
 static bool same_uuid(const CUuuid *a, const CUuuid *b)
 {
     return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;

@@ -50,6 +50,12 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
     return NULL;
 }
 
+static void transport_inspect(void *instance, struct inspection *out)
+{
+    const struct transport *transport = instance;
+    path_inspect(transport->context, out);
+}
+
 static bool pin_buffer(struct buffer *asked, struct buffer *kept, struct error *error)
 {
     if (!asked->bytes)
@@ -177,6 +183,7 @@ static const struct transport_ops nvlink_transport = {
     .depth = 2,
     .max_batch = LANE_MAX_MESSAGES,
     .open = transport_open,
+    .inspect = transport_inspect,
     .path = path_between,
     .attach = transport_attach,
     .connect = transport_connect,
