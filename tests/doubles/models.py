@@ -79,7 +79,8 @@ LINK_FAULTS = ("corrupt", "drop", "stale", "hang", "error", "misplace", "wrong-p
 # In the order of enum link_fault in world.h.
 LINK_STATES = ("healthy", *LINK_FAULTS, "corrupt-once")
 GPU_FLAGS = ("no-context", "exclusive", "missing", "throttle", "link-errors", "unregistered",
-             "hidden-users")
+             "hidden-users", "other-clique", "no-channel", "no-daemon", "old-driver",
+             "old-firmware", "slow-slot")
 FAULT_FORMS = ", ".join([
     "slow-link:SRC:DST:FACTOR", "slow-sender:GPU:FACTOR", "slow-receiver:GPU:FACTOR",
     "slow-fabric:FACTOR", "fade:GPU:FACTOR:SECONDS", "uplink:FIRST:LAST:GBPS",

@@ -122,7 +122,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     REQUIRE(!prop->allocFlags.gpuDirectRDMACapable, INVALID_VALUE);
     if (prop->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
         REQUIRE(world.major >= 9, NOT_SUPPORTED);
-        REQUIRE(world.imex, NOT_PERMITTED);
+        REQUIRE(world.imex && !host_has(GPU_NO_CHANNEL), NOT_PERMITTED);
         REQUIRE(!gpu_has(gpu_of_device(prop->location.id), GPU_UNREGISTERED), SYSTEM_NOT_READY);
     }
     struct allocation *allocation = NULL;
@@ -163,6 +163,7 @@ CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocat
     REQUIRE(is_one_handle_type(handleType), INVALID_VALUE);
     REQUIRE(allocation->label->handle_types & handleType, INVALID_VALUE);
     if (handleType == CU_MEM_HANDLE_TYPE_FABRIC) {
+        REQUIRE(!host_has(GPU_NO_DAEMON), SYSTEM_NOT_READY);
         struct fabric_address address = {allocation->label->identity, getpid(), allocation->fd};
         memset(shareableHandle, 0, sizeof(CUmemFabricHandle));
         memcpy(shareableHandle, &address, sizeof address);
@@ -188,7 +189,7 @@ static CUresult import_from_fabric(const void *handle, struct allocation **out)
 {
     REQUIRE(handle, INVALID_VALUE);
     REQUIRE(world.major >= 9, NOT_SUPPORTED);
-    REQUIRE(world.imex, NOT_PERMITTED);
+    REQUIRE(world.imex && !host_has(GPU_NO_CHANNEL), NOT_PERMITTED);
     struct fabric_address address;
     memcpy(&address, handle, sizeof address);
     char path[64];

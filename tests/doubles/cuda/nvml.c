@@ -68,7 +68,8 @@ enum status nvmlInit_v2(void)
 enum status nvmlSystemGetDriverVersion(char *version, unsigned length)
 {
     ENTER_SYSTEM(version);
-    return give_text("580.0-modelled", version, length);
+    return give_text(host_has(GPU_OLD_DRIVER) ? "570.0-modelled" : "580.0-modelled", version,
+                     length);
 }
 
 enum status nvmlDeviceGetHandleByPciBusId_v2(const char *pci, struct device **device)
@@ -146,7 +147,7 @@ enum status nvmlDeviceGetGpuFabricInfoV(const struct device *device, struct fabr
     } else if (world.multinode) {
         memset(info->cluster_uuid, 0xc1, UUID_BYTES);
         info->cluster_uuid[UUID_BYTES - 1] = (unsigned char)world.gpu[device->gpu].domain;
-        info->clique = CLIQUE;
+        info->clique = gpu_has(device->gpu, GPU_OTHER_CLIQUE) ? 1 : CLIQUE;
     }
     return SUCCESS;
 }

@@ -29,7 +29,8 @@ struct utilization {
 
 /* The host's link is idle whenever the plugin asks, and with C2C it has a single lane. */
 GIVES(nvmlDeviceGetCurrPcieLinkGeneration, 1)
-GIVES(nvmlDeviceGetMaxPcieLinkGeneration, world.pcie_generation)
+GIVES(nvmlDeviceGetMaxPcieLinkGeneration,
+      world.pcie_generation - gpu_has(device->gpu, GPU_SLOW_SLOT))
 GIVES(nvmlDeviceGetCurrPcieLinkWidth, world.c2c_links ? 1 : world.gpu[device->gpu].pcie_width)
 GIVES(nvmlDeviceGetMaxPcieLinkWidth, 16)
 GIVES(nvmlDeviceGetEnforcedPowerLimit, 700000)
@@ -48,7 +49,8 @@ enum status nvmlDeviceGetSerial(const struct device *device, char *out, unsigned
 enum status nvmlDeviceGetVbiosVersion(const struct device *device, char *out, unsigned length)
 {
     ENTER(device, out);
-    return give_text("96.00.00.00.01", out, length);
+    bool old = gpu_has(device->gpu, GPU_OLD_FIRMWARE);
+    return give_text(old ? "96.00.00.00.00" : "96.00.00.00.01", out, length);
 }
 
 enum status nvmlDeviceGetMaxClockInfo(const struct device *device, unsigned clock, unsigned *mhz)

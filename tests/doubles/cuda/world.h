@@ -49,6 +49,12 @@ enum gpu_flag {
     GPU_LINK_ERRORS = 1 << 4,
     GPU_UNREGISTERED = 1 << 5,
     GPU_HIDDEN_USERS = 1 << 6,
+    GPU_OTHER_CLIQUE = 1 << 7,
+    GPU_NO_CHANNEL = 1 << 8,
+    GPU_NO_DAEMON = 1 << 9,
+    GPU_OLD_DRIVER = 1 << 10,
+    GPU_OLD_FIRMWARE = 1 << 11,
+    GPU_SLOW_SLOT = 1 << 12,
 };
 
 struct route_speed {
@@ -142,6 +148,15 @@ static inline int pci_bus_of(int gpu)
 static inline bool gpu_has(int gpu, enum gpu_flag flag)
 {
     return world.gpu[gpu].flags & flag;
+}
+
+/* For a fault of this process's whole host, which is planted in any of its GPUs. */
+static inline bool host_has(enum gpu_flag flag)
+{
+    for (int i = 0; i < world.gpus_per_host; i++)
+        if (gpu_has(gpu_of_host(i), flag))
+            return true;
+    return false;
 }
 
 /* It has fallen off the bus. */
