@@ -172,6 +172,8 @@ static const struct {
     [JOB_MEASURE] = {"", "[mpirun ...] meshbw [OPTIONS]",
                      "measure and judge a cluster, or this machine"},
     [JOB_LIST] = {"list", "meshbw list", "tests, devices and transports"},
+    [JOB_DOCTOR] = {"doctor", "[mpirun ...] meshbw doctor",
+                    "what would stop or spoil a run, and the fix"},
     [JOB_CHECK] = {"check", "meshbw check RUN [OPTIONS]", "judge a stored run"},
     [JOB_TOPO] = {"topo", "meshbw topo [OPTIONS]", "devices, NICs, cores and their distances"},
 };
@@ -180,9 +182,11 @@ enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
 /* The jobs that take an option. */
 enum {
     MEASURE = 1 << JOB_MEASURE | 1 << JOB_LIST,
+    SET_UP = MEASURE | 1 << JOB_DOCTOR,
     JUDGE = MEASURE | 1 << JOB_CHECK,
+    COUNT = JUDGE | 1 << JOB_DOCTOR,
     TOPO = 1 << JOB_TOPO,
-    PRINT = 1 << JOB_CHECK | TOPO,
+    PRINT = 1 << JOB_CHECK | 1 << JOB_DOCTOR | TOPO,
     ANY = (1 << JOB_COUNT) - 1,
 };
 
@@ -200,10 +204,6 @@ static const struct option_row {
 } rows[] = {
     {'t', MEASURE, "test", "testcase", "TEST...", parse_tests, FIELD(tests),
      "tests to run (default: the three mesh tests, on each engine)"},
-    {0, MEASURE, "transport", NULL, "NAME", parse_transport, FIELD(transport),
-     "use this transport alone (default: auto, the best for each pair)"},
-    {0, MEASURE, "nic", NULL, "NAME,...", parse_nics, FIELD(nics),
-     "measure between hosts on these devices only"},
     {'b', MEASURE, "size", "bufferSize", "SIZE", parse_size, FIELD(message_bytes),
      "message size: 512 (MiB), 64K, 4G (default: the plateau's)"},
     {'o', MEASURE, "output", NULL, "DIR", parse_text, FIELD(output),
@@ -219,22 +219,26 @@ static const struct option_row {
      "give up on a cell after this long (default: from sizes and rates)"},
     {0, MEASURE, "force", NULL, NULL, parse_flag, FIELD(force),
      "load devices that another job is using"},
-    {0, MEASURE, "share-devices", NULL, NULL, parse_flag, FIELD(share_devices),
-     "let several ranks use one device"},
-    {'d', MEASURE, "no-binding", "disableAffinity", NULL, parse_flag, FIELD(no_binding),
-     "do not bind workers and their memory near their devices"},
-    {0, MEASURE, "gid-index", NULL, "N", parse_byte, FIELD(rdma.gid_index),
-     "roce: the GID (default: a routable RoCE v2 one of each port)"},
-    {0, MEASURE, "traffic-class", NULL, "N", parse_byte, FIELD(rdma.traffic_class),
-     "roce: the traffic class (default: NCCL_IB_TC, or 0)"},
-    {0, MEASURE, "service-level", NULL, "N", parse_service_level, FIELD(rdma.service_level),
-     "roce: the service level (default: NCCL_IB_SL, or 0)"},
-    {0, MEASURE, "queue-pairs", NULL, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
-     "roce: queue pairs for each peer"},
     {0, MEASURE, "dry-run", NULL, NULL, parse_flag, FIELD(dry_run),
      "print the endpoints, paths and rounds, and measure nothing"},
     {'l', MEASURE, "list", NULL, NULL, parse_list, FIELD(job), "the same as 'meshbw list'"},
-    {0, JUDGE, "expect", NULL, "COUNTS", parse_text, FIELD(criteria.expect),
+    {0, SET_UP, "transport", NULL, "NAME", parse_transport, FIELD(transport),
+     "use this transport alone (default: auto, the best for each pair)"},
+    {0, SET_UP, "nic", NULL, "NAME,...", parse_nics, FIELD(nics),
+     "measure between hosts on these devices only"},
+    {0, SET_UP, "share-devices", NULL, NULL, parse_flag, FIELD(share_devices),
+     "let several ranks use one device"},
+    {'d', SET_UP, "no-binding", "disableAffinity", NULL, parse_flag, FIELD(no_binding),
+     "do not bind workers and their memory near their devices"},
+    {0, SET_UP, "gid-index", NULL, "N", parse_byte, FIELD(rdma.gid_index),
+     "roce: the GID (default: a routable RoCE v2 one of each port)"},
+    {0, SET_UP, "traffic-class", NULL, "N", parse_byte, FIELD(rdma.traffic_class),
+     "roce: the traffic class (default: NCCL_IB_TC, or 0)"},
+    {0, SET_UP, "service-level", NULL, "N", parse_service_level, FIELD(rdma.service_level),
+     "roce: the service level (default: NCCL_IB_SL, or 0)"},
+    {0, SET_UP, "queue-pairs", NULL, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
+     "roce: queue pairs for each peer"},
+    {0, COUNT, "expect", NULL, "COUNTS", parse_text, FIELD(criteria.expect),
      "fail below these: hosts=144,devices=576,domains=8"},
     {0, JUDGE, "limits", NULL, "FILE", parse_text, FIELD(criteria.limits),
      "a CSV file of the site's floors and ceilings"},
@@ -365,13 +369,33 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
     return check_together(out, given, error);
 }
 
+bool options_want_json(const struct options *options, bool *out, char why[WHY_BYTES])
+{
+    const char *format = options->format ? options->format : "text";
+    *out = !strcasecmp(format, "json");
+    return *out || !strcasecmp(format, "text") ||
+           explain(why, "--format: %s prints text or json, not '%.80s'", jobs[options->job].word,
+                   format);
+}
+
 static const char *heading_of(unsigned takers)
 {
-    if (takers == MEASURE)
+    switch (takers) {
+    case MEASURE:
         return "Measuring";
-    if (takers == JUDGE)
+    case SET_UP:
+        return "Measuring and doctor";
+    case COUNT:
+        return "Measuring, check and doctor";
+    case JUDGE:
         return "Judging, after measuring or in check";
-    return takers == TOPO ? "topo" : takers == PRINT ? "check and topo" : "Any command";
+    case TOPO:
+        return "topo";
+    case PRINT:
+        return "check, doctor and topo";
+    default:
+        return "Any command";
+    }
 }
 
 void options_print_help(FILE *out)

@@ -14,7 +14,7 @@ struct test_list {
     struct test items[MAX_TESTS];
 };
 
-enum job_kind { JOB_MEASURE, JOB_LIST, JOB_CHECK, JOB_TOPO };
+enum job_kind { JOB_MEASURE, JOB_LIST, JOB_DOCTOR, JOB_CHECK, JOB_TOPO };
 
 struct options {
     int argc;
@@ -40,6 +40,8 @@ struct options {
 };
 
 bool options_parse(int argc, char **argv, struct options *out, struct error *error);
+/* For a job that prints text or JSON. False if --format names neither. */
+bool options_want_json(const struct options *options, bool *out, char why[WHY_BYTES]);
 void options_print_help(FILE *out);
 
 #endif
