@@ -76,16 +76,9 @@ struct run *inventory_new_run(const struct fleet *fleet)
 
 void inventory_add_bindings(const struct fleet *fleet, struct run *run)
 {
-    int far = 0;
     for (int i = 0; i < fleet->placement.endpoint_count; i++) {
         const struct binding *binding = &fleet->workers[i].opened.binding;
         set_text(run->endpoints[i].about, "cpus", binding->cpus);
         set_text(run->endpoints[i].about, "memory_nodes", binding->memory);
-        far += binding->far;
     }
-    if (far)
-        run_note(run,
-                 "the launcher allows %d workers no core near their device, which can slow tests "
-                 "that use the host; start with --bind-to none",
-                 far);
 }

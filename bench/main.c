@@ -7,6 +7,7 @@
 #include "bench/check.h"
 #include "bench/console.h"
 #include "bench/coordinator.h"
+#include "bench/doctor/doctor.h"
 #include "bench/list.h"
 #include "bench/topo/topo.h"
 #include "bench/worker.h"
@@ -53,6 +54,8 @@ static int drive(const struct options *options, const struct error *usage_error)
     } else {
         if (usage_error)
             console_error(usage_error->text);
+        else if (options->job == JOB_DOCTOR && control_is_usable(control))
+            status = doctor_command(options, control);
         else
             status = coordinate(options, control);
         control_dismiss(control, status);
@@ -79,7 +82,8 @@ int main(int argc, char **argv)
         console_error(error.text);
         return EXIT_CANNOT_START;
     }
-    if (!options.help && !options.version && options.job == JOB_MEASURE)
+    if (!options.help && !options.version &&
+        (options.job == JOB_MEASURE || options.job == JOB_DOCTOR))
         return drive(&options, NULL);
     if (console_launcher_rank() > 0)
         return EXIT_PASS;

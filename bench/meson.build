@@ -20,6 +20,11 @@ bench_library = static_library(
   # meshbw check.
   'check.c',
 
+  # meshbw doctor.
+  'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',
+  'doctor/print.c', 'doctor/ranges.c', 'doctor/rules.c', 'doctor/sample.c',
+  'doctor/surroundings.c', 'doctor/transports.c', 'doctor/versions.c',
+
   # meshbw topo.
   'topo/describe.c', 'topo/gres_check.c', 'topo/gres_read.c', 'topo/gres_write.c', 'topo/load.c',
   'topo/machine.c', 'topo/nvlinks.c', 'topo/parts.c', 'topo/show.c', 'topo/sockets.c',

@@ -6,6 +6,7 @@
 #define MESHBW_MESSAGE_H
 
 #include "bench/binding.h"
+#include "bench/doctor/surroundings.h"
 #include "bench/host.h"
 #include "bench/mailbox.h"
 #include "bench/plugins.h"
@@ -126,6 +127,7 @@ struct reply {
             struct host_facts host;
             uint64_t nics_found;
             char nics_here[128];
+            struct surroundings surroundings;
             char memory_plugin[PLUGIN_NAME_BYTES];
             struct error no_devices;
             int device_count;

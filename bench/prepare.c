@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include "bench/doctor/doctor.h"
 #include "bench/inspect.h"
 #include "bench/inventory.h"
 #include "bench/measure.h"
@@ -27,8 +28,10 @@ static bool find_endpoints(struct preparation *preparation, struct control *cont
 {
     struct session *session = preparation->session;
     struct error *error = &preparation->error;
-    if (!step(preparation, fleet_start(&session->fleet, &session->options, control, error)))
-        return false;
+    if (!fleet_start(&session->fleet, &session->options, control, error)) {
+        doctor_explain_start(&session->fleet, error);
+        return step(preparation, false);
+    }
     preparation->present = inventory_new_run(&session->fleet);
     if (!session->run)
         session->run = preparation->present;
@@ -88,6 +91,8 @@ bool prepare_session(struct session *session, struct control *control, char why[
         return false;
     struct preparation preparation = {.session = session, .criteria = criteria, .why = why};
     bool ready = prepare_with(&preparation, control);
+    if (ready && preparation.present)
+        doctor_warn(&session->fleet, preparation.present, session->run);
     if (preparation.present != session->run)
         run_free(preparation.present);
     criteria_free(criteria);

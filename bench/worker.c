@@ -158,13 +158,14 @@ static void obey_round(struct worker *worker)
 
 /* ---- Dispatch ---- */
 
-static void survey(const struct survey_order *order, struct survey *out)
+static void survey(const struct survey_order *order, bool in_driver, struct survey *out)
 {
     char present[NIC_LIST_BYTES];
     snprintf(out->version, sizeof out->version, "%s", MESHBW_VERSION);
     host_survey(&out->host);
     out->nics_found = host_find_nics(order->nics, present);
     host_list_nics(out->nics_here, sizeof out->nics_here);
+    surroundings_survey(present, in_driver ? 0 : getppid(), &out->surroundings);
     out->device_count =
         order->without_devices
             ? 0
@@ -179,7 +180,7 @@ static bool obey(struct worker *worker)
     uint32_t *bytes = &reply->envelope.bytes;
     switch (command->envelope.kind) {
     case COMMAND_SURVEY:
-        survey(&command->survey, &reply->survey);
+        survey(&command->survey, worker->in_driver, &reply->survey);
         *bytes = BYTES_BEFORE(reply, survey.devices[reply->survey.device_count]);
         return true;
     case COMMAND_INSPECT:
