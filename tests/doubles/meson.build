@@ -1,11 +1,16 @@
+# Preloaded into programs that were built with no sanitizer.
+double_hostname = shared_module('hostname', 'hostname.c', override_options: ['b_sanitize=none'])
+double_runner = find_program('run')
+double_environment = {'MESHBW_BUILD': meson.project_build_root()}
+
+if verbs_dep.found()
+  subdir('verbs')
+endif
 if not have_cuda
   subdir_done()
 endif
 
-# Preloaded into programs that were built with no sanitizer.
-double_hostname = shared_module('hostname', 'hostname.c', override_options: ['b_sanitize=none'])
-
-double_world = static_library('double_world', 'cuda/world.c', pic: true)
+double_world = static_library('double_world', 'cuda/world.c', include_directories: root_include, pic: true)
 double_cuda = shared_library(
   'cuda',
   'cuda/address.c', 'cuda/allocation.c', 'cuda/copy.c', 'cuda/device.c', 'cuda/driver.c',
@@ -25,8 +30,6 @@ double_nvml = shared_library(
   link_with: double_world,
 )
 double_libraries = [double_cuda, double_nvml, double_hostname]
-double_runner = find_program('run')
-double_environment = {'MESHBW_BUILD': meson.project_build_root()}
 
 test_double = executable(
   'test_double',

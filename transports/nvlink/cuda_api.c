@@ -64,6 +64,9 @@ static bool start(struct error *error)
             return fail(error, ERROR_UNSUPPORTED, "the NVIDIA driver lacks %s; update it",
                         functions[i].symbol);
     }
+#if HAVE_DMABUF
+    *(void **)&cuda.cuMemGetHandleForAddressRange = dlsym(library, "cuMemGetHandleForAddressRange");
+#endif
 
     CUresult result = cuda.cuInit(0);
     if (result == CUDA_ERROR_NO_DEVICE)

@@ -55,10 +55,16 @@
     X(cuMemExportToShareableHandle, "")                                                            \
     X(cuMemImportFromShareableHandle, "")
 
+#define HAVE_DMABUF (CUDA_VERSION >= 11070)
+
 struct cuda_api {
 #define X(function, suffix) __typeof__(function) *(function);
     CUDA_FUNCTIONS(X)
 #undef X
+#if HAVE_DMABUF
+    /* NULL before the 11.7 driver. */
+    __typeof__(cuMemGetHandleForAddressRange) *cuMemGetHandleForAddressRange;
+#endif
 };
 
 /* Filled by cuda_load(). */

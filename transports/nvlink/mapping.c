@@ -102,6 +102,21 @@ bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *er
                      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
 }
 
+/* The range must be whole pages of the host, and a mapping is whole pages of the GPU. */
+bool mapping_export_dmabuf(CUdevice device, const struct mapping *mapping, int *out,
+                           struct error *error)
+{
+#if HAVE_DMABUF
+    if (cuda.cuMemGetHandleForAddressRange &&
+        cuda_attribute(device, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED))
+        return CUDA_CALL(error, cuMemGetHandleForAddressRange, out, mapping->address,
+                         mapping->bytes, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+#else
+    (void)device, (void)mapping, (void)out;
+#endif
+    return fail(error, ERROR_UNSUPPORTED, "this GPU, driver or build has no dma-buf");
+}
+
 bool mapping_export_fabric(const struct mapping *mapping, struct fabric_handle *out,
                            struct error *error)
 {

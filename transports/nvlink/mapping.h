@@ -29,6 +29,8 @@ bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *
 
 /* The caller closes *out. */
 bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error);
+bool mapping_export_dmabuf(CUdevice device, const struct mapping *mapping, int *out,
+                           struct error *error);
 bool mapping_export_fabric(const struct mapping *mapping, struct fabric_handle *out,
                            struct error *error);
 

@@ -119,6 +119,18 @@ static bool memory_check(void *instance, const void *address, size_t bytes, uint
     return true;
 }
 
+static int memory_export_dmabuf(void *instance, const struct buffer *buffer, uint64_t *offset,
+                                struct error *error)
+{
+    const struct context *context = memory_context(instance);
+    const struct mapping *mapping = buffer->allocation;
+    *offset = cuda_address(buffer->address) - mapping->address;
+    int fd = -1;
+    bool exported = context_enter(context, error) &&
+                    mapping_export_dmabuf(context->gpu->handle, mapping, &fd, error);
+    return exported ? fd : -1;
+}
+
 const struct memory_ops nvlink_memory = {
     .list = memory_list,
     .inspect = health_inspect,
@@ -128,5 +140,6 @@ const struct memory_ops nvlink_memory = {
     .fill = memory_fill,
     .check = memory_check,
     .copy = memory_copy,
+    .export_dmabuf = memory_export_dmabuf,
     .close = memory_close,
 };

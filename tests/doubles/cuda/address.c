@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "allocation.h"
 #include "stream.h"
+#include "tests/doubles/gpudirect.h"
 
 enum range_kind { RESERVED, MAPPED, ALLOCATED, PINNED };
 
@@ -82,7 +84,7 @@ bool view_of(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags acces
     size_t offset = address - range->start;
     struct label *label = range->allocation ? range->allocation->label : NULL;
     *out = (struct view){range->data + offset, bytes, label ? label->gpu : HOST,
-                         label ? label->stamps : NULL, offset};
+                         label && !label->pinned ? label->stamps : NULL, offset};
     return true;
 }
 
@@ -249,3 +251,39 @@ CUresult cuMemFreeHost(void *p)
     ENTER(NEED_CONTEXT);
     return wait_and_unmap((uintptr_t)p, PINNED);
 }
+
+/* ---- GPUDirect RDMA ---- */
+
+static CUresult pin(CUdeviceptr address, size_t bytes, struct gpu_pages *out)
+{
+    ENTER(NEED_INIT);
+    const struct range *range = find(&mappings, address);
+    REQUIRE(holds(range, address, bytes) && range->allocation, INVALID_VALUE);
+    struct label *label = range->allocation->label;
+    REQUIRE(range->kind == ALLOCATED || label->rdma_capable, INVALID_VALUE);
+    label->pinned = true;
+    *out = (struct gpu_pages){(char *)range->data + (address - range->start), bytes, label->gpu};
+    return CUDA_SUCCESS;
+}
+
+bool double_pin_gpu_pages(uint64_t address, uint64_t bytes, struct gpu_pages *out)
+{
+    return pin(address, bytes, out) == CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 11070
+CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
+                                       CUmemRangeHandleType handleType, unsigned long long flags)
+{
+    REQUIRE(handle && handleType == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, INVALID_VALUE);
+    REQUIRE(size > 0 && dptr % PAGE == 0 && size % PAGE == 0, INVALID_VALUE);
+    REQUIRE(gpudirect_is("dma-buf") && flags == 0, NOT_SUPPORTED);
+    struct gpu_pages pages = {0};
+    TRY(pin(dptr, size, &pages));
+    int fd = memfd_create("dma-buf", MFD_CLOEXEC);
+    if (write(fd, &pages, sizeof pages) != sizeof pages)
+        abort();
+    *(int *)handle = fd;
+    return CUDA_SUCCESS;
+}
+#endif

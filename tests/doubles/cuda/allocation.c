@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/doubles/gpudirect.h"
+
 enum { KNOWN_HANDLE_TYPES = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | CU_MEM_HANDLE_TYPE_FABRIC };
 
 /* The content of a CUmemFabricHandle. */
@@ -63,7 +65,8 @@ CUresult allocation_create(int gpu, size_t bytes, unsigned handle_types, struct 
         gpu_return_memory(gpu, bytes);
         return refuse(CUDA_ERROR_OPERATING_SYSTEM, "cannot make a memfd");
     }
-    *allocation->label = (struct label){new_stamps(1), gpu, handle_types};
+    *allocation->label =
+        (struct label){.identity = new_stamps(1), .gpu = gpu, .handle_types = handle_types};
     *out = allocation;
     return CUDA_SUCCESS;
 }
@@ -119,7 +122,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     TRY(check_properties(prop));
     REQUIRE(handle && flags == 0, INVALID_VALUE);
     REQUIRE(size > 0 && size % GRANULARITY == 0, INVALID_VALUE);
-    REQUIRE(!prop->allocFlags.gpuDirectRDMACapable, INVALID_VALUE);
+    REQUIRE(!prop->allocFlags.gpuDirectRDMACapable || gpudirect_way(), INVALID_VALUE);
     if (prop->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
         REQUIRE(world.major >= 9, NOT_SUPPORTED);
         REQUIRE(world.imex && !host_has(GPU_NO_CHANNEL), NOT_PERMITTED);
@@ -128,6 +131,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     struct allocation *allocation = NULL;
     TRY(allocation_create(gpu_of_device(prop->location.id), size, prop->requestedHandleTypes,
                           &allocation));
+    allocation->label->rdma_capable = prop->allocFlags.gpuDirectRDMACapable;
     *handle = (uintptr_t)allocation;
     return CUDA_SUCCESS;
 }

@@ -13,6 +13,8 @@ struct label {
     uint64_t identity;
     int gpu;
     unsigned handle_types;
+    bool rdma_capable;
+    bool pinned; /* by a NIC, whose writes leave no stamps */
     /* One for each PAGE. Pages of equal stamp hold equal bytes, so a copy may skip them. */
     uint64_t stamps[];
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver.h"
+#include "tests/doubles/gpudirect.h"
 
 static int visible[MAX_GPUS];
 static int visible_count;
@@ -154,8 +155,13 @@ static int attribute_of(int gpu, CUdevice_attribute attribute)
         return 1;
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
     case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
-    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
         return 0;
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
+        return gpudirect_way() != NULL;
+#if CUDA_VERSION >= 11070
+    case CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED:
+        return gpudirect_is("dma-buf");
+#endif
     default:
         return -1;
     }

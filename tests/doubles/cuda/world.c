@@ -1,27 +1,17 @@
 #include "world.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
-struct world world;
+#include "tests/doubles/description.h"
 
-/* The runner wrote the file, so a bad one is a bug in the double. */
-static double number(FILE *file)
-{
-    char word[64];
-    if (fscanf(file, "%63s", word) != 1)
-        abort();
-    return strtod(word, NULL);
-}
+struct world world;
 
 static void read_machine(FILE *file)
 {
@@ -88,39 +78,17 @@ static void read_gpus(FILE *file)
     }
 }
 
-static struct shared *map_shared(const char *path)
-{
-    int fd = open(path, O_RDWR | O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    void *shared = MAP_FAILED;
-    if (ftruncate(fd, sizeof(struct shared)) == 0)
-        shared = mmap(NULL, sizeof(struct shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    return shared == MAP_FAILED ? NULL : shared;
-}
-
 bool world_load(void)
 {
     if (world.shared)
         return true;
-    const char *folder = getenv("MESHBW_DOUBLE_WORLD");
-    const char *host = getenv("MESHBW_DOUBLE_HOST");
-    if (!folder || !host)
-        return false;
-    world.host = (int)strtol(host, NULL, 10);
-
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/model", folder);
-    FILE *file = fopen(path, "re");
+    FILE *file = open_description("model", &world.host);
     if (!file)
         return false;
     read_machine(file);
     read_gpus(file);
     fclose(file);
-
-    snprintf(path, sizeof path, "%s/shared", folder);
-    world.shared = map_shared(path);
+    world.shared = map_shared("shared", sizeof *world.shared);
     return world.shared != NULL;
 }
 

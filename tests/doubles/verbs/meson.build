@@ -1,0 +1,17 @@
+double_verbs_headers = verbs_dep.partial_dependency(includes: true, compile_args: true)
+# In a folder of its own, so that only the models with ports load it.
+double_verbs = shared_library(
+  'ibverbs',
+  'device.c', 'fabric.c', 'memory.c', 'queue.c', 'transfer.c',
+  soversion: '1',
+  include_directories: root_include,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map',
+  link_depends: 'versions.map',
+  dependencies: [double_verbs_headers, threads_dep],
+)
+double_kernel = shared_module(
+  'kernel',
+  'kernel.c',
+  include_directories: root_include,
+  override_options: ['b_sanitize=none'],
+)
