@@ -46,7 +46,7 @@ static void read_rating(struct pass *pass, json_t *numbers, uint32_t endpoint, c
     uint32_t number = number_name(numbers, text_at(entry, "path"));
     if (number >= MAX_LAYERS)
         return;
-    if (number == pass->path_count) {
+    if (!pass->paths || number == pass->path_count) {
         pass->paths = grow_by_one(pass->paths, pass->path_count++, sizeof *pass->paths);
         pass->paths[number] = (struct rated_path){
             .name = text_at(entry, "path"),

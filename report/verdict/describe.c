@@ -72,8 +72,9 @@ static json_t *entry_of(const struct judge *judge, const struct finding *finding
         if (i < MOST_PARTS && cause->scope <= SCOPE_HOST)
             json_array_append_new(parts, identify(judge, cause->members[i]));
     }
-    json_object_update_new(entry, json_pack("{so sb ss}", "parts", parts, "ambiguous",
-                                            cause->ambiguous, "next", wording_next(finding)));
+    json_object_update_new(entry,
+                           json_pack("{so sb ss}", "parts", parts, "ambiguous", cause->ambiguous,
+                                     "next", wording_next(judge, finding)));
     if (cause->group)
         json_object_set_new(entry, "group", run_text(cause->group->name));
     add_evidence(entry, finding);

@@ -120,6 +120,8 @@ static void add_cause(struct pass *pass, struct cause *cause)
 {
     const struct run_test *test = pass->own->test;
     struct view view = view_in(pass, pass->own, cause);
+if (!view.cohort)
+return;
     if (cause->scope != SCOPE_LINK && view.shortfall < PLAIN_LOSS &&
         view.shortfall < SIGMAS_PART * fmax(part_scatter(pass, cause->layer),
                                             view.cohort->scatter / sqrt((double)cause->cells)))
@@ -138,6 +140,8 @@ static void add_cause(struct pass *pass, struct cause *cause)
     add_reading(&finding, test, view);
     if (consult_others(pass, &finding) && view.shortfall < LEAST_DISPUTED)
         doubt = "a like test does not show it";
+    if (test->within_endpoint && test->unit == UNIT_GBPS && finding.indirect)
+        doubt = "with both ways loaded, one can gain what the other loses";
     if (is_layout)
         doubt = "switches, sockets or wiring can give a healthy machine such levels";
     finding.fault = kind == KIND_SLOW;

@@ -54,6 +54,9 @@ static const struct {
                                 "manager, and common firmware and settings."},
 };
 
+static const char ON_BOARD_NEXT[] =
+    "Both ends do well with others, so check what joins them in the host: the bridge, switch or "
+    "baseboard. Read their error counters and dmesg.";
 static const char AMBIGUOUS_NEXT[] =
     "Run again with one more host, or swap a cable or a device, to tell the causes apart.";
 
@@ -110,7 +113,7 @@ char *wording_part(const struct judge *judge, const struct cause *cause)
 
 static char *subject_of(const struct judge *judge, const struct cause *cause)
 {
-    static const char *const ways[] = {"within", "from", "to", "to and from"};
+    static const char *const ways[] = {"on", "from", "to", "to and from"};
     unsigned across = cause->sides & SIDES_ACROSS;
     char *name = cause->scope == SCOPE_LINK
                      ? wording_pair(judge, (struct pair){cause->members[0], cause->members[1]})
@@ -191,11 +194,16 @@ char *wording_message(const struct judge *judge, const struct finding *finding)
     return text;
 }
 
-const char *wording_next(const struct finding *finding)
+const char *wording_next(const struct judge *judge, const struct finding *finding)
 {
     if (KINDS[finding->kind].next)
         return KINDS[finding->kind].next;
     if (finding->next)
         return finding->next;
-    return finding->cause.ambiguous ? AMBIGUOUS_NEXT : SCOPES[finding->cause.scope].next;
+    const struct cause *cause = &finding->cause;
+    if (cause->ambiguous)
+        return AMBIGUOUS_NEXT;
+    bool is_on_board =
+        cause->scope == SCOPE_LINK && parts_share_host(&judge->parts, cause->samples[0]);
+    return is_on_board ? ON_BOARD_NEXT : SCOPES[cause->scope].next;
 }

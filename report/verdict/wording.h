@@ -10,6 +10,6 @@ char *wording_pair(const struct judge *judge, struct pair pair);
 char *wording_part(const struct judge *judge, const struct cause *cause);
 char *wording_message(const struct judge *judge, const struct finding *finding);
 /* What to try next. */
-const char *wording_next(const struct finding *finding);
+const char *wording_next(const struct judge *judge, const struct finding *finding);
 
 #endif

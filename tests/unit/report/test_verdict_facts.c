@@ -136,7 +136,8 @@ TEST(a_host_with_fewer_devices_than_its_like_is_a_fault)
     run_free(run);
 
     run = MADE_UP(9, 4);
-    strcpy(run->endpoints[8].device, "mem0");
+    free(run->endpoints[8].device);
+run->endpoints[8].device = copy_text("mem0");
     assert_faults(run, "missing endpoint both 8");
     run_free(run);
 

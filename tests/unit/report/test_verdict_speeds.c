@@ -212,6 +212,7 @@ TEST(a_test_within_endpoints_names_the_device)
     struct run *run = MADE_UP(8, 4, .plants = {SENDER(6, 0.5)});
     struct run_test *test = fixture_test(run, "host_to_device", UNIT_GBPS, true, 55);
     test->cells[1].value = test->cells[6].value = 27;
+    fixture_test(run, "host_to_all_bidirectional", UNIT_GBPS, true, 34)->cells[2].value = 24;
     assert_faults(run, "slow endpoint both 1; slow endpoint tx 6");
     run_free(run);
 }
