@@ -100,7 +100,7 @@ static void mark_cells(struct pass *pass)
         if (!is_strict && isnan(twin) && !cohort->by_software)
             least = unconfirmed;
         else if (!is_strict && twin > fmax(confirmed, shortfall / 2))
-            least = fmin(confirmed, least);
+            least = fmin(fmax(confirmed, cohort->by_software ? ALONE : 0), least);
         clues[i].faint = shortfall - doubt < least || shortfall < 2 * doubt ||
                          shortfall < SIGMAS_ALONE * cohort->scatter;
     }

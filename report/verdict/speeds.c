@@ -120,8 +120,8 @@ static void add_cause(struct pass *pass, struct cause *cause)
 {
     const struct run_test *test = pass->own->test;
     struct view view = view_in(pass, pass->own, cause);
-if (!view.cohort)
-return;
+    if (!view.cohort)
+        return;
     if (cause->scope != SCOPE_LINK && view.shortfall < PLAIN_LOSS &&
         view.shortfall < SIGMAS_PART * fmax(part_scatter(pass, cause->layer),
                                             view.cohort->scatter / sqrt((double)cause->cells)))

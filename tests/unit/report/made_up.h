@@ -25,8 +25,8 @@ struct made_up {
     uint32_t endpoints;
     uint32_t per_host; /* 0 is 1 */
     uint32_t partners; /* 0 for a full mesh; else about so many, at random */
-    bool product;       /* factors multiply, as on the CUDA double; else the least one holds */
-    bool write_only;    /* else mesh_read and mesh_latency too */
+    bool product;      /* factors multiply, as on the CUDA double; else the least one holds */
+    bool write_only;   /* else mesh_read and mesh_latency too */
     uint64_t seed;
     double scatter;     /* of a cell; 0 is 0.5% */
     double row_scatter; /* between healthy endpoints */

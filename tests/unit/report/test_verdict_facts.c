@@ -137,7 +137,7 @@ TEST(a_host_with_fewer_devices_than_its_like_is_a_fault)
 
     run = MADE_UP(9, 4);
     free(run->endpoints[8].device);
-run->endpoints[8].device = copy_text("mem0");
+    run->endpoints[8].device = copy_text("mem0");
     assert_faults(run, "missing endpoint both 8");
     run_free(run);
 

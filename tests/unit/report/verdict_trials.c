@@ -120,8 +120,10 @@ int main(int count, char **arguments)
 {
     verbose = count > 1 && !strcmp(arguments[count - 1], "-v");
     uint64_t seed = count > 1 ? strtoull(arguments[1], NULL, 10) : 0;
-    const struct made_up clusters[] = {
-        {4, 1, 0, .seed = seed}, {8, 1, 0, .seed = seed}, {72, 4, 0, .seed = seed}, {1024, 8, 8, .seed = seed}};
+    const struct made_up clusters[] = {{4, 1, 0, .seed = seed},
+                                       {8, 1, 0, .seed = seed},
+                                       {72, 4, 0, .seed = seed},
+                                       {1024, 8, 8, .seed = seed}};
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         count_wrong("false alarms", clusters[i], 0, 1);
         count_wrong("half rate missed", clusters[i], 1, 0.5);
