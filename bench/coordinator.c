@@ -67,6 +67,8 @@ static enum exit_status measure_and_store(struct session *session)
 {
     struct run *run = session->run;
     bool complete = measure_all(session);
+    /* The ends of the last failure have the counters that matter most. */
+    fleet_revive(&session->fleet);
     inspect_afterwards(&session->fleet, run);
     run->complete = complete;
     if (fleet_is_broken(&session->fleet))

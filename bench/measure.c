@@ -59,6 +59,7 @@ static void reopen_cells(const struct runner *runner)
         if (runner->map->class_of[i] < 0)
             continue;
         bool outgrown = cell->status == CELL_OK && seeks_plateau(runner) &&
+                        runner_measures(runner, runner->map->class_of[i]) &&
                         run_label_at(run, cell->label)->bytes !=
                             runner->message_bytes[runner->map->class_of[i]];
         if (cell->status == CELL_ABSENT || cell->status == CELL_NOT_RUN || outgrown)

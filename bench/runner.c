@@ -63,7 +63,7 @@ static void size_flow(const struct runner *runner, int class, struct flow *flow)
     /* The load needs as much room again, past the window. */
     if (runner->loading && !session->plan.buffers.with_scratch)
         room = room / 2 - room / 2 % MESSAGE_ALIGNMENT;
-    if (runner->from_host)
+    if (runner->from_host && room > HOST_TWIN_BYTES)
         room = HOST_TWIN_BYTES;
     if (message > room)
         message = room;
@@ -169,6 +169,11 @@ static struct cell cell_of(const struct runner *runner, const struct job *job)
     };
     if (!job->complete)
         return (struct cell){.status = CELL_NOT_RUN};
+    /* Labels are kept for ever, and a soak could corrupt other words in every lap. */
+    const struct cell *stored = runner_cell(runner, job->pair);
+    if (job->report.failed && job->report.error.kind == ERROR_CORRUPT &&
+        stored->status == CELL_CORRUPT)
+        return *stored;
     struct cell cell = {.label = label_of(runner, job), .status = CELL_OK};
     if (job->report.failed) {
         cell.status = job->bystander ? CELL_NOT_RUN : statuses[job->report.error.kind];

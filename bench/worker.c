@@ -15,6 +15,7 @@
 
 /* Seconds. */
 static const double MIN_NAP = 20e-6, MAX_NAP = 200e-6, MAX_SLEEP = 0.02;
+static const double IDLE_SLEEP = 0.25;      /* with nothing to do until the next command */
 static const double LOOK_INTERVAL = 250e-6; /* between looks at the socket while busy */
 static const double SERVING_SPIN = 0.002;   /* before a serving end with a core to itself sleeps */
 
@@ -52,7 +53,7 @@ static bool rest(struct worker *worker, double idle_seconds)
     struct pollfd waits[] = {{worker->socket, POLLIN, 0}, {-1, POLLIN, 0}};
     double seconds = fmin(fmax(idle_seconds / 4, MIN_NAP), MAX_NAP);
     if (lane->report.failed || (lane->ops->device_clock && !drives)) {
-        seconds = MAX_SLEEP;
+        seconds = worker->lane_count == 1 ? IDLE_SLEEP : MAX_SLEEP;
     } else if (lane->order.crowded) {
         /* Waking for every packet would cost more than the packets do. */
         seconds = MAX_NAP;

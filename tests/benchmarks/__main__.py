@@ -23,7 +23,8 @@ Case = Callable[[Scratch], Iterator[Figure | Absent]]
 CASES: dict[str, Case] = {case.__name__: case for case in (
     links.mesh, links.uneven, links.duplex, links.saturated, links.shm, rack.nvl72, rack.link_time,
     acceptance.blame, acceptance.slight, acceptance.healthy, acceptance.broken, acceptance.uplink,
-    acceptance.killed, acceptance.soak, roce.roce, roce.roce_shaped, scale.scale, stored.check,
+    acceptance.killed, acceptance.soak, acceptance.peers,
+    roce.roce, roce.roce_shaped, scale.scale, stored.check,
     judging.verdict)}
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
 

@@ -12,6 +12,7 @@ from tests import planting
 from tests.benchmarks.figures import Absent, Figure, Scratch, Target, require, worst_error
 from tests.cluster.command import MESHBW
 from tests.cluster.network import FABRIC, Layout, make_cluster, payload_gbps, why_unavailable
+from tests.crowd import SLOW_SENDER, on_crowd
 from tests.harness import (ALONE, Finding, Run, all_pairs, execute, measure, measure_cluster,
                            on_double, started, stored_rows, why_no_double)
 from tests.jobs import Job, job_of
@@ -158,3 +159,15 @@ def soak(scratch: Scratch) -> Iterator[Figure | Absent]:
     yield Figure("laps", run.test("mesh_write_ce")["parameters"]["soak"]["laps"], "")
     yield Figure("exit status", run.outcome.status, "", NONE)
     yield Figure("growth", 100 * (sizes[1] / sizes[0] - 1), "%", Target("<=", 2))
+
+
+def peers(scratch: Scratch) -> Iterator[Figure | Absent]:
+    """--peers 4 on 4,160 modelled endpoints, each a real worker, with one slow sender"""
+    require(why_unavailable())
+    run = measure([*on_crowd(65, scratch.folder()), "--peers", "4"], scratch.folder(), 1, 900)
+    wrong = _is_wrong(run, [Finding("slow", "endpoint", "tx", (SLOW_SENDER,))], 0)
+    yield Figure("checked cells", sum(cell.status == "ok" for cell in run.cells), "",
+                 Target(">=", 4 * 4160))
+    yield Figure("rounds", run.test("mesh_write")["rounds"], "", Target("<=", 4 * 4))
+    yield Figure("wrong verdicts", wrong, "", NONE)
+    yield Figure("time", run.outcome.seconds, "s")
