@@ -8,6 +8,7 @@
 #include "report/alloc.h"
 #include "report/escape.h"
 #include "report/summary.h"
+#include "report/text_line.h"
 #include "report/text_matrix.h"
 #include "report/verdict_text.h"
 
@@ -24,27 +25,6 @@ void text_print_safely(FILE *out, const char *text)
  * Escapes and wraps a line. Continuations are indented, so outside text never starts a line, where
  * a script could take it for a result.
  */
-__attribute__((format(printf, 2, 3))) static void print_line(FILE *out, const char *format, ...)
-{
-    enum { INDENT = 6 };
-    va_list arguments;
-    va_start(arguments, format);
-    char *raw = format_text_list(format, arguments);
-    va_end(arguments);
-    char *safe = escape_text(raw, KEEP_ASCII);
-    const char *rest = safe;
-    for (size_t room = TEXT_COLUMNS; strlen(rest) > room; room = TEXT_COLUMNS - INDENT) {
-        const char *space = memrchr(rest + room / 2, ' ', room - room / 2 + 1);
-        int length = (int)(space ? (size_t)(space - rest) : room);
-        fprintf(out, "%.*s\n%*s", length, rest, INDENT, "");
-        rest += length;
-        rest += strspn(rest, " ");
-    }
-    fprintf(out, "%s\n", rest);
-    free(safe);
-    free(raw);
-}
-
 static const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";
@@ -83,7 +63,7 @@ static void print_header(FILE *out, const struct run *run)
         line = longer;
         model = json_object_iter_next(models, model);
     }
-    print_line(out, "%s%s", line, model ? ", and other models" : "");
+    text_print_line(out, "%s%s", line, model ? ", and other models" : "");
     free(line);
     json_decref(uuids);
     json_decref(models);
@@ -113,14 +93,14 @@ static void print_path(FILE *out, const struct path_summary *path, int name_widt
                        ? format_text("%s (%zu of these cells)", label->detail, path->detail_count)
                        : copy_text(label->detail);
     if (strlen(row) + 2 + strlen(detail) <= TEXT_COLUMNS || !*detail) {
-        print_line(out, "%s%s%s", row, *detail ? "  " : "", detail);
+        text_print_line(out, "%s%s%s", row, *detail ? "  " : "", detail);
     } else {
-        print_line(out, "%s", row);
-        print_line(out, "      %s", detail);
+        text_print_line(out, "%s", row);
+        text_print_line(out, "      %s", detail);
     }
     if (path->least_bytes != path->most_bytes)
-        print_line(out, "      sizes range from %s to %s", size_figure(path->least_bytes).text,
-                   size_figure(path->most_bytes).text);
+        text_print_line(out, "      sizes range from %s to %s", size_figure(path->least_bytes).text,
+                        size_figure(path->most_bytes).text);
     free(detail);
     free(row);
     free(name);
@@ -134,12 +114,12 @@ static void print_paths(FILE *out, const struct test_summary *summary)
         const struct cell_label *label = summary->paths[i].commonest;
         width = (int)fmax(width, (double)(strlen(label->transport) + 1 + strlen(label->path)));
     }
-    print_line(out, "  %-*s %8s %10s %9s %9s %9s", width, "path", "cells", "size", "min", "median",
-               "max");
+    text_print_line(out, "  %-*s %8s %10s %9s %9s %9s", width, "path", "cells", "size", "min",
+                    "median", "max");
     for (uint32_t i = 0; i < shown; i++)
         print_path(out, &summary->paths[i], width);
     if (shown < summary->path_count)
-        print_line(out, "  and %u more paths, in cells.csv", summary->path_count - shown);
+        text_print_line(out, "  and %u more paths, in cells.csv", summary->path_count - shown);
 }
 
 /* The caller frees it. */
@@ -180,10 +160,10 @@ static void print_worst(FILE *out, const struct test_summary *summary)
         char caveat[32] = "";
         if (doubt > worst[i].shortfall / 2 && doubt > 0.02)
             snprintf(caveat, sizeof caveat, ", uncertain by %.0f%%", 100 * doubt);
-        print_line(out, "  %-6s %s: %s %s, %.1f%% %s its path's median%s", i ? "" : "worst", name,
-                   text_figure(cell->value).text, unit_name(summary->test->unit),
-                   100 * worst[i].shortfall, summary->test->unit == UNIT_GBPS ? "below" : "above",
-                   caveat);
+        text_print_line(out, "  %-6s %s: %s %s, %.1f%% %s its path's median%s", i ? "" : "worst",
+                        name, text_figure(cell->value).text, unit_name(summary->test->unit),
+                        100 * worst[i].shortfall,
+                        summary->test->unit == UNIT_GBPS ? "below" : "above", caveat);
         free(name);
     }
 }
@@ -199,13 +179,14 @@ static void print_unmeasured(FILE *out, const struct test_summary *summary, enum
             continue;
         const char *cause = run_label_at(summary->run, cell->label)->detail;
         char *name = cell_name(summary, cell);
-        print_line(out, "  %s: %s%s%s", cell_status_name(status), name, *cause ? ": " : "", cause);
+        text_print_line(out, "  %s: %s%s%s", cell_status_name(status), name, *cause ? ": " : "",
+                        cause);
         free(name);
         shown++;
     }
     if (shown < count)
-        print_line(out, "  %s: %zu more cell%s, in cells.csv", cell_status_name(status),
-                   count - shown, plural(count - shown));
+        text_print_line(out, "  %s: %zu more cell%s, in cells.csv", cell_status_name(status),
+                        count - shown, plural(count - shown));
 }
 
 static void print_test(FILE *out, bool colour, const struct run *run, const struct run_test *test)
@@ -214,8 +195,8 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
     putc('\n', out);
     bool has_matrix = text_has_matrix(run, test);
     const char *layout = has_matrix ? "rows send, columns receive" : "each endpoint with its peers";
-    print_line(out, "== %s (%s): %s", test->name, unit_name(test->unit),
-               test->within_endpoint ? "each endpoint by itself" : layout);
+    text_print_line(out, "== %s (%s): %s", test->name, unit_name(test->unit),
+                    test->within_endpoint ? "each endpoint by itself" : layout);
     if (summary.path_count) {
         print_paths(out, &summary);
         if (has_matrix) {
@@ -224,7 +205,7 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
         }
         print_worst(out, &summary);
     } else {
-        print_line(out, "  No cell was measured.");
+        text_print_line(out, "  No cell was measured.");
     }
     for (int status = 0; status < CELL_STATUS_COUNT; status++)
         if (status != CELL_ABSENT && status != CELL_OK)
@@ -236,9 +217,9 @@ void text_print_verdict(FILE *out, const struct run *run)
 {
     size_t count = json_array_size(run->notes);
     for (size_t i = 0; i < count && i < MOST_NOTES; i++)
-        print_line(out, "Note: %s", json_string_value(json_array_get(run->notes, i)));
+        text_print_line(out, "Note: %s", json_string_value(json_array_get(run->notes, i)));
     if (count > MOST_NOTES)
-        print_line(out, "Note: %zu more, in run.json", count - MOST_NOTES);
+        text_print_line(out, "Note: %zu more, in run.json", count - MOST_NOTES);
     verdict_print(out, run);
 }
 

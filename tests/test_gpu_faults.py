@@ -55,7 +55,8 @@ def test_a_faulty_link_spoils_its_own_cells_and_no_others(fault, status, cause, 
 
 
 def test_a_link_that_hangs_one_way_is_not_blamed_both_ways_in_duplex(folder):
-    run, bad = measure_faulty("hgx8 --gpus 3", "hang:2:1", [*SMALL, "-t", "duplex_write_ce"], folder)
+    run, bad = measure_faulty("hgx8 --gpus 3", "hang:2:1", [*SMALL, "-t", "duplex_write_ce"],
+                              folder)
     assert {cell.pair: cell.status for cell in bad} == {(2, 1): "timeout", (1, 2): "not_run"}
     assert run.faults == [Finding("unreachable", "link", "tx", (2, 1))]
 

@@ -52,11 +52,13 @@ static void read_rating(struct pass *pass, json_t *numbers, uint32_t endpoint, c
             .name = text_at(entry, "path"),
             .of_endpoint = allocate(pass->judge->run->endpoint_count, sizeof(struct rating))};
     }
+    /* A size that meshbw chose is on the plateau, however small: a slow link gets there early. */
+    bool user_sized = json_object_get(json_object_get(pass->judge->run->about, "options"), "bytes");
     struct rating *rating = &pass->paths[number].of_endpoint[endpoint];
     if (*engine || !rating->basis)
-        *rating = (struct rating){number_at(entry, "limit"), number_at(entry, "expected"),
-                                  number_at(entry, "floor"), number_at(entry, "least_bytes"),
-                                  text_at(entry, "basis")};
+        *rating = (struct rating){
+            number_at(entry, "limit"), number_at(entry, "expected"), number_at(entry, "floor"),
+            user_sized ? number_at(entry, "least_bytes") : 0, text_at(entry, "basis")};
 }
 
 static void read_ratings(struct pass *pass)
@@ -80,7 +82,10 @@ static void read_ratings(struct pass *pass)
 /* The lower of the two ends'. One end can bound a figure, but both must promise one. */
 static struct rating rating_at(const struct pass *pass, const struct cell *cell, struct pair pair)
 {
-    if (!pass->path_of_label[cell->label])
+    /* Within a host, a library's traffic may be looped back before it reaches the port. */
+    const char *path = run_label_at(pass->judge->run, cell->label)->path;
+    if (!pass->path_of_label[cell->label] || (parts_share_host(&pass->judge->parts, pair) &&
+                                              (!strcmp(path, "tcp") || !strcmp(path, "rdma"))))
         return (struct rating){0};
     const struct rating *all = pass->paths[pass->path_of_label[cell->label] - 1].of_endpoint;
     const struct rating *a = &all[pair.src], *b = &all[pair.dst];
@@ -114,9 +119,9 @@ static enum mark mark_at(const struct pass *pass, const struct pair_walk *at)
     struct rating rating = rating_at(pass, cell, at->pair);
     if ((pass->bound == BELOW_FLOOR ? rating.floor : rating.limit) <= 0)
         return MARK_NONE;
-    bool breaks = pass->bound == BELOW_FLOOR
-                      ? cell->value + cell->uncertainty < rating.floor
-                      : cell->value - cell->uncertainty > rating.limit * LIMIT_MARGIN;
+    float doubt = fmaxf(cell->uncertainty, 0); /* which may be unknown */
+    bool breaks = pass->bound == BELOW_FLOOR ? cell->value + doubt < rating.floor
+                                             : cell->value - doubt > rating.limit * LIMIT_MARGIN;
     return breaks ? MARK_BAD : MARK_GOOD;
 }
 

@@ -38,12 +38,14 @@ static void set_trust(struct cohort *cohort, const struct judge *judge, const st
     bool is_latency = test->unit == UNIT_MICROSECONDS;
     bool by_software = uses(label, "tcp") || uses(label, "library") || uses(label, "network");
     cohort->by_software = by_software;
-    bool host_timed = is_latency && uses(label, "rdma");
+    bool by_rdma = uses(label, "rdma") || uses(label, "roce") || uses(label, "nic-loop") ||
+                   !strncmp(label->path, "ib", strlen("ib"));
+    bool host_timed = is_latency && (by_rdma || strstr(label->detail, "ping-pong"));
     bool by_pcie = uses(label, "pcie") || uses(label, "p2p") || uses(label, "cuda_ipc");
     if ((uses(label, "shm") && !uses(label, "cuda_ipc")) || is_loopback(label) ||
         (by_software && (is_latency || cohort->same_host)))
         cohort->trust = TRUST_NONE;
-    else if (by_pcie || (uses(label, "rdma") && cohort->same_host) ||
+    else if (by_pcie || (by_rdma && cohort->same_host) ||
              (host_timed && !judge->parts.groups->levels))
         cohort->trust = TRUST_LEVELLED;
 

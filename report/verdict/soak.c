@@ -88,6 +88,57 @@ static void add_cause(struct judge *judge, struct cause *cause, const json_t *by
     findings_add(&judge->findings, finding);
 }
 
+/* Counts each endpoint's links among the causes. The caller frees it. */
+static uint32_t *count_links(const struct judge *judge, const struct cause_list *causes)
+{
+    uint32_t *links = allocate(judge->run->endpoint_count, sizeof *links);
+    for (const struct cause *cause = causes->items; cause < causes->items + causes->count; cause++)
+        for (int end = 0; cause->scope == SCOPE_LINK && end < 2; end++)
+            links[cause->members[end]]++;
+    return links;
+}
+
+/*
+ * An outage shows only on the pairs whose turn it was. So links that meet in one endpoint, and
+ * whose far ends have no others, are that endpoint's.
+ */
+static void join_stars(const struct judge *judge, struct cause_list *causes)
+{
+    uint32_t *links = count_links(judge, causes);
+    struct cause **star_of = allocate(judge->run->endpoint_count, sizeof(struct cause *));
+    bool *tangled = allocate(judge->run->endpoint_count, sizeof *tangled);
+    struct cause *kept = causes->items, *end = causes->items + causes->count;
+    for (const struct cause *cause = causes->items; cause < end; cause++)
+        if (cause->scope == SCOPE_LINK && links[cause->members[0]] > 1 &&
+            links[cause->members[1]] > 1)
+            tangled[cause->members[0]] = tangled[cause->members[1]] = true;
+    for (struct cause *cause = causes->items; cause < end; cause++) {
+        bool is_link = cause->scope == SCOPE_LINK,
+             receives = is_link && links[cause->members[1]] > 1;
+        uint32_t hub = is_link ? cause->members[receives] : 0;
+        if (!is_link || links[hub] < 2 || tangled[hub]) {
+            *kept++ = *cause;
+            continue;
+        }
+        unsigned sides = receives && cause->sides == SIDE_OUT ? SIDE_IN : cause->sides;
+        if (star_of[hub]) {
+            free(cause->members);
+        } else {
+            *(star_of[hub] = kept++) = *cause;
+            star_of[hub]->scope = SCOPE_ENDPOINT;
+            star_of[hub]->members[0] = hub;
+            star_of[hub]->member_count = 1;
+            star_of[hub]->sides = star_of[hub]->ambiguous = 0;
+            star_of[hub]->partial = true;
+        }
+        star_of[hub]->sides |= sides;
+    }
+    causes->count = (size_t)(kept - causes->items);
+    free(tangled);
+    free(star_of);
+    free(links);
+}
+
 static void explain_events(struct judge *judge, bool within_endpoint, const json_t *by_pair)
 {
     const struct run *run = judge->run;
@@ -101,6 +152,7 @@ static void explain_events(struct judge *judge, bool within_endpoint, const json
             evidence.clues[at.number] = clue_of(unstable, judge_layer_of(judge, &at));
     }
     struct cause_list causes = causes_find(&judge->parts, &evidence);
+    join_stars(judge, &causes);
     for (size_t i = 0; i < causes.count; i++)
         add_cause(judge, &causes.items[i], by_pair);
     causes_free(&causes);

@@ -98,7 +98,8 @@ def broken(scratch: Scratch) -> Iterator[Figure | Absent]:
             ("dead port", Layout(hosts=HOSTS, dead_ports=[b]),
              Finding("unreachable", "endpoint", "both", (b,)))):
         run = measure_cluster(layout, [], scratch.folder(), 1)
-        yield Figure(f"{name}: time beyond that", run.outcome.seconds - usual, "s", Target("<=", 15))
+        yield Figure(f"{name}: time beyond that", run.outcome.seconds - usual, "s",
+                     Target("<=", 15))
         yield Figure(f"{name}: worst other cell", _worst_error(run, layout), "%", Target("<=", 3))
         yield Figure(f"{name}: wrong verdicts", _is_wrong(run, [finding], seed), "", NONE)
 

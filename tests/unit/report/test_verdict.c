@@ -169,6 +169,17 @@ TEST(a_soaks_events_are_grouped_by_cause)
     run_free(run);
 }
 
+TEST(flaps_that_meet_in_one_endpoint_are_its_fault)
+{
+    struct run *run = MADE_UP(8);
+    set_json(run->tests[0]->parameters, "soak",
+             "{\"events\": [{\"src\": 1, \"dst\": 2}, {\"src\": 3, \"dst\": 1},"
+             "{\"src\": 4, \"dst\": 5}, {\"src\": 5, \"dst\": 6}, {\"src\": 6, \"dst\": 7}]}");
+    assert_faults(run, "unstable endpoint both 1; unstable link tx 4,5; unstable link tx 5,6; "
+                       "unstable link tx 6,7");
+    run_free(run);
+}
+
 TEST(a_topology_names_the_switch_and_sets_what_is_alike)
 {
     const char *tree =
@@ -240,6 +251,7 @@ int main(void)
         cmocka_unit_test(the_good_hosts_lose_the_fewest),
         cmocka_unit_test(rails_need_not_be_joined_but_a_port_must_reach_its_own),
         cmocka_unit_test(a_soaks_events_are_grouped_by_cause),
+        cmocka_unit_test(flaps_that_meet_in_one_endpoint_are_its_fault),
         cmocka_unit_test(a_topology_names_the_switch_and_sets_what_is_alike),
         cmocka_unit_test(the_text_names_the_part_and_what_was_covered),
         cmocka_unit_test(a_run_that_has_measured_nothing_clears_no_host),

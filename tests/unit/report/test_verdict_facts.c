@@ -29,6 +29,8 @@ TEST(a_uniformly_slow_cluster_misses_its_floor)
     set_fact_of_all(run, "ratings",
                     "[{\"path\": \"nvlink\", \"limit\": 450, \"expected\": 396,"
                     " \"floor\": 335, \"least_bytes\": 1e9}]");
+    assert_faults(run, "slow fabric both");
+    set_json(run->about, "options", "{\"bytes\": 67108864}");
     assert_faults(run, "");
     run_free(run);
 
