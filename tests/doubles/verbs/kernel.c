@@ -1,7 +1,9 @@
 /*
- * Preloaded, for the two things that meshbw asks the kernel about a NIC and not through a device's
- * own folder: whether a name exists, and the statistics of `ethtool -S`.
+ * Preloaded, for what meshbw asks the kernel about NICs other than through a verbs device's own
+ * folder: /sys/class/infiniband, and the statistics of `ethtool -S`.
  */
+#include <dlfcn.h>
+#include <glob.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -22,15 +24,43 @@ static void in_host_tree(const char *first, const char *second, char out[PATH_MA
     snprintf(out, PATH_MAX, "%s/node%s/%s%s", world_folder(), host ? host : "", first, second);
 }
 
-int access(const char *name, int type)
+static const char *redirect(const char *name, char room[PATH_MAX])
 {
     static const char devices[] = "/sys/class/infiniband/";
-    char path[PATH_MAX];
-    if (strncmp(name, devices, strlen(devices)) == 0) {
-        in_host_tree("class/infiniband/", name + strlen(devices), path);
-        name = path;
+    const char *rest = name + strspn(name, "/") - (*name == '/');
+    if (strncmp(rest, devices, strlen(devices)) != 0)
+        return name;
+    in_host_tree("class/infiniband/", rest + strlen(devices), room);
+    return room;
+}
+
+int access(const char *name, int type)
+{
+    char room[PATH_MAX];
+    return (int)syscall(SYS_faccessat, AT_FDCWD, redirect(name, room), type);
+}
+
+FILE *fopen64(const char *filename, const char *modes)
+{
+    __typeof__(fopen64) *next;
+    *(void **)&next = dlsym(RTLD_NEXT, "fopen64");
+    char room[PATH_MAX];
+    return next(redirect(filename, room), modes);
+}
+
+int glob64(const char *pattern, int flags, int (*errfunc)(const char *, int), glob64_t *pglob)
+{
+    __typeof__(glob64) *next;
+    *(void **)&next = dlsym(RTLD_NEXT, "glob64");
+    char room[PATH_MAX];
+    const char *searched = redirect(pattern, room);
+    int result = next(searched, flags, errfunc, pglob);
+    /* The caller gets its own prefix back, which is the shorter. */
+    for (size_t i = 0; searched != pattern && result == 0 && i < pglob->gl_pathc; i++) {
+        snprintf(room, sizeof room, "/sys%s", strstr(pglob->gl_pathv[i], "/class/infiniband/"));
+        memcpy(pglob->gl_pathv[i], room, strlen(room) + 1);
     }
-    return (int)syscall(SYS_faccessat, AT_FDCWD, name, type);
+    return result;
 }
 
 static bool answer_ethtool(const struct ifreq *request)

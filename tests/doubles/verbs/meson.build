@@ -13,5 +13,6 @@ double_kernel = shared_module(
   'kernel',
   'kernel.c',
   include_directories: root_include,
+  dependencies: cc.find_library('dl'),
   override_options: ['b_sanitize=none'],
 )

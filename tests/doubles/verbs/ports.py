@@ -161,6 +161,7 @@ def write_sysfs(fabric: Fabric, world: Path) -> None:
             "rate": f"{GBIT} Gb/sec (modelled)", "link_layer": "Ethernet",
             "counters/port_rcv_errors": 0, "hw_counters/local_ack_timeout_err": 0,
             **{f"gid_attrs/ndevs/{index}": interface for index, _, _ in port.gids}})
+        write_files(device, {"node_type": "1: CA"})
         write_files(device / "ethtool",
                     {"rx_packets_phy": 12345, "rx_prio0_pause": 0, "rx_prio3_pause": 0})
         link(device / "device", function)
