@@ -24,7 +24,8 @@ static void read_port(FILE *file, const char *folder, struct port *port)
     port->leaf = (int)number(file);
     port->corrupts = (int)number(file);
     port->flags = (unsigned)number(file);
-    port->gbit = number(file);
+    port->send_gbit = number(file);
+    port->receive_gbit = number(file);
     port->mtu = (enum ibv_mtu)number(file);
     if (snprintf(device->ibdev_path, sizeof device->ibdev_path, "%s/node%d/class/infiniband/%s",
                  folder, port->host, device->name) >= (int)sizeof device->ibdev_path)
@@ -125,9 +126,9 @@ uint64_t reserve_wire(const struct port *from, const struct port *to, uint64_t b
     uint64_t packets = howmany(bytes, 128U << mtu);
     double bits = 8 * (double)(bytes + packets * PACKET_OVERHEAD);
     uint64_t sent =
-        occupy(&fabric.shared->ports[from - fabric.ports].sends_until_ns, bits / from->gbit);
+        occupy(&fabric.shared->ports[from - fabric.ports].sends_until_ns, bits / from->send_gbit);
     uint64_t received =
-        occupy(&fabric.shared->ports[to - fabric.ports].receives_until_ns, bits / to->gbit);
+        occupy(&fabric.shared->ports[to - fabric.ports].receives_until_ns, bits / to->receive_gbit);
     return MAX(sent, received);
 }
 

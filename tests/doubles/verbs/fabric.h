@@ -37,7 +37,7 @@ struct port {
     int host, leaf;
     int corrupts; /* the port to which its data arrives damaged, or -1 */
     unsigned flags;
-    double gbit;
+    double send_gbit, receive_gbit;
     enum ibv_mtu mtu;
     struct ibv_gid_entry gids[GID_TABLE]; /* `port_num` is 0 in a hole */
 };

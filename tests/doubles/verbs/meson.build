@@ -16,3 +16,21 @@ double_kernel = shared_module(
   dependencies: cc.find_library('dl'),
   override_options: ['b_sanitize=none'],
 )
+
+test(
+  'verbs_double',
+  double_runner,
+  args: [
+    'rails4 --hosts 1 --ports 3 --fault port-dead:2 --fault memlock:0:64 --exec'.split(),
+    executable(
+      'test_verbs',
+      'test_verbs.c',
+      include_directories: root_include,
+      link_with: double_verbs,
+      dependencies: [cmocka_dep, double_verbs_headers],
+    ),
+  ],
+  env: double_environment,
+  depends: [double_verbs, double_kernel, double_hostname],
+  suite: 'double',
+)

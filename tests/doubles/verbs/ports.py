@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from tests.cluster.command import BUILD
 from tests.doubles.models import positive
 
 # A port's rate in Gb/s: so slow that a few cores keep time for a whole cluster.
@@ -16,8 +17,8 @@ RAILS = ("joined", "isolated", "unrouted")
 FLAGS = ("port-down", "port-dead", "port-no-gpudirect", "port-errors", "port-pauses", "memlock")
 PORT_FAULT_FORMS = ", ".join([
     *(f"{name}:PORT" for name in (*FLAGS[:-1], "port-no-gid", "port-no-ipv4")),
-    "port-slow:PORT:FACTOR", "port-mtu:PORT:BYTES", "port-miscabled:PORT:RAIL",
-    "port-corrupt:SRC:DST", "gpu-no-gpudirect:GPU", "memlock:HOST:KIB"])
+    "port-slow:PORT:FACTOR", "port-slow-sender:PORT:FACTOR", "port-mtu:PORT:BYTES",
+    "port-miscabled:PORT:RAIL", "port-corrupt:SRC:DST", "gpu-no-gpudirect:GPU", "memlock:HOST:KIB"])
 
 
 class Site(NamedTuple):
@@ -38,7 +39,8 @@ class Port:
     host: int
     rail: int
     leaf: int  # the rail that its cable leads to
-    speed: float = 1
+    send_speed: float = 1
+    receive_speed: float = 1
     mtu: int = 4096
     corrupts: int = -1
     faults: set[str] = field(default_factory=set)
@@ -77,7 +79,9 @@ class Fabric:
         """False if it is no fault of this kind. Raises ValueError for one that is not valid."""
         match spec.split(":"):
             case ["port-slow", port, factor]:
-                self._port(port).speed = positive(factor)
+                self._port(port).send_speed = self._port(port).receive_speed = positive(factor)
+            case ["port-slow-sender", port, factor]:
+                self._port(port).send_speed = positive(factor)
             case ["port-mtu", port, mtu] if int(mtu) in MTUS:
                 self._port(port).mtu = int(mtu)
             case ["port-miscabled", port, rail]:
@@ -108,6 +112,12 @@ def below(limit: int, text: str) -> int:
     return int(text)
 
 
+def why_no_ports() -> str | None:
+    if (BUILD / "tests/doubles/verbs/libibverbs.so.1").exists():
+        return None
+    return "the verbs double is not built; it needs libibverbs's headers"
+
+
 def payload_rate(mtu: int = 4096) -> float:
     """GB/s of whole packets through a healthy port."""
     return GBIT / 8 * mtu / (mtu + PACKET_OVERHEAD)
@@ -118,8 +128,8 @@ def write_ports(fabric: Fabric, out: TextIO) -> None:
     print(RAILS.index(fabric.rails), fabric.cut_off_gpu, len(fabric.ports), file=out)
     for port in fabric.ports:
         flags = sum(1 << bit for bit, name in enumerate(FLAGS) if name in port.faults)
-        print(port.name, port.host, port.leaf, port.corrupts, flags, GBIT * port.speed,
-              MTUS.index(port.mtu) + 1, len(port.gids),
+        print(port.name, port.host, port.leaf, port.corrupts, flags, GBIT * port.send_speed,
+              GBIT * port.receive_speed, MTUS.index(port.mtu) + 1, len(port.gids),
               *(word for gid in port.gids for word in gid), file=out)
 
 

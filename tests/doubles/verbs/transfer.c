@@ -10,7 +10,7 @@ enum {
     FLIPPED_OFFSET = 1000, /* as in the CUDA double */
     NAP_NS = 100000,
     WORD_NS = 1000000, /* as in ports.py; long beside a nap and a change of process */
-    UNANSWERED = -1, /* in place of a status */
+    UNANSWERED = -1,   /* in place of a status */
 };
 
 static bool is_read(const struct request *request)
