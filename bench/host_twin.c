@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "report/alloc.h"
+#include "report/twin.h"
 
 static bool has_twin(const struct runner *runner, const struct attempt *attempt)
 {
@@ -17,12 +18,8 @@ static bool has_twin(const struct runner *runner, const struct attempt *attempt)
 static void add_answer(struct run *run, struct cell *cell, const struct cell *twin)
 {
     struct cell_label label = *run_label_at(run, cell->label);
-    char *detail = format_text(
-        "%s; %s", label.detail,
-        twin->status == CELL_OK
-            ? "it works from host memory, so the NICs' access to device memory (GPUDirect) is "
-              "broken"
-            : "it fails from host memory too, so the network is broken and not the device");
+    char *detail =
+        format_text("%s; %s", label.detail, twin->status == CELL_OK ? TWIN_WORKS : TWIN_FAILS);
     label.detail = detail;
     cell->label = run_label(run, &label);
     free(detail);

@@ -1,6 +1,7 @@
 /* Explains the cells that were tried and went wrong. */
 #include <string.h>
 
+#include "report/twin.h"
 #include "report/verdict/wording.h"
 
 /* What the tests saw on one pair. */
@@ -57,25 +58,31 @@ static void mark(struct pass *pass, const uint8_t *seen)
     }
 }
 
+/* How much a bad cell's cause says. */
+enum insight { NOT_TRIED, TRIED, TRIED_FROM_HOST };
+
 /* The cell that a finding quotes. */
 struct example {
     const struct run_test *test;
     const struct cell *cell;
     struct pair pair;
-    bool was_tried;
+    enum insight insight;
 };
 
 static void consider(const struct pass *pass, struct pair pair, struct example *best)
 {
     const struct run *run = pass->judge->run;
-    for (uint32_t t = 0; t < run->test_count && !best->was_tried; t++) {
+    for (uint32_t t = 0; t < run->test_count && best->insight < TRIED_FROM_HOST; t++) {
         const struct cell *cell = run_cell(run, run->tests[t], pair.src, pair.dst);
         if (!is_bad(pass, cell))
             continue;
         const char *detail = run_label_at(run, cell->label)->detail;
-        bool was_tried = strncmp(detail, "not tried", strlen("not tried")) != 0;
-        if (was_tried || !best->cell)
-            *best = (struct example){run->tests[t], cell, pair, was_tried};
+        enum insight insight =
+            strstr(detail, TWIN_WORKS) || strstr(detail, TWIN_FAILS) ? TRIED_FROM_HOST : TRIED;
+        if (!strncmp(detail, "not tried", strlen("not tried")))
+            insight = NOT_TRIED;
+        if (insight > best->insight || !best->cell)
+            *best = (struct example){run->tests[t], cell, pair, insight};
     }
 }
 
@@ -87,8 +94,9 @@ static struct example find_example(const struct pass *pass, const struct cause *
         consider(pass, cause->samples[i], &best);
     const struct pair_set *pairs = pass->evidence.pairs;
     uint32_t member = cause->members[0];
+    enum insight enough = scope_is_own(cause->scope) ? TRIED_FROM_HOST : TRIED;
     for (size_t i = pair_set_row(pairs, member);
-         !best.was_tried && i < pair_set_row(pairs, member + 1); i++) {
+         best.insight < enough && i < pair_set_row(pairs, member + 1); i++) {
         struct pair ways[] = {pair_set_at(pairs, i), pair_reversed(pair_set_at(pairs, i))};
         for (int way = 0; way < 2; way++)
             if (cause_covers(cause, ways[way]))
@@ -112,6 +120,18 @@ static void add_tests(const struct pass *pass, struct finding *finding)
     }
 }
 
+/* NULL where the trial from host memory does not change the usual step. */
+static const char *next_after_twin(const struct cause *cause, const char *detail)
+{
+    if (strstr(detail, TWIN_WORKS))
+        return "The cables are not the cause. Check the PCIe path between device and NIC: ACS on "
+               "its bridges, the IOMMU's mode, the nvidia-peermem module, and dmesg.";
+    if (strstr(detail, TWIN_FAILS) && cause->scope == SCOPE_ENDPOINT && !cause->ambiguous)
+        return "Check its NIC's link state, counters and switch port. Reseat or swap the cable, "
+               "and replace the NIC if the fault stays with it.";
+    return NULL;
+}
+
 static struct finding finding_of(const struct pass *pass, struct cause *cause)
 {
     const struct run *run = pass->judge->run;
@@ -132,6 +152,7 @@ static struct finding finding_of(const struct pass *pass, struct cause *cause)
     finding.detail = format_text("%s, in %s: %s%s%s", pair, example.test->name,
                                  cell_status_name(status), *detail ? ": " : "", detail);
     free(pair);
+    finding.next = next_after_twin(cause, detail);
     finding.fields = json_pack("{s[ii] so}", "pair", (int)example.pair.src, (int)example.pair.dst,
                                "cause", run_text(detail));
     const char *offset = status == CELL_CORRUPT ? strstr(detail, "offset ") : NULL;
@@ -187,6 +208,20 @@ static bool is_miscabled(const struct crossings *crossings, const struct cause *
            (scope_is_own(cause->scope) || (cause->scope == SCOPE_LINK && !crossings->any_joined));
 }
 
+/* A port that its own transport refused fails the lesser one too, which must use the same port. */
+static void lay_to_refusal(const struct judge *judge, struct finding *finding)
+{
+    const struct run_endpoint *endpoint = &judge->run->endpoints[finding->cause.members[0]];
+    const json_t *class = judge_class_of(judge, finding->cause.samples[0]);
+    if (finding->cause.scope != SCOPE_ENDPOINT || finding->kind == KIND_CORRUPT ||
+        !endpoint->device || strcmp(endpoint->device, text_at(endpoint->about, "nic")) != 0 ||
+        !*text_at(class, "offered"))
+        return;
+    finding->kind = KIND_FALLBACK;
+    append_text(&finding->detail, ". ", "The %s transport could not use the port: %s",
+                text_at(class, "offered"), text_at(class, "why"));
+}
+
 static void note_unjoined(struct judge *judge, unsigned layer)
 {
     const json_t *class = json_array_get(judge->run->paths.classes, layer);
@@ -220,6 +255,7 @@ static void explain_failures(struct judge *judge, bool within_endpoint, bool cor
         struct finding finding = finding_of(&pass, cause);
         if (!optional && is_miscabled(&crossings, &finding.cause))
             finding.kind = KIND_MISCABLED;
+        lay_to_refusal(judge, &finding);
         findings_add(&judge->findings, finding);
     }
     free(crossings.crosses);

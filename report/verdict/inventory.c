@@ -7,10 +7,11 @@
 /* Facts in which less than its like is a fault. */
 static const struct {
     const char *key, *what;
+    bool of_host; /* each endpoint counts those of its host that it could use */
 } CAPACITIES[] = {
-    {"links_active", "active NVLinks"},
-    {"pcie_width", "PCIe lanes"},
-    {"rdma_ports", "active RDMA ports"},
+    {"links_active", "active NVLinks", false},
+    {"pcie_width", "PCIe lanes", false},
+    {"rdma_ports", "active RDMA ports", true},
 };
 enum { CAPACITY_COUNT = sizeof CAPACITIES / sizeof *CAPACITIES, MOST_COUNTERS = 4 };
 
@@ -162,15 +163,26 @@ static void judge_expected(struct judge *judge, const char *what, size_t found, 
                  });
 }
 
-static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, char **text)
+static bool host_has(const struct judge *judge, uint32_t endpoint, const char *key, double figure)
+{
+    const struct part *host = &judge->parts.hosts[judge->parts.host_of[endpoint]];
+    for (uint32_t i = 0; i < host->member_count; i++)
+        if (number_at(about(judge, host->members[i]), key) >= figure)
+            return true;
+    return false;
+}
+
+static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, bool of_host,
+                              char **text)
 {
     const json_t *facts = about(judge, endpoint), *later = json_object_get(facts, "afterwards");
     const json_t *usual = json_object_get(judge->usual, text_at(facts, "model"));
     for (int c = 0; c < CAPACITY_COUNT; c++) {
         const char *key = CAPACITIES[c].key;
-        if (!json_is_number(json_object_get(facts, key)))
+        if (CAPACITIES[c].of_host != of_host || !json_is_number(json_object_get(facts, key)))
             continue;
-        if (number_at(facts, key) < number_at(usual, key))
+        if (number_at(facts, key) < number_at(usual, key) &&
+            !(of_host && host_has(judge, endpoint, key, number_at(usual, key))))
             append_text(text, "; ", "%s: %.0f, where its like have %.0f", CAPACITIES[c].what,
                         number_at(facts, key), number_at(usual, key));
         else if (json_is_number(json_object_get(later, key)) &&
@@ -180,25 +192,28 @@ static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, char
     }
 }
 
-static void add_errors(const struct judge *judge, uint32_t endpoint, char **text)
+/* `group` is "errors" or "counters". */
+static void add_rises(const struct judge *judge, uint32_t endpoint, const char *group, char **text)
 {
-    json_t *errors = json_object_get(about(judge, endpoint), "errors");
+    json_t *counters = json_object_get(about(judge, endpoint), group);
     int shown = 0;
-    for (void *at = json_object_iter(errors); at; at = json_object_iter_next(errors, at)) {
+    for (void *at = json_object_iter(counters); at; at = json_object_iter_next(counters, at)) {
         const json_t *counter = json_object_iter_value(at);
         double rise = number_at(counter, "after") - number_at(counter, "before");
         if (rise > 0 && json_object_get(counter, "before") && shown++ < MOST_COUNTERS)
             append_text(text, "; ", "%s rose by %.0f", json_object_iter_key(at), rise);
     }
     if (shown > MOST_COUNTERS)
-        append_text(text, "; ", "more error counters rose");
+        append_text(text, "; ", "more %s rose", group);
 }
 
 char *inventory_remarks(const struct judge *judge, uint32_t endpoint)
 {
     char *text = NULL;
-    add_lost_capacity(judge, endpoint, &text);
-    add_errors(judge, endpoint, &text);
+    add_lost_capacity(judge, endpoint, false, &text);
+    add_lost_capacity(judge, endpoint, true, &text);
+    add_rises(judge, endpoint, "errors", &text);
+    add_rises(judge, endpoint, "counters", &text);
     const char *throttling = text_at(about(judge, endpoint), "throttling");
     if (!*throttling)
         throttling = text_at(json_object_get(about(judge, endpoint), "afterwards"), "throttling");
@@ -211,8 +226,8 @@ char *inventory_remarks(const struct judge *judge, uint32_t endpoint)
 static void judge_endpoint(struct judge *judge, uint32_t endpoint)
 {
     char *lost = NULL, *errors = NULL;
-    add_lost_capacity(judge, endpoint, &lost);
-    add_errors(judge, endpoint, &errors);
+    add_lost_capacity(judge, endpoint, false, &lost);
+    add_rises(judge, endpoint, "errors", &errors);
     if ((lost || errors) && !findings_cite(&judge->findings, endpoint, lost))
         findings_add(&judge->findings, (struct finding){
                                            .kind = lost ? KIND_DEGRADED : KIND_ERRORS,
@@ -223,14 +238,37 @@ static void judge_endpoint(struct judge *judge, uint32_t endpoint)
     free(errors);
 }
 
+/* A port that is down shows in its own endpoint's cells, and says nothing against the others. */
+static void judge_ports(struct judge *judge, const struct part *host)
+{
+    for (uint32_t i = 0; i < host->member_count; i++)
+        if (findings_cite(&judge->findings, host->members[i], true))
+            return;
+    char *lost = NULL;
+    for (uint32_t i = 0; i < host->member_count && !lost; i++)
+        add_lost_capacity(judge, host->members[i], true, &lost);
+    if (lost)
+        findings_add(
+            &judge->findings,
+            (struct finding){
+                .kind = KIND_DEGRADED,
+                .fault = true,
+                .cause = finding_cause(SCOPE_HOST, host->members, host->member_count),
+                .message = format_text("%s has lost links. It reports: %s.", host->name, lost),
+            });
+    free(lost);
+}
+
 void judge_inventory(struct judge *judge)
 {
     const char *first_model = find_usual(judge);
     for (uint32_t i = 0; i < judge->run->endpoint_count; i++)
         judge_endpoint(judge, i);
     double lacking = 0;
-    for (uint32_t i = 0; i < judge->parts.host_count; i++)
+    for (uint32_t i = 0; i < judge->parts.host_count; i++) {
+        judge_ports(judge, &judge->parts.hosts[i]);
         lacking += judge_host(judge, &judge->parts.hosts[i], first_model);
+    }
     judge_expected(judge, "hosts", judge->parts.host_count, 0);
     judge_expected(judge, "devices", inventory_devices(judge), lacking);
     judge_expected(judge, "domains", inventory_domains(judge), 0);

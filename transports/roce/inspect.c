@@ -192,6 +192,10 @@ void roce_inspect(void *transport, struct inspection *out)
     if (roce->device_ops) {
         add_text(out, "nic_distance", distances[roce->port.distance]);
         add_text(out, "gpudirect", roce->gpudirect ? roce->gpudirect : "none");
+        if (!roce->gpudirect)
+            add_text(
+                out, "gpudirect_fix",
+                "load nvidia-peermem, or use NVIDIA's open kernel module on Linux 5.12 or later");
     }
     add_counters(roce, out);
     add_ratings(roce, link, out);

@@ -125,6 +125,19 @@ TEST(a_lesser_path_than_the_hardware_offers_is_a_fault)
     run_free(run);
 }
 
+TEST(rdma_ports_are_counted_for_the_host)
+{
+    struct run *run = MADE_UP(16, 4);
+    set_fact_of_all(run, "rdma_ports", "4");
+    set_json(run->endpoints[4].about, "rdma_ports", "1");
+    assert_faults(run, "");
+    for (int i = 4; i < 8; i++)
+        set_json(run->endpoints[i].about, "rdma_ports", "3");
+    assert_faults(run, "degraded host both 4-7");
+    assert_contains(text_at(first_finding(run), "message"), "3, where its like have 4");
+    run_free(run);
+}
+
 TEST(a_host_with_fewer_devices_than_its_like_is_a_fault)
 {
     struct run *run = MADE_UP(11, 4);
@@ -192,6 +205,7 @@ int main(void)
         cmocka_unit_test(a_sites_limits_hold_on_any_path),
         cmocka_unit_test(a_shared_uplink_is_a_note_until_it_exceeds_the_design),
         cmocka_unit_test(a_lesser_path_than_the_hardware_offers_is_a_fault),
+        cmocka_unit_test(rdma_ports_are_counted_for_the_host),
         cmocka_unit_test(a_host_with_fewer_devices_than_its_like_is_a_fault),
         cmocka_unit_test(domains_are_counted_against_what_is_expected),
         cmocka_unit_test(lost_links_and_counters_are_cited_or_stand_alone),
