@@ -8,9 +8,14 @@
 static bool has_twin(const struct runner *runner, const struct attempt *attempt)
 {
     const struct session *session = runner->session;
+    int class = path_class_of(runner->map, attempt->pair);
+    /* Between rails that may never meet, silence needs no explanation. */
+    if (session->plan.paths.classes[class].optional && cell_is_blocked(&attempt->cell) &&
+        session->classes[class].pace.best_rate == 0)
+        return false;
     struct error unused;
     return cell_status_is_fault(attempt->cell.status) && !attempt->unproven &&
-           session->plan.paths.classes[path_class_of(runner->map, attempt->pair)].has_host_twin &&
+           session->plan.paths.classes[class].has_host_twin &&
            !cell_has_failed(runner_cell(runner, attempt->pair)) &&
            !fleet_has_lost(&session->fleet, attempt->pair, &unused);
 }
