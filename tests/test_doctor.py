@@ -1,4 +1,4 @@
-"""meshbw doctor, and the warnings of a run, on the CUDA double and the shaped cluster."""
+"""meshbw doctor, and the warnings of a run, on the CUDA double, the shaped cluster and Soft-RoCE."""
 
 import json
 import shutil
@@ -9,6 +9,8 @@ from tests.checks import BRIEFLY, QUICK
 from tests.cluster.command import BUILD, MESHBW
 from tests.cluster.network import CONTROL, FABRIC, Layout, make_cluster
 from tests.harness import ALONE, DOUBLE, execute, local_ranks, measure, on_double
+from tests.roce.guests import JUMBO, Fabric, boot_guests
+from tests.roce.image import why_no_guests
 
 DOCTOR = ["doctor", "--format", "json"]
 RACK = "nvl72 --hosts 3 --gpus 2"
@@ -16,7 +18,11 @@ WRITE = ["-b", "64K", "-t", "mesh_write_ce"]
 
 
 def doctor(command, *options):
-    outcome = execute([*command, *DOCTOR, *options], status=None)
+    return result_of([*command, *DOCTOR, *options])
+
+
+def result_of(command):
+    outcome = execute(command, status=None)
     assert outcome.messages == []
     result = json.loads(outcome.stdout)
     assert outcome.status == {"pass": 0, "fail": 1}[result["result"]]
@@ -174,6 +180,57 @@ def test_hosts_with_another_meshbw_are_named(cluster, tmp_path, folder):
     assert problems(doctor(mixed)) == [("versions", "stops", place)]
     (message,) = measure(mixed, folder, status=2).outcome.messages
     assert place in message
+
+
+# ---- Soft-RoCE ----
+
+@pytest.fixture(scope="module")
+def guests(tmp_path_factory):
+    if reason := why_no_guests():
+        pytest.skip(reason)
+    with boot_guests(tmp_path_factory.mktemp("guests")) as booted:
+        yield booted
+
+
+def test_healthy_roce_passes_for_root_under_any_memory_limit(guests):
+    guests.wire(Fabric(rails=2))
+    result = result_of(guests.meshbw(DOCTOR, environment=["prlimit", "--memlock=65536"]))
+    assert problems(result) == []
+    assert {"ports", "mtu", "gid", "memlock", "mpi", "paths"} <= set(result["passed"])
+
+
+def test_a_down_port_and_an_unequal_mtu_on_roce(guests):
+    guests.wire(Fabric(rails=2, mtus=(JUMBO, 1500)))
+    guests.shell(0, "ip link set fab1 down")
+    assert problems(result_of(guests.meshbw(DOCTOR))) == [
+        ("ports", "spoils", "g0 rxe1:1"),
+        ("mtu", "spoils", "g1 rxe0:1 (1024, where 1 other has 4096)")]
+
+
+def test_ports_with_no_routable_gid(guests):
+    guests.wire(Fabric(rails=2))
+    guests.shell(1, "for link in fab0 fab1; do ip address flush dev $link scope global; done")
+    assert problems(result_of(guests.meshbw([*DOCTOR, "--transport", "roce"]))) == [
+        ("gid", "stops", "g1 rxe[0-1]:1")]
+
+
+@pytest.mark.parametrize("kib, place", [(64, "g[0-1]"), (8192, "g[0-1] (8192 KiB)")])
+def test_a_low_limit_on_locked_memory(guests, kib, place):
+    guests.wire(Fabric())
+    result = result_of(guests.meshbw([*DOCTOR, "--transport", "roce"], locked_kib=kib))
+    assert problems(result) == [("memlock", "stops", place)]
+    assert "ulimit -l" in result["problems"][0]["fix"]
+
+
+def test_mpi_on_the_roce_fabric(guests):
+    guests.wire(Fabric())
+    over_tcp = ["OMPI_MCA_btl_tcp_if_include=fab0"]
+    result = result_of(guests.meshbw([*DOCTOR, "--nic", "rxe0"], environment=over_tcp))
+    assert problems(result) == [("mpi", "spoils", "g[0-1] fab0")]
+    over_verbs = ["OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any",
+                  "UCX_NET_DEVICES=rxe0:1"]
+    result = result_of(guests.meshbw([*DOCTOR, "--nic", "rxe0"], environment=over_verbs))
+    assert problems(result) == [("mpi", "note", "g[0-1] rxe0")]
 
 
 # ---- A run ----

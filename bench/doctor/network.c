@@ -9,9 +9,9 @@ enum { LEAST_LOCKED_KIB = 64 << 10 };
 static const char NO_NETWORK[] = "no pair of this job uses a NIC";
 static const char NO_RDMA[] = "no pair uses a transport that drives RDMA ports itself";
 
-static bool nics_are_named(const struct exam *exam)
+static const char *named_nics(const struct exam *exam)
 {
-    return *text_at(json_object_get(exam->run->about, "options"), "nic");
+    return text_at(json_object_get(exam->run->about, "options"), "nic");
 }
 
 static size_t count_up(const json_t *ports)
@@ -32,7 +32,7 @@ static bool report_down_ports(struct exam *exam, uint32_t endpoint, const json_t
         bool unused = json_object_get(port, "unused");
         if (json_is_true(json_object_get(port, "up")) || (unused && !all_down))
             continue;
-        bool matters = !unused || nics_are_named(exam);
+        bool matters = !unused || *named_nics(exam);
         exam_report_at(exam, endpoint,
                        (struct symptom){matters ? SEVERITY_SPOILS : SEVERITY_NOTE,
                                         matters ? "a port is down"
@@ -162,36 +162,40 @@ const char *check_gpudirect(struct exam *exam)
 
 /* ---- MPI ---- */
 
-/* Whether --nic names it, or it is the interface or the device of an RDMA port in use. */
-static bool is_under_test(const json_t *setup, const char *interface, const char *rdma_device)
+/* Whether a comma-separated list has the device, or one of its ports. */
+static bool lists(const char *names, const char *device)
 {
-    const json_t *named = json_object_get(setup, "interfaces");
-    const json_t *ports = json_object_get(setup, "ports");
-    for (size_t i = 0; i < json_array_size(named); i++)
-        if (!strcmp(text_at(json_array_get(named, i), "nic"), interface))
+    for (const char *at = names; *device && (at = strstr(at, device)); at++)
+        if ((at == names || at[-1] == ',') && strcspn(at, ",:") == strlen(device))
             return true;
-    size_t length = strlen(rdma_device);
-    for (size_t i = 0; i < json_array_size(ports) && length; i++) {
-        const json_t *port = json_array_get(ports, i);
-        const char *name = text_at(port, "nic");
-        if (!json_object_get(port, "unused") && !strncmp(name, rdma_device, length) &&
-            name[length] == ':')
-            return true;
-    }
     return false;
+}
+
+/* `host` is the set-up that has the host's ports, if the transport lists them. */
+static bool is_under_test(const struct exam *exam, uint32_t endpoint, const json_t *host,
+                          const char *interface, const char *device)
+{
+    const json_t *ports = json_object_get(host, "ports");
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        if (!json_object_get(json_array_get(ports, i), "unused") &&
+            lists(text_at(json_array_get(ports, i), "nic"), device))
+            return true;
+    if (*named_nics(exam))
+        return lists(named_nics(exam), interface) || lists(named_nics(exam), device);
+    /* With no RDMA port, a run may send on any interface. */
+    bool has_rdma = count_up(ports) || exam_number(exam, endpoint, "rdma_ports") > 0;
+    return has_rdma ? *device && !ports : *interface;
 }
 
 static void report_mpi_use(struct exam *exam, uint32_t endpoint, const json_t *host,
                            const json_t *use)
 {
     const char *interface = text_at(use, "interface"), *device = text_at(use, "rdma_device");
-    /* With no RDMA port and no --nic, a run may send on any interface. */
-    bool anywhere = !nics_are_named(exam) && !count_up(json_object_get(host, "ports"));
-    if (!is_under_test(host, interface, device) && !(anywhere && *interface))
+    if (!is_under_test(exam, endpoint, host, interface, device))
         return;
     /* Without --nic the user has not said that there is a network to spare. */
     struct symptom symptom = {
-        nics_are_named(exam) ? SEVERITY_SPOILS : SEVERITY_NOTE,
+        *named_nics(exam) ? SEVERITY_SPOILS : SEVERITY_NOTE,
         "MPI has TCP connections on the fabric under test, so a fault there can end the run",
         "give MPI another network, as with Open MPI's --mca pml ob1 --mca btl self,vader,tcp "
         "--mca btl_tcp_if_include NAME --mca oob_tcp_if_include NAME, and name the fabric with "

@@ -231,8 +231,17 @@ TEST(without_named_nics_a_shared_network_and_dark_ports_are_notes)
     struct exam exam = healthy(2);
     json_object_del(exam.run->about, "options");
     plant_in_hosts(&exam, 0, 1,
-                   "{'interfaces': null, 'ports': [{'nic': 'mlx5_0:1', 'unused': true}]}");
+                   "{'interfaces': null, 'rdma_ports': 0, "
+                   "'ports': [{'nic': 'mlx5_0:1', 'unused': true}]}");
     assert_finds(&exam, "ports note n[0-1] mlx5_0:1 | mpi note n[0-1] eth0");
+}
+
+TEST(where_ports_are_not_listed_any_rdma_device_is_under_test)
+{
+    struct exam exam = healthy(2);
+    json_object_del(exam.run->about, "options");
+    plant_in_hosts(&exam, 0, 1, "{'interfaces': null, 'ports': null}");
+    assert_finds(&exam, "mpi note n[0-1] mlx5_2");
 }
 
 TEST(a_network_that_no_pair_uses_is_not_judged)
@@ -322,6 +331,7 @@ int main(void)
         cmocka_unit_test(each_cause_in_many_hosts_is_one_problem),
         cmocka_unit_test(rails_may_differ_from_each_other),
         cmocka_unit_test(without_named_nics_a_shared_network_and_dark_ports_are_notes),
+        cmocka_unit_test(where_ports_are_not_listed_any_rdma_device_is_under_test),
         cmocka_unit_test(a_network_that_no_pair_uses_is_not_judged),
         cmocka_unit_test(a_lesser_path_is_named_unless_an_end_explains_it),
         cmocka_unit_test(a_run_prints_each_problem_and_notes_only_what_it_does_not_say_itself),
