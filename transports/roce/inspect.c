@@ -188,10 +188,17 @@ void roce_inspect(void *transport, struct inspection *out)
                    sysfs_number(at->pci_folder, "current_link_width"));
         add_number(out, "nic_pcie_width_max", FACT_NUMBER,
                    sysfs_number(at->pci_folder, "max_link_width"));
+        add_number(out, "nic_pcie_gt_per_s", FACT_NUMBER,
+                   sysfs_number(at->pci_folder, "current_link_speed"));
+        add_number(out, "nic_pcie_gt_per_s_max", FACT_NUMBER,
+                   sysfs_number(at->pci_folder, "max_link_speed"));
     }
     if (roce->device_ops) {
         add_text(out, "nic_distance", distances[roce->port.distance]);
         add_text(out, "gpudirect", roce->gpudirect ? roce->gpudirect : "none");
+        if (!roce->gpudirect)
+            add_text(out, "gpudirect_fix",
+                     "use the open GPU kernel modules for dma-buf, or modprobe nvidia-peermem");
         if (!roce->gpudirect)
             add_text(
                 out, "gpudirect_fix",
