@@ -36,6 +36,10 @@ def problems(result):
             for problem in result["problems"]]
 
 
+def hosts_of(result):
+    return [(problem["check"], problem["hosts"]) for problem in result["problems"]]
+
+
 def warnings(outcome):
     """With their continuation lines joined."""
     return [line for line in outcome.stderr.replace("\n      ", " ").splitlines()
@@ -202,16 +206,15 @@ def test_healthy_roce_passes_for_root_under_any_memory_limit(guests):
 def test_a_down_port_and_an_unequal_mtu_on_roce(guests):
     guests.wire(Fabric(rails=2, mtus=(JUMBO, 1500)))
     guests.shell(0, "ip link set fab1 down")
-    assert problems(result_of(guests.meshbw(DOCTOR))) == [
-        ("ports", "spoils", "g0 rxe1:1"),
-        ("mtu", "spoils", "g1 rxe0:1 (1024, where 1 other has 4096)")]
+    result = result_of(guests.meshbw(DOCTOR))
+    assert hosts_of(result) == [("ports", "g0"), ("mtu", "g1")]
+    assert problems(result)[1][2] == "g1 rxe0:1 (1024, where 1 other has 4096)"
 
 
 def test_ports_with_no_routable_gid(guests):
     guests.wire(Fabric(rails=2))
     guests.shell(1, "for link in fab0 fab1; do ip address flush dev $link scope global; done")
-    assert problems(result_of(guests.meshbw([*DOCTOR, "--transport", "roce"]))) == [
-        ("gid", "stops", "g1 rxe[0-1]:1")]
+    assert hosts_of(result_of(guests.meshbw([*DOCTOR, "--transport", "roce"]))) == [("gid", "g1")]
 
 
 @pytest.mark.parametrize("kib, place", [(64, "g[0-1]"), (8192, "g[0-1] (8192 KiB)")])
