@@ -1,4 +1,4 @@
-"""meshbw doctor, and the warnings of a run, on the CUDA double, the shaped cluster and Soft-RoCE."""
+"""meshbw doctor, and the warnings of a run, on the doubles, the shaped cluster and Soft-RoCE."""
 
 import json
 import shutil
@@ -102,6 +102,15 @@ def test_a_busy_gpu_is_not_opened_and_the_rest_is_checked(double, tmp_path):
                                 ("imex", "spoils", "node2 gpu[0-1]")]
     assert "busy" in result["not_checked"]["devices"]
     assert {row.split(",")[1] for row in times.read_text().split()[1:]} == {"0.000000000"}
+
+
+def test_gpudirect(double):
+    healthy = doctor(on_double("two-racks --gpus 1"))
+    assert problems(healthy) == []
+    assert {"gpudirect", "gid", "mtu", "imex"} <= set(healthy["passed"])
+    result = doctor(on_double("two-racks --gpus 1 --gpudirect none"))
+    assert problems(result) == [("gpudirect", "spoils", "node[0-3] gpu0")]
+    assert "nvidia-peermem" in result["problems"][0]["fix"]
 
 
 def test_expected_counts(double):
