@@ -77,6 +77,7 @@ static void compose(const struct fleet *fleet, int endpoint, int transport, stru
         command->envelope.bytes = BYTES_THROUGH(command, describe);
         command->describe.transport = transport;
         command->describe.rdma = fleet->options->rdma;
+        command->describe.chosen = fleet->options->transport != NULL;
         snprintf(command->describe.plugin, PLUGIN_NAME_BYTES, "%s",
                  fleet->transports[transport].plugin->name);
     } else {
@@ -168,6 +169,8 @@ static void ask_for_survey(struct fleet *fleet, int rank, bool without_devices)
         .timeout = SETUP_TIMEOUT,
         .survey.without_devices = without_devices,
     };
+    for (int i = 0; i < fleet->transport_count; i++)
+        command.survey.with_ports |= fleet->transports[i].plugin->transport->list_ports != NULL;
     command.envelope.bytes = BYTES_THROUGH(&command, survey);
     snprintf(command.survey.nics, NIC_LIST_BYTES, "%s",
              fleet->options->nics ? fleet->options->nics : "");

@@ -68,6 +68,7 @@ struct command {
         struct survey_order {
             char nics[NIC_LIST_BYTES];
             bool without_devices;
+            bool with_ports; /* a transport of the run can make them endpoints */
         } survey;
         struct inspect_order {
             int transport; /* -1 for the device */
@@ -84,6 +85,7 @@ struct command {
             int transport;
             char plugin[PLUGIN_NAME_BYTES];
             struct rdma_settings rdma;
+            bool chosen;
         } describe;
         struct attach_order {
             uint64_t device_bytes, host_bytes[MAX_PLUGINS]; /* of a send buffer */

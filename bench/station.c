@@ -60,6 +60,7 @@ bool station_describe(struct station *station, const struct describe_order *orde
         .slot = station->slot,
         .nics = *station->nics ? station->nics : NULL,
         .rdma = order->rdma,
+        .chosen = order->chosen,
         .device_ops = station->memory_ops,
         .device_memory = station->memory,
     };

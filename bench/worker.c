@@ -164,6 +164,8 @@ static void survey(const struct survey_order *order, bool in_driver, struct surv
     char present[NIC_LIST_BYTES];
     snprintf(out->version, sizeof out->version, "%s", MESHBW_VERSION);
     host_survey(&out->host);
+    if (order->with_ports)
+        plugins_list_ports(order->nics, &out->host.ports);
     out->nics_found = host_find_nics(order->nics, present);
     host_list_nics(out->nics_here, sizeof out->nics_here);
     surroundings_survey(present, in_driver ? 0 : getppid(), &out->surroundings);

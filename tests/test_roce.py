@@ -119,3 +119,35 @@ def test_with_no_device_roce_is_refused(guests):
     guests.wire(Fabric(rails=0))
     (message,) = execute(guests.meshbw([*ROCE, "-o", "none"]), status=2).messages
     assert "no RDMA device" in message
+
+
+def test_ranks_of_a_host_loop_through_the_nic_when_told_to(guests):
+    run = guests.measure([*WRITE, *ROCE], ranks_per_guest=2)
+    assert_full_mesh(run, ["mesh_write"], 4)
+    assert {(cell.src_host == cell.dst_host, cell.path) for cell in run.cells} == {
+        (True, "nic-loop"), (False, "roce")}
+
+
+def test_ports_are_endpoints_and_rails_need_not_meet(guests):
+    guests.wire(Fabric(rails=2))
+    guests.shell(1, "rdma dev set rxe0 name other0; rdma dev set rxe1 name other1")
+    run = guests.measure(WRITE)
+    assert facts(run, "device") == ["rxe0:1", "rxe1:1", "other0:1", "other1:1"]
+    assert facts(run, "rail") == ["0", "1", "0", "1"]
+    assert {cell.pair for cell in run.cells if cell.status == "ok"} == {
+        (0, 2), (2, 0), (1, 3), (3, 1)}
+    assert faults(run) == []
+
+
+def test_a_dead_port_is_a_fault_unless_nic_leaves_it_out(guests):
+    guests.wire(Fabric(rails=2))
+    guests.shell(1, "ip link set fab0 down")
+    run = guests.measure(WRITE)
+    assert facts(run, "rail") == ["0", "1", "0", "1"]
+    assert {cell.pair for cell in run.cells if cell.status == "ok"} == {(1, 3), (3, 1)}
+    (finding,) = (finding for finding in faults(run) if finding["kind"] == "unreachable")
+    assert 2 in finding["endpoints"] and "rxe0:1 is down" in finding["message"]
+
+    run = guests.measure([*WRITE, "--nic", "fab1"])
+    assert_full_mesh(run, ["mesh_write"], 2)
+    assert facts(run, "nic") == ["rxe1:1", "rxe1:1"]
