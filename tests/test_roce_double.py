@@ -1,0 +1,229 @@
+"""The unchanged roce plugin on the verbs double, whose model gives the true rates and faults."""
+
+import pytest
+
+from tests.checks import TOLERANCE, assert_fits_schema, assert_full_mesh, assert_modelled
+from tests.doubles.verbs.ports import WORD_US, payload_rate, why_no_ports
+from tests.harness import Finding, measure, on_double
+
+pytestmark = pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
+WRITE = ["-b", "64K", "-t", "mesh_write"]
+# Three hosts, so that a fault has a side, and no NVLink between them.
+THREE_GPUS = "two-racks --hosts 3 --domains 3 --gpus 1"
+THREE_PORTS = "rails4 --hosts 3 --ports 1"
+SIX_PORTS = "rails4 --hosts 3 --ports 2"
+# A silent pair then costs little.
+HASTILY = ["--timeout", "1"]
+
+
+def write_on(machine, folder, *options, status=0):
+    return measure([*on_double(machine), *WRITE, *options], folder, status)
+
+
+def facts(run, key):
+    return [entry.get(key) for entry in run.json["endpoints"]]
+
+
+def assert_port_rate(cells, mtu=4096):
+    assert cells
+    assert [cell.value for cell in cells] == pytest.approx([payload_rate(mtu)] * len(cells),
+                                                           rel=TOLERANCE)
+
+
+def only_fault(run, kind, endpoint):
+    assert run.faults == [Finding(kind, "endpoint", "both", (endpoint,))]
+    return run.json["verdict"]["findings"][0]
+
+
+# ---- GPUs ----
+
+@pytest.fixture(scope="module")
+def racks(double, tmp_path_factory):
+    return measure([*on_double("two-racks --gpus 2"), "-b", "64K", "-t", "mesh_write_ce"],
+                   tmp_path_factory.mktemp("racks") / "run")
+
+
+@pytest.mark.sanitize
+def test_one_matrix_has_nvlink_inside_a_domain_and_roce_between(racks):
+    assert_full_mesh(racks, ["mesh_write_ce"], 8)
+    assert {(cell.src // 4 == cell.dst // 4, cell.transport) for cell in racks.cells} == {
+        (True, "nvlink"), (False, "roce")}
+    assert_modelled("two-racks --gpus 2", [c for c in racks.cells if c.transport == "nvlink"])
+    assert_port_rate([cell for cell in racks.cells if cell.transport == "roce"])
+    assert_fits_schema(racks)
+
+
+def test_each_gpu_uses_its_nearest_nic_and_the_cell_names_both(racks):
+    nics = ["mlx5_1:1", "mlx5_0:1"] * 4
+    assert facts(racks, "nic") == nics
+    assert facts(racks, "nic_distance") == ["PIX"] * 8
+    assert facts(racks, "gpudirect") == ["dma-buf"] * 8
+    for cell in (cell for cell in racks.cells if cell.transport == "roce"):
+        assert cell.detail == f"{nics[cell.src]} to {nics[cell.dst]}"
+        assert cell.path == ("roce" if nics[cell.src] == nics[cell.dst] else "roce-cross")
+
+
+def test_each_port_finds_its_gid_among_the_holes(racks):
+    assert facts(racks, "gid_index") == [5, 5, 7, 7, 9, 9, 5, 5]
+    assert facts(racks, "gid") == [f"::ffff:10.{rail}.{host}.1"
+                                   for host in range(4) for rail in (1, 0)]
+    assert {key: set(facts(racks, key)) for key in ("mtu", "traffic_class", "service_level")} == {
+        "mtu": {4096}, "traffic_class": {0}, "service_level": {0}}
+
+
+def test_the_figures_are_labelled_as_modelled(racks):
+    assert "(modelled)" in racks.outcome.stdout
+    assert set(facts(racks, "nic_firmware")) == {"modelled"}
+
+
+def test_transport_roce_sends_every_pair_through_the_nics_by_peer_memory(double, folder):
+    run = write_on("two-racks --hosts 2 --domains 1 --gpus 2 --gpudirect peer-memory", folder,
+                   "--transport", "roce")
+    assert_full_mesh(run, ["mesh_write"], 4)
+    assert_port_rate(run.cells)
+    assert facts(run, "gpudirect") == ["peer memory"] * 4
+
+
+def test_without_gpudirect_cells_say_that_they_are_from_host_memory(double, folder):
+    run = write_on(f"{THREE_GPUS} --gpudirect none", folder)
+    assert_full_mesh(run, ["mesh_write"], 3)
+    assert all("no GPUDirect" in cell.detail and "through host memory" in cell.detail
+               for cell in run.cells)
+    assert "nvidia-peermem" in " ".join(run.json["notes"])
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("fault", ["gpu-no-gpudirect:1", "port-no-gpudirect:1"])
+def test_a_cell_that_works_from_host_memory_blames_gpudirect(fault, double, folder):
+    run = write_on(f"{THREE_GPUS} --fault {fault}", folder, status=1)
+    finding = only_fault(run, "failed", 1)
+    assert "it works from host memory" in finding["message"]
+    assert "ACS" in finding["next"] and "swap its cable" not in finding["next"]
+
+
+def test_a_cell_that_fails_from_host_memory_too_blames_the_network(double, folder):
+    run = write_on(f"{THREE_GPUS} --fault port-dead:1", folder, *HASTILY, status=1)
+    finding = only_fault(run, "unreachable", 1)
+    assert "it fails from host memory too" in finding["message"]
+    assert "NIC" in finding["next"] and "replace the device" not in finding["next"]
+
+
+def test_a_down_port_is_laid_to_its_own_gpu_alone(double, folder):
+    run = measure([*on_double("two-racks --hosts 3 --domains 3 --gpus 2 --fault port-down:3"),
+                   "-b", "64K", "-t", "mesh_write_ce"], folder, status=1)
+    assert "mlx5_1:1 is down" in only_fault(run, "unreachable", 2)["message"]
+
+
+def test_rails_that_never_meet_are_not_called_a_broken_network(double, folder):
+    run = measure([*on_double("two-racks --hosts 2 --gpus 2 --rails unrouted"), "-b", "64K",
+                   "-t", "mesh_write_ce"], folder)
+    across = [cell for cell in run.cells if cell.path == "roce-cross"]
+    assert [(cell.status, "broken" in cell.detail) for cell in across] == [
+        ("unreachable", False)] * 4
+
+
+# ---- Settings ----
+
+@pytest.mark.parametrize("options, recorded", [
+    ([], (106, 3, 5, 4)),
+    ("--traffic-class 41 --service-level 5 --gid-index 3 --queue-pairs 2".split(), (41, 5, 3, 2)),
+], ids=["NCCL's", "options"])
+def test_settings_come_from_nccl_unless_given(options, recorded, folder):
+    run = measure(["env", "NCCL_IB_TC=106", "NCCL_IB_SL=3",
+                   *on_double("rails4 --hosts 2 --ports 1"), *WRITE, *options], folder)
+    assert_port_rate(run.cells)
+    assert tuple(facts(run, key)[0] for key in (
+        "traffic_class", "service_level", "gid_index", "queue_pairs")) == recorded
+
+
+def test_a_pair_agrees_on_the_smaller_mtu_and_a_common_family(folder):
+    run = write_on("rails4 --hosts 2 --ports 1 --fault port-mtu:0:512 --fault port-no-ipv4:1",
+                   folder, status=None)
+    assert facts(run, "mtu") == [512, 4096]
+    assert all("unequal MTU" in cell.detail for cell in run.cells)
+    assert_port_rate(run.cells, mtu=512)
+
+
+def test_latency_is_half_a_round_trip(folder):
+    run = measure([*on_double("rails4 --hosts 2 --ports 1"), "-t", "mesh_latency"], folder, None)
+    assert [WORD_US <= cell.value < 2 * WORD_US for cell in run.cells] == [True, True]
+
+
+# ---- Ports and rails ----
+
+@pytest.mark.sanitize
+def test_every_port_is_an_endpoint_and_rails_are_classes(folder):
+    run = write_on("rails4 --hosts 2 --ports 2 --ranks-per-host 1", folder)
+    assert_full_mesh(run, ["mesh_write"], 4)
+    assert facts(run, "device") == ["mlx5_0:1", "mlx5_1:1"] * 2
+    assert {(cell.src_device == cell.dst_device, cell.path) for cell in run.cells} == {
+        (True, "roce"), (False, "roce-cross")}
+    assert_port_rate(run.cells)
+
+
+def test_nic_leaves_out_a_dead_port(folder):
+    run = write_on("rails4 --hosts 2 --ports 3 --fault port-dead:0", folder, "--nic",
+                   "mlx5_1,mlx5_2:1")
+    assert facts(run, "device") == ["mlx5_1:1", "mlx5_2:1"] * 2
+
+
+def test_rails_that_drop_each_others_packets_are_a_note(folder):
+    run = write_on("rails4 --hosts 2 --ports 2 --rails isolated", folder, *HASTILY)
+    assert {(cell.path, cell.status == "ok") for cell in run.cells} == {
+        ("roce", True), ("roce-cross", False)}
+    assert [entry["severity"] for entry in run.findings_of("unreachable")] == ["note"]
+
+
+def test_few_pairs_of_unjoined_rails_are_tried(folder):
+    run = write_on("rails4 --hosts 3 --ports 6 --rails unrouted --ranks-per-host 1", folder)
+    across = [cell for cell in run.cells if cell.path == "roce-cross"]
+    tried = [cell for cell in across if not cell.detail.startswith("not tried")]
+    assert len(across) == 18 * 15 and len(tried) <= 18 * 8
+    assert [entry["severity"] for entry in run.findings_of("unreachable")] == ["note"]
+
+
+def test_a_down_port_is_one_fault_at_its_switch_port(tmp_path, folder):
+    cabling = tmp_path / "cabling.csv"
+    cabling.write_text("host,device,rail,switch,port\n" + "".join(
+        f"node{host},mlx5_{rail},{rail},leaf{rail},swp{host + 10}\n"
+        for host in range(3) for rail in range(2)))
+    run = write_on(f"{SIX_PORTS} --fault port-down:3", folder, "--topology", str(cabling), status=1)
+    (part,) = only_fault(run, "unreachable", 3)["parts"]
+    assert "leaf1" in part["switch_port"] and "swp11" in part["switch_port"]
+    assert "swp11" in run.outcome.stdout
+    assert run.json["verdict"]["hosts"]["drain"] == ["node1"]
+
+
+def test_a_port_that_is_dead_though_up_is_one_fault(folder):
+    run = write_on(f"{SIX_PORTS} --rails unrouted --fault port-dead:3", folder, *HASTILY, status=1)
+    only_fault(run, "unreachable", 3)
+
+
+def test_a_miscabled_port_is_one_fault(folder):
+    run = write_on(f"{SIX_PORTS} --rails unrouted --fault port-miscabled:3:0", folder, status=1)
+    only_fault(run, "miscabled", 3)
+
+
+def test_a_slow_ports_finding_cites_its_counters(folder):
+    run = write_on(f"{THREE_PORTS} --fault port-slow:1:0.5 --fault port-errors:1 "
+                   "--fault port-pauses:1", folder, status=1)
+    finding = only_fault(run, "slow", 1)
+    assert finding["measured"] == pytest.approx(payload_rate() / 2, rel=TOLERANCE)
+    endpoint = run.json["endpoints"][1]
+    for group, name in [("errors", "port_rcv_errors"), ("counters", "rx_pause")]:
+        assert f"{name} rose by {endpoint[group][name]['after']}" in finding["message"]
+
+
+@pytest.mark.parametrize("fault, cause", [("port-no-gid:1", "no routable RoCE v2 GID"),
+                                          ("memlock:1:64", "ulimit -l")])
+def test_falling_back_to_tcp_is_a_fault(fault, cause, folder):
+    run = write_on(f"{THREE_PORTS} --fault {fault}", folder, *HASTILY, status=1)
+    assert {(1 in cell.pair, cell.path) for cell in run.cells} == {(True, "tcp"), (False, "roce")}
+    assert cause in only_fault(run, "fallback", 1)["message"]
+
+
+def test_one_of_several_ports_with_no_gid_is_one_fault(folder):
+    run = write_on(f"{SIX_PORTS} --fault port-no-gid:1", folder, *HASTILY, status=1)
+    finding = only_fault(run, "fallback", 1)
+    assert "no routable RoCE v2 GID" in finding["message"]
+    assert "RDMA ports" not in finding["message"]
