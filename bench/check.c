@@ -14,7 +14,7 @@ static struct run *load_with_criteria(const struct options *options, char why[WH
     struct criteria *criteria = criteria_read(&options->criteria, why);
     if (!criteria)
         return NULL;
-    struct run *run = run_load(options->run, why);
+    struct run *run = run_load(options->runs.paths[0], why);
     if (run && !(criteria_apply_to_endpoints(criteria, run, why) &&
                  criteria_apply_to_tests(criteria, run, why))) {
         run_free(run);
@@ -36,12 +36,9 @@ enum exit_status check_command(const struct options *options)
                                                 [VERDICT_FAIL] = EXIT_FAULT,
                                                 [VERDICT_INCOMPLETE] = EXIT_INCOMPLETE};
     char why[WHY_BYTES];
-    const char *format = options->format ? options->format : "text";
-    bool as_json = !strcasecmp(format, "json");
-    if (!as_json && strcasecmp(format, "text") != 0) {
-        explain(why, "--format: check prints text or json, not '%.80s'", format);
+    bool as_json;
+    if (!options_want_json(options, &as_json, why))
         return refuse(why);
-    }
     struct run *run = load_with_criteria(options, why);
     if (!run)
         return refuse(why);

@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include "bench/check.h"
+#include "bench/compare.h"
 #include "bench/console.h"
 #include "bench/coordinator.h"
 #include "bench/doctor/doctor.h"
 #include "bench/list.h"
+#include "bench/report.h"
 #include "bench/topo/topo.h"
 #include "bench/worker.h"
 
@@ -95,6 +97,10 @@ int main(int argc, char **argv)
         list_print(stdout);
     else if (options.job == JOB_CHECK)
         return check_command(&options);
+    else if (options.job == JOB_COMPARE)
+        return compare_command(&options);
+    else if (options.job == JOB_REPORT)
+        return report_command(&options);
     else
         return topo_command(&options);
     return EXIT_PASS;

@@ -12,13 +12,18 @@ bench_deps = [
   threads_dep,
 ]
 
+bench_sources = []
+subdir('nvbandwidth')
+subdir('patterns')
+
 bench_library = static_library(
   'bench',
+  bench_sources,
   # The command line.
   'catalog.c', 'console.c', 'list.c', 'options.c', 'plugins.c',
 
-  # meshbw check.
-  'check.c',
+  # Commands on stored runs.
+  'check.c', 'compare.c', 'report.c',
 
   # meshbw doctor.
   'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',

@@ -144,6 +144,29 @@ static bool parse_peers(const char *text, void *field, struct error *error)
     return parse_whole(text, field, 1, MAX_PARTNERS, error);
 }
 
+static bool parse_seed(const char *text, void *field, struct error *error)
+{
+    return parse_whole(text, field, 1, INT32_MAX, error);
+}
+
+static bool parse_percent(const char *text, void *field, struct error *error)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    *(double *)field = percent / 100;
+    return (!strcmp(end, "%") && percent > 0 && percent < 100) ||
+           fail(error, ERROR_FAILED,
+                "'%s' is not a share between 0%% and 100%%; write it as in 2%%", text);
+}
+
+static bool parse_run(const char *text, void *field, struct error *error)
+{
+    struct run_list *runs = field;
+    if (runs->count == MAX_RUNS)
+        return fail(error, ERROR_FAILED, "give at most %d runs", MAX_RUNS);
+    return parse_text(text, &runs->paths[runs->count++], error);
+}
+
 static bool parse_byte(const char *text, void *field, struct error *error)
 {
     return parse_whole(text, field, 0, UINT8_MAX, error);
@@ -168,13 +191,18 @@ static bool parse_list(const char *text, void *field, struct error *error)
 
 static const struct {
     const char *word, *usage, *help;
+    int least_runs, most_runs;
 } jobs[] = {
     [JOB_MEASURE] = {"", "[mpirun ...] meshbw [OPTIONS]",
                      "measure and judge a cluster, or this machine"},
     [JOB_LIST] = {"list", "meshbw list", "tests, devices and transports"},
     [JOB_DOCTOR] = {"doctor", "[mpirun ...] meshbw doctor",
                     "what would stop or spoil a run, and the fix"},
-    [JOB_CHECK] = {"check", "meshbw check RUN [OPTIONS]", "judge a stored run"},
+    [JOB_CHECK] = {"check", "meshbw check RUN [OPTIONS]", "judge a stored run", 1, 1},
+    [JOB_COMPARE] = {"compare", "meshbw compare BEFORE AFTER...",
+                     "find regressions, or set layouts side by side", 2, MAX_RUNS},
+    [JOB_REPORT] = {"report", "meshbw report RUN [OPTIONS]",
+                    "convert a stored run, to standard output", 1, 1},
     [JOB_TOPO] = {"topo", "meshbw topo [OPTIONS]", "devices, NICs, cores and their distances"},
 };
 enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
@@ -186,7 +214,9 @@ enum {
     JUDGE = MEASURE | 1 << JOB_CHECK,
     COUNT = JUDGE | 1 << JOB_DOCTOR,
     TOPO = 1 << JOB_TOPO,
-    PRINT = 1 << JOB_CHECK | 1 << JOB_DOCTOR | TOPO,
+    COMPARE = 1 << JOB_COMPARE,
+    REPORT = 1 << JOB_REPORT,
+    PRINT = 1 << JOB_CHECK | 1 << JOB_DOCTOR | TOPO | COMPARE | REPORT,
     ANY = (1 << JOB_COUNT) - 1,
 };
 
@@ -210,6 +240,16 @@ static const struct option_row {
      "the run's folder (default: a new dated one)"},
     {0, MEASURE, "resume", NULL, "DIR", parse_text, FIELD(resume),
      "measure what the incomplete run in DIR lacks"},
+    {0, MEASURE, "like", NULL, "RUN", parse_text, FIELD(like),
+     "repeat the tests, sizes, pairs, seed and settings of RUN"},
+    {0, MEASURE, "label", NULL, "TEXT", parse_text, FIELD(label),
+     "a name for the run, in reports and comparisons"},
+    {0, MEASURE, "flows", NULL, "FILE", parse_text, FIELD(flows),
+     "a CSV file of flows to run together"},
+    {0, MEASURE, "seed", NULL, "N", parse_seed, FIELD(seed),
+     "the seed of random patterns (default: a new one)"},
+    {0, MEASURE, "sweep", NULL, NULL, parse_flag, FIELD(sweep),
+     "measure the curve over message sizes"},
     {0, MEASURE, "duration", NULL, "TIME", parse_duration, FIELD(duration),
      "soak for this long, checking every copy: 90s, 30m, 8h"},
     {0, MEASURE, "peers", NULL, "K", parse_peers, FIELD(peers),
@@ -246,11 +286,19 @@ static const struct option_row {
      "Slurm's topology.conf, or a CSV file of the cabling"},
     {0, JUDGE, "oversubscription", NULL, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
      "fail an uplink that is shared by more than this: 2, 3:2"},
+    {0, COMPARE, "tolerance", NULL, "PERCENT", parse_percent, FIELD(tolerance),
+     "the smallest change that counts: 2%"},
+    {0, COMPARE, "baseline", NULL, "RUN", parse_run, FIELD(baselines),
+     "another run like BEFORE, to show their spread; repeatable"},
+    {0, COMPARE, "layouts", NULL, NULL, parse_flag, FIELD(layouts),
+     "set runs with different paths side by side"},
+    {0, REPORT, "matrix", NULL, "TEST", parse_text, FIELD(matrix),
+     "with --format csv: one test, as a square"},
     {0, TOPO, "input", NULL, "XML", parse_text, FIELD(input), "read another machine's hwloc XML"},
     {0, TOPO, "check-gres", NULL, "FILE", parse_text, FIELD(check_gres),
      "say where a gres.conf disagrees with the machine"},
     {0, PRINT, "format", NULL, "NAME", parse_text, FIELD(format),
-     "text or json; topo also has gres"},
+     "text or json; also html, csv, junit, prometheus or gres, by command"},
     {'h', ANY, "help", NULL, NULL, parse_flag, FIELD(help), "print this help"},
     {0, ANY, "version", NULL, NULL, parse_flag, FIELD(version), "print the version"},
 };
@@ -301,13 +349,14 @@ static bool refuse_word(const char *word, struct error *error)
     return fail(error, ERROR_FAILED, "there is no command '%s'; see 'meshbw --help'", word);
 }
 
-/* A bare word names the job, or the run to check. */
+/* A bare word names the job, or a run to read. */
 static bool take_word(const char *word, struct options *out, struct error *error)
 {
-    if (out->job == JOB_CHECK && out->run)
-        return fail(error, ERROR_FAILED, "check takes one run, and '%s' is a second", word);
-    if (out->job == JOB_CHECK)
-        return parse_text(word, &out->run, error);
+    if (jobs[out->job].most_runs == 1 && out->runs.count)
+        return fail(error, ERROR_FAILED, "%s takes one run, and '%s' is a second",
+                    jobs[out->job].word, word);
+    if (jobs[out->job].most_runs)
+        return parse_run(word, &out->runs, error);
     if (out->job != JOB_MEASURE)
         return fail(error, ERROR_FAILED, "%s takes no '%s'; see 'meshbw --help'",
                     jobs[out->job].word, word);
@@ -327,8 +376,11 @@ static bool check_together(const struct options *options, const bool given[ROW_C
             return fail(error, ERROR_FAILED, "--%s is not an option of %s; see 'meshbw --help'",
                         rows[i].name,
                         options->job == JOB_MEASURE ? "measuring" : jobs[options->job].word);
-    if (options->job == JOB_CHECK && !options->run && !options->help)
-        return fail(error, ERROR_FAILED, "check needs a run: its folder, run.json or cells.csv");
+    int least = jobs[options->job].least_runs;
+    if (options->runs.count < least && !options->help && !options->version)
+        return fail(error, ERROR_FAILED,
+                    "%s needs %s: a folder, run.json, cells.csv or nvbandwidth log",
+                    jobs[options->job].word, least > 1 ? "two runs" : "a run");
     if (options->resume && options->output)
         return fail(error, ERROR_FAILED, "--resume adds to the run's own folder; leave out -o");
     return true;
@@ -391,8 +443,12 @@ static const char *heading_of(unsigned takers)
         return "Judging, after measuring or in check";
     case TOPO:
         return "topo";
+    case COMPARE:
+        return "compare";
+    case REPORT:
+        return "report";
     case PRINT:
-        return "check, doctor and topo";
+        return "check, compare, doctor, report and topo";
     default:
         return "Any command";
     }

@@ -5,7 +5,7 @@
 #include "bench/catalog.h"
 #include "report/criteria.h"
 
-enum { MAX_TESTS = 256, MAX_NICS = 64, NIC_LIST_BYTES = 1024 };
+enum { MAX_TESTS = 256, MAX_RUNS = 64, MAX_NICS = 64, NIC_LIST_BYTES = 1024 };
 
 enum exit_status { EXIT_PASS, EXIT_FAULT, EXIT_CANNOT_START, EXIT_INCOMPLETE };
 
@@ -14,7 +14,12 @@ struct test_list {
     struct test items[MAX_TESTS];
 };
 
-enum job_kind { JOB_MEASURE, JOB_LIST, JOB_DOCTOR, JOB_CHECK, JOB_TOPO };
+struct run_list {
+    int count;
+    const char *paths[MAX_RUNS];
+};
+
+enum job_kind { JOB_MEASURE, JOB_LIST, JOB_DOCTOR, JOB_CHECK, JOB_COMPARE, JOB_REPORT, JOB_TOPO };
 
 struct options {
     int argc;
@@ -25,16 +30,21 @@ struct options {
     struct test_list tests; /* empty for the default ones */
     const char *transport;  /* NULL for auto */
     const char *nics;
-    const char *output, *resume;
+    const char *output, *resume, *like, *label;
+    const char *flows;      /* a CSV file */
+    int seed;               /* 0: a new one */
     uint64_t message_bytes; /* 0: find the plateau */
     double timeout;         /* seconds; 0: from the size and the rate */
     double duration;        /* seconds; 0: no soak */
     int peers;              /* 0: a full mesh */
     struct rdma_settings rdma;
-    bool serial, dry_run, share_devices, no_binding, force;
+    bool serial, sweep, dry_run, share_devices, no_binding, force;
 
     struct criteria_options criteria;
-    const char *run;    /* to check */
+    struct run_list runs, baselines; /* stored ones, to read */
+    double tolerance;                /* a share; 0: the default */
+    bool layouts;
+    const char *matrix; /* a test's name */
     const char *format; /* NULL for text; the job checks it */
     const char *input, *check_gres;
 };

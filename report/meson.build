@@ -1,9 +1,16 @@
 jansson_dep = dependency('jansson', version: '>=2.13', include_type: 'system')
 csv_dep = cc.find_library('csv', has_headers: 'csv.h')
 
+report_sources = []
+subdir('compare')
+subdir('export')
+subdir('html')
+subdir('nvbandwidth')
+
 report_dep = declare_dependency(
   link_with: static_library(
     'report',
+    report_sources,
     # The model.
     'alloc.c', 'escape.c', 'pairs.c', 'run.c',
 

@@ -1,3 +1,6 @@
 subdir('bench')
 subdir('report')
 subdir('roce')
+subdir('compare')
+subdir('html')
+subdir('patterns')
