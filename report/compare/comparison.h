@@ -1,0 +1,64 @@
+/* What changed between two runs of one cluster. docs/compare.md has the rules and the JSON. */
+#ifndef MESHBW_COMPARE_COMPARISON_H
+#define MESHBW_COMPARE_COMPARISON_H
+
+#include "report/verdict.h"
+#include "report/why.h"
+
+#define NO_ENDPOINT UINT32_MAX
+
+struct compare_rules {
+    double tolerance;             /* a share; 0 for the defaults */
+    struct run *const *baselines; /* more runs like `before` */
+    size_t baseline_count;
+};
+
+/* What became of one cell. */
+enum change_kind {
+    CHANGE_NONE,   /* one of the runs has no result for it */
+    CHANGE_SAME,   /* within its noise and the tolerance, or it failed in both runs */
+    CHANGE_WORSE,  /* by itself, or with a part that a finding names */
+    CHANGE_BETTER, /* likewise */
+    CHANGE_BROKE,  /* it worked, and now fails */
+    CHANGE_MENDED,
+};
+
+/* A test that both runs have. */
+struct compared_test {
+    const struct run_test *before, *after;
+    uint8_t *kinds; /* enum change_kind, numbered as the cells of `after` are */
+};
+
+/* It borrows the runs. Endpoint ids are those of `after`, in the findings too. */
+struct comparison {
+    const struct run *before, *after;
+    uint32_t *before_of; /* by endpoint: its id in `before`, or NO_ENDPOINT for an added one */
+    uint32_t test_count;
+    struct compared_test *tests;
+    enum verdict_result result;
+    /*
+     * As a run's verdict: "result", "summary", "cells" and "findings". A finding may also have
+     * "differences", an array of texts. The top has "before" and "after" ({"name", "started"}),
+     * "differences", and "devices" ({"added", "missing", "replaced", "moved"}, arrays of texts).
+     */
+    json_t *verdict;
+};
+
+/* NULL for runs that cannot be compared; `why` then says what differs. */
+struct comparison *comparison_new(const struct run *before, const struct run *after,
+                                  const struct compare_rules *rules, char why[WHY_BYTES]);
+void comparison_free(struct comparison *comparison);
+
+/* The earlier cell for this pair of `after`; NULL where there is none. */
+static inline const struct cell *comparison_before(const struct comparison *comparison,
+                                                   const struct compared_test *test,
+                                                   struct pair pair)
+{
+    uint32_t src = comparison->before_of[pair.src], dst = comparison->before_of[pair.dst];
+    if (src == NO_ENDPOINT || dst == NO_ENDPOINT)
+        return NULL;
+    const struct cell *cell = run_cell(comparison->before, test->before, src, dst);
+    return cell && cell->status != CELL_ABSENT ? cell : NULL;
+}
+
+#endif
