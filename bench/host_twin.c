@@ -10,14 +10,19 @@ static bool has_twin(const struct runner *runner, const struct attempt *attempt)
     const struct session *session = runner->session;
     int class = path_class_of(runner->map, attempt->pair);
     /* Between rails that may never meet, silence needs no explanation. */
-    if (session->plan.paths.classes[class].optional && cell_is_blocked(&attempt->cell) &&
-        session->classes[class].pace.best_rate == 0)
+    if (session_is_unjoined(session, class) && cell_is_blocked(&attempt->cell))
         return false;
     struct error unused;
     return cell_status_is_fault(attempt->cell.status) && !attempt->unproven &&
            session->plan.paths.classes[class].has_host_twin &&
            !cell_has_failed(runner_cell(runner, attempt->pair)) &&
            !fleet_has_lost(&session->fleet, attempt->pair, &unused);
+}
+
+/* A plain error may be the host's own, as when it cannot register the memory. */
+static bool speaks_of_network(enum cell_status status)
+{
+    return status == CELL_OK || (cell_status_is_fault(status) && status != CELL_FAILED);
 }
 
 static void add_answer(struct run *run, struct cell *cell, const struct cell *twin)
@@ -51,7 +56,7 @@ void host_twin_explain(const struct runner *runner, struct attempt *attempts, si
         if (made)
             runner_try(&twin, tries, made);
         for (size_t i = 0; i < made; i++)
-            if (tries[i].cell.status == CELL_OK || cell_status_is_fault(tries[i].cell.status))
+            if (speaks_of_network(tries[i].cell.status))
                 add_answer(runner->session->run, causes[i], &tries[i].cell);
         free(causes);
         free(tries);

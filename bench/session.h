@@ -21,6 +21,7 @@ struct port_side {
 
 struct class_history {
     struct pace pace;
+    bool has_worked, has_kept_silent; /* some flow; the latter for the whole of a deadline */
     /* By latency or not: how many pairs can run together; 0 until contention is seen. */
     uint32_t limits[2];
     struct port_side (*sides)[SIDE_COUNT]; /* by endpoint; NULL until needed */
@@ -44,6 +45,12 @@ bool session_append(struct session *session, const struct run_test *test, const 
                     size_t count);
 /* Stores all that cells.csv does not hold. */
 bool session_checkpoint(struct session *session);
+/* A class that need not join anyone, as between rails, and has not so far. */
+static inline bool session_is_unjoined(const struct session *session, int class)
+{
+    return session->plan.paths.classes[class].optional && !session->classes[class].has_worked;
+}
+
 /* Empty for the class of pairs that nothing joins. */
 const char *session_transport_name(const struct session *session, int class);
 /* {"class", "transport"}, which the caller owns. */

@@ -56,9 +56,13 @@ bool triage_is_promising(const struct runner *runner, struct pair pair)
     return !is_spent(runner, pair) && !is_set_aside(runner_cell(runner, pair));
 }
 
-/* Patience has been spent on this pair or one of its ends before, and in vain. */
+/* Patience has been spent before, and in vain: on this pair, one of its ends, or unjoined rails. */
 static bool is_known_bad(const struct runner *runner, struct pair pair)
 {
+    int class = path_class_of(runner->map, pair);
+    if (session_is_unjoined(runner->session, class) &&
+        runner->session->classes[class].has_kept_silent)
+        return true;
     const struct run *run = runner->session->run;
     for (int way = 0; way < 2; way++) {
         struct pair turned = pair_way(pair, way);
@@ -82,6 +86,10 @@ static void score(const struct runner *runner, const struct attempt *attempt)
     if (attempt->pair.src == attempt->pair.dst ||
         fleet_has_lost(&runner->session->fleet, attempt->pair, &cause))
         return;
+    struct class_history *class =
+        &runner->session->classes[path_class_of(runner->map, attempt->pair)];
+    class->has_worked |= attempt->cell.status == CELL_OK;
+    class->has_kept_silent |= cell_is_blocked(&attempt->cell) && !attempt->hasty;
     for (int kind = 0; kind < SIDE_COUNT; kind++) {
         struct port_side *side = side_of(runner, attempt->pair, kind);
         uint32_t peer = kind == SIDE_SENDING ? attempt->pair.dst : attempt->pair.src;

@@ -194,6 +194,12 @@ def test_a_down_port_is_one_fault_at_its_switch_port(tmp_path, folder):
     assert run.json["verdict"]["hosts"]["drain"] == ["node1"]
 
 
+def test_between_two_hosts_a_down_port_is_blamed_and_not_the_link(folder):
+    run = write_on("rails4 --hosts 2 --ports 1 --fault port-down:1", folder, "--transport", "roce",
+                   status=1)
+    assert not only_fault(run, "unreachable", 1)["ambiguous"]
+
+
 def test_a_port_that_is_dead_though_up_is_one_fault(folder):
     run = write_on(f"{SIX_PORTS} --rails unrouted --fault port-dead:3", folder, *HASTILY, status=1)
     only_fault(run, "unreachable", 3)

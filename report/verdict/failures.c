@@ -59,7 +59,7 @@ static void mark(struct pass *pass, const uint8_t *seen)
 }
 
 /* How much a bad cell's cause says. */
-enum insight { NOT_TRIED, TRIED, TRIED_FROM_HOST };
+enum insight { NOT_TRIED, TRIED, TOLD_WHY, TRIED_FROM_HOST };
 
 /* The cell that a finding quotes. */
 struct example {
@@ -77,8 +77,9 @@ static void consider(const struct pass *pass, struct pair pair, struct example *
         if (!is_bad(pass, cell))
             continue;
         const char *detail = run_label_at(run, cell->label)->detail;
-        enum insight insight =
-            strstr(detail, TWIN_WORKS) || strstr(detail, TWIN_FAILS) ? TRIED_FROM_HOST : TRIED;
+        enum insight insight = cell->status == CELL_TIMEOUT ? TRIED : TOLD_WHY;
+        if (strstr(detail, TWIN_WORKS) || strstr(detail, TWIN_FAILS))
+            insight = TRIED_FROM_HOST;
         if (!strncmp(detail, "not tried", strlen("not tried")))
             insight = NOT_TRIED;
         if (insight > best->insight || !best->cell)
@@ -94,7 +95,7 @@ static struct example find_example(const struct pass *pass, const struct cause *
         consider(pass, cause->samples[i], &best);
     const struct pair_set *pairs = pass->evidence.pairs;
     uint32_t member = cause->members[0];
-    enum insight enough = scope_is_own(cause->scope) ? TRIED_FROM_HOST : TRIED;
+    enum insight enough = scope_is_own(cause->scope) ? TRIED_FROM_HOST : TOLD_WHY;
     for (size_t i = pair_set_row(pairs, member);
          best.insight < enough && i < pair_set_row(pairs, member + 1); i++) {
         struct pair ways[] = {pair_set_at(pairs, i), pair_reversed(pair_set_at(pairs, i))};
@@ -222,6 +223,24 @@ static void lay_to_refusal(const struct judge *judge, struct finding *finding)
                 text_at(class, "offered"), text_at(class, "why"));
 }
 
+static bool has_down_port(const struct judge *judge, uint32_t endpoint)
+{
+    return !strcmp(text_at(judge->run->endpoints[endpoint].about, "nic_state"), "DOWN");
+}
+
+/* The cells of two hosts cannot tell a link from its ends, but a port knows that it is down. */
+static void lay_to_down_port(const struct judge *judge, struct finding *finding)
+{
+    struct cause *cause = &finding->cause;
+    if (cause->scope != SCOPE_LINK || finding->kind != KIND_UNREACHABLE || !cause->ambiguous ||
+        has_down_port(judge, cause->members[0]) == has_down_port(judge, cause->members[1]))
+        return;
+    cause->members[0] = cause->members[has_down_port(judge, cause->members[1])];
+    cause->member_count = 1;
+    cause->scope = SCOPE_ENDPOINT;
+    cause->ambiguous = false;
+}
+
 static void note_unjoined(struct judge *judge, unsigned layer)
 {
     const json_t *class = json_array_get(judge->run->paths.classes, layer);
@@ -256,6 +275,7 @@ static void explain_failures(struct judge *judge, bool within_endpoint, bool cor
         if (!optional && is_miscabled(&crossings, &finding.cause))
             finding.kind = KIND_MISCABLED;
         lay_to_refusal(judge, &finding);
+        lay_to_down_port(judge, &finding);
         findings_add(&judge->findings, finding);
     }
     free(crossings.crosses);

@@ -6,13 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool sysfs_has(const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return access(path, F_OK) == 0;
-}
-
 /* Where the host bridge's name starts, or NULL. */
 static const char *find_host_bridge(const char *path)
 {

@@ -5,7 +5,6 @@
 #include "transports/nearest_nic.h"
 #include "transports/sysfs.h"
 
-bool sysfs_has(const char *folder, const char *name);
 /* `device` is a device's folder, or a link to it. */
 struct pci_place sysfs_pci_place(const char *device);
 /* GB/s on the wire of the narrowest PCIe link between the device and its CPU; 0 if unknown. */

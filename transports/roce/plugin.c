@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "transports/names.h"
 #include "transports/roce/pci.h"
 #include "transports/roce/roce.h"
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "transports/names.h"
 #include "transports/roce/pci.h"
 
 struct host_ports {
@@ -13,36 +14,18 @@ struct host_ports {
     struct host_port items[MAX_RDMA_PORTS];
 };
 
-bool names_include(const char *names, const char *name)
-{
-    for (const char *at = names; *name && (at = strstr(at, name)); at++)
-        if ((at == names || at[-1] == ',') && strcspn(at, ",") == strlen(name))
-            return true;
-    return false;
-}
-
-/* The caller frees the result with globfree(). */
-static glob_t find_files(const char *folder, const char *pattern)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, pattern);
-    glob_t found = {0};
-    glob(path, 0, NULL, &found);
-    return found;
-}
-
 /* By its own name, its device's, or that of a network interface on it. */
 static bool is_named(const struct host_port *at, const char *nics)
 {
     bool named = names_include(nics, at->port.name) || names_include(nics, at->device->name);
-    glob_t found = find_files(at->folder, "gid_attrs/ndevs/*");
+    glob_t found = sysfs_find(at->folder, "gid_attrs/ndevs/*");
     for (size_t i = 0; i < found.gl_pathc && !named; i++) {
         char interface[32];
         sysfs_text("", found.gl_pathv[i], interface, sizeof interface);
         named = names_include(nics, interface);
     }
     globfree(&found);
-    found = find_files(at->pci_folder, "net/*");
+    found = sysfs_find(at->pci_folder, "net/*");
     for (size_t i = 0; i < found.gl_pathc && !named; i++)
         named = names_include(nics, basename(found.gl_pathv[i])) &&
                 sysfs_number(found.gl_pathv[i], "dev_port") + 1 == at->number;
@@ -97,7 +80,7 @@ static void find_ports(const char *nics, struct host_ports *out)
         if ((*device)->transport_type != IBV_TRANSPORT_IB ||
             (!nics && repeats_a_port(*device, out->devices)))
             continue;
-        glob_t found = find_files((*device)->ibdev_path, "ports/*");
+        glob_t found = sysfs_find((*device)->ibdev_path, "ports/*");
         for (size_t i = 0; i < found.gl_pathc; i++) {
             struct host_port at = describe(*device, found.gl_pathv[i]);
             if (nics && !is_named(&at, nics))
@@ -140,7 +123,7 @@ static int find_gpus(const struct host_port *any, const char *pci, struct pci_pl
     snprintf(own, sizeof own, "%s/%s", bus, pci);
     double vendor = sysfs_number(own, "vendor"), model = sysfs_number(own, "device");
     int position = -1;
-    glob_t found = find_files(bus, "*");
+    glob_t found = sysfs_find(bus, "*");
     *count = 0;
     for (char **at = found.gl_pathv; at && *at && *count < MAX_DEVICES; at++) {
         if (vendor < 0 || sysfs_number(*at, "vendor") != vendor ||
@@ -185,7 +168,7 @@ static bool explain_absence(const struct host_ports *ports, const char *nics, st
     if (nics)
         return fail(error, ERROR_UNSUPPORTED, "there is no RDMA device among --nic %s", nics);
     bool hidden = false;
-    glob_t found = find_files("/sys/class/infiniband", "*/ports/*");
+    glob_t found = sysfs_find("/sys/class/infiniband", "*/ports/*");
     for (size_t i = 0; i < found.gl_pathc && !(ports->devices && *ports->devices); i++)
         hidden |= sysfs_number(found.gl_pathv[i], "state") == IBV_PORT_ACTIVE;
     globfree(&found);

@@ -27,8 +27,6 @@ struct port_choice {
     struct ibv_context *context;
 };
 
-/* Whether the comma-separated list has the name. */
-bool names_include(const char *names, const char *name);
 void ports_list(const char *nics, struct port_list *out);
 /* Chooses the endpoint's port and opens its device. */
 bool ports_open(const struct transport_setup *setup, struct port_choice *out, struct error *error);

@@ -1,8 +1,6 @@
 #include "transports/ucx/ports.h"
 
-#include <glob.h>
-#include <unistd.h>
-
+#include "transports/names.h"
 #include "transports/sysfs.h"
 
 /* The ports of one kind that are up. */
@@ -26,32 +24,6 @@ static const struct {
 };
 enum { COUNTER_COUNT = sizeof counters / sizeof *counters };
 
-/* Free it with globfree(). */
-static glob_t entries(const char *folder, const char *pattern)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, pattern);
-    glob_t found = {0};
-    glob(path, 0, NULL, &found);
-    return found;
-}
-
-static bool has(const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return access(path, F_OK) == 0;
-}
-
-static bool is_listed(const char *list, const char *name)
-{
-    size_t length = strlen(name);
-    for (const char *at = list; (at = strstr(at, name)); at++)
-        if ((at == list || at[-1] == ',') && (at[length] == ',' || at[length] == '\0'))
-            return true;
-    return false;
-}
-
 /*
  * Only a PCIe function with a link of its own is bound by the rate that it states. A virtual
  * function has none, and may be switched inside its NIC.
@@ -61,8 +33,9 @@ static bool is_physical(const char *folder)
     static const char EMULATED[] = "e1000e,igb,vmxnet3"; /* by hypervisors, link and all */
     char path[PATH_MAX], driver[PATH_MAX];
     snprintf(path, sizeof path, "%s/device/driver", folder);
-    return sysfs_number(folder, "device/current_link_width") > 0 && !has(folder, "device/physfn") &&
-           realpath(path, driver) && !is_listed(EMULATED, basename(driver));
+    return sysfs_number(folder, "device/current_link_width") > 0 &&
+           !sysfs_has(folder, "device/physfn") && realpath(path, driver) &&
+           !names_include(EMULATED, basename(driver));
 }
 
 /* 0 or less if it states no true rate. */
@@ -74,9 +47,9 @@ static double own_gigabits(const char *folder)
 /* A bond states the rate of the members that it sends on; any of them may take over. */
 static double interface_gigabits(const char *folder)
 {
-    if (!has(folder, "bonding"))
+    if (!sysfs_has(folder, "bonding"))
         return own_gigabits(folder);
-    glob_t members = entries(folder, "lower_*");
+    glob_t members = sysfs_find(folder, "lower_*");
     double sum = 0;
     for (size_t i = 0; i < members.gl_pathc && sum >= 0; i++) {
         double member = own_gigabits(members.gl_pathv[i]);
@@ -110,15 +83,15 @@ static struct ports read_interfaces(const char *classes, const char *nics, struc
     double counts[COUNTER_COUNT];
     for (int i = 0; i < COUNTER_COUNT; i++)
         counts[i] = -1;
-    glob_t found = entries(classes, "net/*");
+    glob_t found = sysfs_find(classes, "net/*");
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *folder = found.gl_pathv[i], *name = basename(folder);
-        if (nics && !is_listed(nics, name))
+        if (nics && !names_include(nics, name))
             continue;
         /* Other containers' interfaces come and go, so only real or named ones are counted. */
-        if (nics || has(folder, "device"))
+        if (nics || sysfs_has(folder, "device"))
             add_counts(folder, counts);
-        bool carries = nics || (strcmp(name, "lo") != 0 && !has(folder, "bonding_slave"));
+        bool carries = nics || (strcmp(name, "lo") != 0 && !sysfs_has(folder, "bonding_slave"));
         if (carries && sysfs_number(folder, "carrier") > 0)
             add_port(&ports, name, interface_gigabits(folder));
     }
@@ -133,14 +106,14 @@ static void read_rdma_device(const char *folder, const char *nics, struct ports 
 {
     enum { CHANNEL_ADAPTER = 1, PORT_ACTIVE = 4 }; /* UCX does not drive iWARP */
     const char *device = basename(folder);
-    glob_t found = entries(folder, "ports/*");
+    glob_t found = sysfs_find(folder, "ports/*");
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *port = found.gl_pathv[i];
         char name[sizeof ports->first];
         snprintf(name, sizeof name, "%s:%s", device, basename(port));
         /* A device's name alone stands for its first port. */
-        bool allowed = !nics || is_listed(nics, name) ||
-                       (is_listed(nics, device) && strcmp(basename(port), "1") == 0);
+        bool allowed = !nics || names_include(nics, name) ||
+                       (names_include(nics, device) && strcmp(basename(port), "1") == 0);
         if (allowed && sysfs_number(folder, "node_type") == CHANNEL_ADAPTER &&
             sysfs_number(port, "state") == PORT_ACTIVE)
             add_port(ports, name, is_physical(folder) ? sysfs_number(port, "rate") : 0);
@@ -168,7 +141,7 @@ static void rate(const char *path, const struct ports *ports, struct inspection 
 void ports_inspect(const char *classes, const char *nics, struct inspection *out)
 {
     struct ports interfaces = read_interfaces(classes, nics, out), rdma = {0};
-    glob_t found = entries(classes, "infiniband/*");
+    glob_t found = sysfs_find(classes, "infiniband/*");
     for (size_t i = 0; i < found.gl_pathc; i++)
         read_rdma_device(found.gl_pathv[i], nics, &rdma);
     globfree(&found);
