@@ -250,6 +250,8 @@ static const struct option_row {
      "the seed of random patterns (default: a new one)"},
     {0, MEASURE, "sweep", NULL, NULL, parse_flag, FIELD(sweep),
      "measure the curve over message sizes"},
+    {0, MEASURE, "sweep-sms", NULL, NULL, parse_flag, FIELD(sweep_sms),
+     "find the fewest SMs that reach 95% of each kernel's peak"},
     {0, MEASURE, "duration", NULL, "TIME", parse_duration, FIELD(duration),
      "soak for this long, checking every copy: 90s, 30m, 8h"},
     {0, MEASURE, "peers", NULL, "K", parse_peers, FIELD(peers),

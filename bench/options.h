@@ -38,7 +38,7 @@ struct options {
     double duration;        /* seconds; 0: no soak */
     int peers;              /* 0: a full mesh */
     struct rdma_settings rdma;
-    bool serial, sweep, dry_run, share_devices, no_binding, force;
+    bool serial, sweep, sweep_sms, dry_run, share_devices, no_binding, force;
 
     struct criteria_options criteria;
     struct run_list runs, baselines; /* stored ones, to read */
