@@ -5,22 +5,24 @@
 #include "report/alloc.h"
 
 const struct test_kind test_kinds[] = {
-    {"mesh_write", PATTERN_MESH, SPAN_PEERS, QUANTITY_WRITE, "every pair; the sender pushes"},
-    {"mesh_read", PATTERN_MESH, SPAN_PEERS, QUANTITY_READ, "every pair; the receiver pulls"},
+    {"mesh_write", PATTERN_MESH, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "every pair; the sender pushes"},
+    {"mesh_read", PATTERN_MESH, SPAN_PEERS, QUANTITY_READ,
+     .summary = "every pair; the receiver pulls"},
     {"mesh_latency", PATTERN_MESH, SPAN_PEERS, QUANTITY_LATENCY,
-     "every pair; half a ping-pong, or one dependent load"},
+     .summary = "every pair; half a ping-pong, or one dependent load"},
     {"duplex_write", PATTERN_DUPLEX, SPAN_PEERS, QUANTITY_WRITE,
-     "each way of a pair while both ends push"},
+     .summary = "each way of a pair while both ends push"},
     {"duplex_read", PATTERN_DUPLEX, SPAN_PEERS, QUANTITY_READ,
-     "each way of a pair while both ends pull"},
+     .summary = "each way of a pair while both ends pull"},
     {"host_to_device", PATTERN_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_READ,
-     "each device reads pinned host memory"},
+     .summary = "each device reads pinned host memory"},
     {"device_to_host", PATTERN_EACH, SPAN_DEVICE_TO_HOST, QUANTITY_WRITE,
-     "each device writes pinned host memory"},
+     .summary = "each device writes pinned host memory"},
     {"local_copy", PATTERN_EACH, SPAN_LOCAL, QUANTITY_WRITE,
-     "each device copies within its memory; bytes count once"},
+     .summary = "each device copies within its memory; bytes count once"},
     {"host_latency", PATTERN_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_LATENCY,
-     "one dependent load from pinned host memory"},
+     .summary = "one dependent load from pinned host memory"},
     {0},
 };
 

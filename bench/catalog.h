@@ -20,6 +20,7 @@ struct test_kind {
     enum span span;
     enum quantity quantity;
     const char *summary;
+    bool host_source, host_destination; /* as in struct flow */
 };
 
 struct test {

@@ -91,6 +91,7 @@ struct command {
             uint64_t device_bytes, host_bytes[MAX_PLUGINS]; /* of a send buffer */
             bool used[MAX_PLUGINS];
             bool with_scratch; /* receive buffers are twice as large, for untimed load */
+            bool shares_host;  /* peers will reach the host buffers */
         } attach;
         struct connect_order {
             int transport, step;

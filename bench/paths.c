@@ -59,6 +59,10 @@ static enum path_answer ask(const struct builder *builder, int index, struct pai
         fleet_locate(builder->fleet, (int)refuser, refusal, why);
         return refusal->kind == ERROR_UNSUPPORTED ? PATH_NONE : PATH_WITHHELD;
     }
+    if (span_has_team(builder->span) && !transport->plugin->transport->multicast) {
+        fail(why, ERROR_UNSUPPORTED, "%s has no multicast", transport->plugin->name);
+        return PATH_NONE;
+    }
     *path = (struct path){0};
     return transport->plugin->transport->path(
         &transport->sites[pair.src], &transport->sites[pair.dst], builder->span, path, why);
@@ -125,6 +129,7 @@ static bool classify(struct builder *builder, struct pair pair, bool add, struct
     class.through_host = path->through_host;
     class.cached = path->cached;
     class.optional = path->optional;
+    class.named_engines = path->named_engines;
     class.uses_device = class.transport != NO_TRANSPORT && !path->through_host &&
                         (endpoints[pair.src].device.kind != MEMORY_HOST ||
                          endpoints[pair.dst].device.kind != MEMORY_HOST);

@@ -13,6 +13,7 @@ struct path_class {
     const char *name;
     int offered; /* a better transport that the hardware offers, or NO_TRANSPORT */
     bool through_host, cached, optional;
+    unsigned named_engines;
     bool uses_device;   /* the transport moves device memory */
     bool has_host_twin; /* and could move host memory the same way, to show what is broken */
     size_t pair_count;

@@ -17,7 +17,8 @@ static struct place place_of(const struct station *station, const struct flow_or
     const struct buffer_pair *host = &station->transports[order->transport].host;
     struct place place = {source ? device->send.address : device->receive.address,
                           source ? host->send.address : host->receive.address};
-    if (order->flow.span == (source ? SPAN_HOST_TO_DEVICE : SPAN_DEVICE_TO_HOST))
+    if (order->flow.span == (source ? SPAN_HOST_TO_DEVICE : SPAN_DEVICE_TO_HOST) ||
+        (source ? order->flow.host_source : order->flow.host_destination))
         place.device = NULL;
     else if (place.device && !order->flow.through_host)
         place.host = NULL;

@@ -52,7 +52,8 @@ static bool add_test(struct plan *plan, const struct fleet *fleet, const struct 
         pathless = ops ? pathless : class;
         for (int i = 0; ops && ops->engines && ops->engines[i]; i++)
             if (kind->quantity != QUANTITY_LATENCY &&
-                (!*asked->engine || strcmp(asked->engine, ops->engines[i]) == 0)) {
+                (*asked->engine ? strcmp(asked->engine, ops->engines[i]) == 0
+                                : !(class->named_engines >> i & 1))) {
                 add_once(&plan->tests, kind, ops->engines[i]);
                 has_engine = true;
             }
@@ -118,6 +119,9 @@ static uint64_t capacity_of(const struct fleet *fleet, const struct path_class *
 static void size_buffers(struct plan *plan, const struct fleet *fleet)
 {
     struct attach_order *buffers = &plan->buffers;
+    for (const struct test *test = plan->tests.items; test < plan->tests.items + plan->tests.count;
+         test++)
+        buffers->shares_host |= test->kind->host_source || test->kind->host_destination;
     bool any_without_device = false;
     for (int i = 0; i < fleet->placement.host_count; i++)
         any_without_device |= !fleet->placement.hosts[i].device_count;
@@ -129,7 +133,9 @@ static void size_buffers(struct plan *plan, const struct fleet *fleet)
         buffers->used[class->transport] = true;
         buffers->device_bytes = larger(buffers->device_bytes, capacity);
         bool uses_host = class->span == SPAN_PEERS ? !class->uses_device || any_without_device
-                                                   : class->span != SPAN_LOCAL;
+                                                   : class->span >= SPAN_HOST_TO_DEVICE;
+        uses_host |= class->span == SPAN_PEERS && buffers->shares_host &&
+                     ops_of(fleet, class)->attach_shared;
         uint64_t *host_bytes = &buffers->host_bytes[class->transport];
         *host_bytes = larger(*host_bytes, uses_host ? capacity : 0);
         *host_bytes = larger(*host_bytes, class->has_host_twin ? HOST_TWIN_BYTES : 0);

@@ -108,6 +108,10 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
         fail(&job.report.error, ERROR_UNSUPPORTED, "this transport has no such engine");
         return job;
     }
+    if ((kind->host_source || kind->host_destination) && !ops->attach_shared) {
+        fail(&job.report.error, ERROR_UNSUPPORTED, "no device fabric joins their host memory");
+        return job;
+    }
 
     bool latency = runner_is_latency(runner);
     enum operation moving = kind->quantity == QUANTITY_READ ? OPERATION_READ : OPERATION_WRITE;
@@ -116,6 +120,9 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
         .span = kind->span,
         .engine = engine,
         .through_host = class->through_host || runner->from_host,
+        .host_source = kind->host_source,
+        .host_destination = kind->host_destination,
+        .processors = runner->processors,
         .key = key_of(runner, job.pair),
     };
     size_flow(runner, index, &job.flow);

@@ -15,6 +15,7 @@ struct runner {
     uint64_t message_bytes[MAX_CLASSES]; /* 0 until chosen */
     double trial_rate[MAX_CLASSES];      /* GB/s of the trials that chose the message size */
     double budget;                       /* seconds of sampling for a flow, at most */
+    unsigned processors;                 /* as in struct flow */
     bool resumed;                        /* some cells are from an earlier job */
     bool soaking;                        /* flows are bursts, of which every copy is checked */
     bool loading;                        /* flows keep sending until their whole round is done */

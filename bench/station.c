@@ -88,8 +88,9 @@ bool station_attach(struct station *station, const struct attach_order *order, s
             continue;
         transport->host.send.bytes = order->host_bytes[i];
         transport->host.receive.bytes = order->host_bytes[i] * receive_factor;
-        if (!transport->ops->attach(transport->instance, &station->buffers, &transport->host,
-                                    error))
+        const struct transport_ops *ops = transport->ops;
+        if (!(order->shares_host && ops->attach_shared ? ops->attach_shared : ops->attach)(
+                transport->instance, &station->buffers, &transport->host, error))
             return false;
     }
     return true;

@@ -156,6 +156,7 @@ struct device {
     uint64_t memory_bytes;
     uint64_t cache_bytes;          /* last level */
     uint64_t default_buffer_bytes; /* large enough for the plateau and to exceed the cache */
+    unsigned processors;           /* that a copy can be spread over, such as SMs; else 0 */
     bool is_port; /* MEMORY_HOST only: the endpoint is port number `ordinal` of the port_list */
     struct port_plan port_plan; /* set by the core */
 };
@@ -229,14 +230,27 @@ struct resource {
     char name[16]; /* zero-padded */
 };
 
-/* Where a flow's two buffers lie. The last three are within one endpoint: src == dst. */
-enum span { SPAN_PEERS, SPAN_LOCAL, SPAN_HOST_TO_DEVICE, SPAN_DEVICE_TO_HOST };
+/* Where a flow's two buffers lie. In all but the first, src == dst. */
+enum span {
+    SPAN_PEERS,
+    SPAN_LOCAL,
+    SPAN_MULTICAST, /* a write stores in the receive buffer of every member of the team */
+    SPAN_REDUCTION, /* a write adds to them all; a read gets the sum of their send buffers */
+    SPAN_HOST_TO_DEVICE,
+    SPAN_DEVICE_TO_HOST,
+};
+
+static inline bool span_has_team(enum span span)
+{
+    return span == SPAN_MULTICAST || span == SPAN_REDUCTION;
+}
 
 struct path {
     const char *class_name; /* static; paths of a class are expected to perform alike */
     bool through_host;      /* SPAN_PEERS: use the host buffers; the core stages device data */
     bool cached;            /* a cache could raise the result */
     bool optional;          /* a healthy cluster may join no pair of the class, as between rails */
+    unsigned named_engines; /* a bit for each engine that runs only where a test names it */
     int resource_count;
     struct resource resources[MAX_PATH_RESOURCES];
 };
@@ -301,9 +315,11 @@ enum operation {
 struct flow {
     enum operation operation;
     enum span span;
-    int engine;           /* index into transport_ops.engines; 0 where there are none */
-    bool through_host;    /* as in the path */
-    bool drives;          /* this end posts the batches; the other only serves */
+    int engine;        /* index into transport_ops.engines; 0 where there are none */
+    bool through_host; /* as in the path */
+    bool host_source, host_destination; /* SPAN_PEERS: that end is the endpoint's host buffer */
+    unsigned processors;                /* to use at most; 0 for all */
+    bool drives;                        /* this end posts the batches; the other only serves */
     int way;              /* 1 for the second of two flows that run both ways at once, else 0 */
     struct peer *peer;    /* NULL within one endpoint */
     size_t message_bytes; /* read and write */
@@ -348,6 +364,24 @@ enum poll_result {
     POLL_DELIVERED, /* the oldest unfinished batch is now visible at its destination */
 };
 
+/*
+ * A team is the endpoints whose paths of a multicast span have the same first resource. The core
+ * calls found() on one of them, then join() on all, then bind() on all.
+ */
+struct multicast_ops {
+    /* `out` is for every member's join(). A second call gives the same again. */
+    bool (*found)(void *transport, int members, struct handshake *out, struct error *error);
+    bool (*join)(void *transport, const struct handshake *in, struct error *error);
+    bool (*bind)(void *transport, struct error *error);
+    /* After any of the above, or none. Does not wait for other members. */
+    void (*leave)(void *transport);
+    /* As in memory_ops, for what a reduction can add: `times` pattern_number(), as floats. */
+    bool (*fill_numbers)(void *transport, void *address, size_t bytes, uint64_t key, uint32_t times,
+                         struct error *error);
+    bool (*check_numbers)(void *transport, const void *address, size_t bytes, uint64_t key,
+                          uint32_t times, struct mismatch *out, struct error *error);
+};
+
 struct transport_ops {
     int priority;               /* `auto` takes the highest that joins a pair */
     const char *const *engines; /* NULL-terminated, or NULL where there is no choice */
@@ -356,6 +390,8 @@ struct transport_ops {
     unsigned depth;             /* read or write batches to keep posted, up to MAX_BATCHES */
     unsigned duplex_depth;      /* the same while data flows both ways, if that needs more */
     uint32_t max_batch;         /* messages in a read or write batch */
+    unsigned processor_engines; /* a bit for each engine that heeds flow.processors */
+    const struct multicast_ops *multicast; /* without it, path() is not asked about those spans */
 
     /*
      * Set only by a transport that needs MPI, which then runs on a thread of the driver, with
@@ -387,6 +423,9 @@ struct transport_ops {
      */
     bool (*attach)(void *transport, const struct buffer_pair *device, struct buffer_pair *host,
                    struct error *error);
+    /* Optional. Takes attach()'s place when flows will have a host_source or host_destination. */
+    bool (*attach_shared)(void *transport, const struct buffer_pair *device,
+                          struct buffer_pair *host, struct error *error);
 
     /*
      * Both ends call this with step 0, 1, ... and answer alike. `in` is what the peer left in
