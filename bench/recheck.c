@@ -138,7 +138,7 @@ static bool confirm_contention(struct recheck *recheck, const struct suspect *su
 static bool measure_alone(struct recheck *recheck, const struct suspect *suspect)
 {
     struct runner *runner = recheck->runner;
-    struct attempt tries[MAX_FLOWS];
+    struct attempt tries[MAX_WAYS];
     if (!triage_round(runner, &suspect->pair, 1, KEEP_FAILURES, tries))
         return false;
     for (int way = 0; way < runner_ways(runner); way++) {

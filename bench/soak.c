@@ -123,7 +123,7 @@ static bool watch_for_fade(struct soak *soak, struct runner *runner, struct trac
         return true;
     double slow = slow_rate(runner, track, attempt->pair), rate = attempt->cell.value;
     for (int i = 0; i < RETRIES && rate < slow; i++) {
-        struct attempt again[MAX_FLOWS];
+        struct attempt again[MAX_WAYS];
         if (!try_pairs(runner, &attempt->pair, 1, again))
             return false;
         rate = fmax(rate, again[0].cell.value);

@@ -8,6 +8,7 @@
 #include "report/alloc.h"
 #include "report/escape.h"
 #include "report/figure.h"
+#include "report/run_totals.h"
 
 /* Nearly every field is like this, and needs no copy. */
 static bool is_plain(const char *text)
@@ -56,12 +57,13 @@ static void write_whole(FILE *out, uint64_t number)
     putc_unlocked(',', out);
 }
 
-void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test *test,
-                         struct pair pair)
+/* False where the test has no such cell. */
+static bool write_cell(FILE *out, const struct run *run, const struct run_test *test,
+                       struct pair pair, char end)
 {
     const struct cell *cell = run_cell(run, test, pair.src, pair.dst);
     if (!cell || cell->status == CELL_ABSENT)
-        return;
+        return false;
     const struct cell_label *label = run_label_at(run, cell->label);
     write_text(out, test->name, ',');
     write_whole(out, pair.src);
@@ -77,15 +79,41 @@ void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test
     write_text(out, unit_name(test->unit), ',');
     write_figure(out, cell, cell->uncertainty);
     write_text(out, cell_status_name(cell->status), ',');
-    write_text(out, label->detail, '\n');
+    write_text(out, label->detail, end);
+    return true;
+}
+
+void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test *test,
+                         struct pair pair)
+{
+    write_cell(out, run, test, pair, '\n');
+}
+
+static void write_turn(FILE *out, const struct run_test *test, const struct turn_totals *totals,
+                       size_t index)
+{
+    uint16_t turn = test_is_loaded(test) ? test->turns[index] : 0;
+    if (turn)
+        figure_write_whole(out, turn);
+    putc_unlocked(',', out);
+    if (turn && turn_has_total(test, &totals->items[turn - 1]))
+        figure_write(out, (float)totals->items[turn - 1].total);
+    putc_unlocked('\n', out);
 }
 
 void cells_csv_write(FILE *out, const struct run *run)
 {
-    fputs(CELLS_HEADER, out);
+    bool any_loaded = false;
+    for (uint32_t t = 0; t < run->test_count; t++)
+        any_loaded |= test_is_loaded(run->tests[t]);
+    fputs(any_loaded ? CELLS_LOADED_HEADER : CELLS_HEADER, out);
     for (uint32_t t = 0; t < run->test_count; t++) {
         const struct run_test *test = run->tests[t];
+        struct turn_totals totals = run_totals(run, test);
         for (size_t i = 0; i < run_cell_count(run, test) && !ferror_unlocked(out); i++)
-            cells_csv_write_row(out, run, test, run_cell_pair(run, test, i));
+            if (write_cell(out, run, test, run_cell_pair(run, test, i), any_loaded ? ',' : '\n') &&
+                any_loaded)
+                write_turn(out, test, &totals, i);
+        free(totals.items);
     }
 }

@@ -9,9 +9,12 @@
 #include "report/table.h"
 
 #define CELLS_FILE "cells.csv"
-#define CELLS_HEADER                                                                               \
+#define CELLS_COLUMNS                                                                              \
     "test,src,dst,src_host,src_device,dst_host,dst_device,transport,path,bytes,value,unit,"        \
-    "uncertainty,status,detail\n"
+    "uncertainty,status,detail"
+#define CELLS_HEADER CELLS_COLUMNS "\n"
+/* Of a run with a loaded test, once it has ended. */
+#define CELLS_LOADED_HEADER CELLS_COLUMNS ",turn,total\n"
 
 /* Always one line, or nothing where the test has no such cell. Errors are left in the stream. */
 void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test *test,
@@ -27,6 +30,7 @@ struct cell_row {
     const char *hosts[2], *devices[2]; /* of src and dst */
     struct cell_label label;
     struct cell cell; /* without its label */
+    uint16_t turn;    /* 0 unless the test is loaded */
 };
 
 struct cells_reader {

@@ -26,6 +26,7 @@ enum column {
     UNCERTAINTY,
     STATUS,
     DETAIL,
+    TURN,
     COLUMN_COUNT
 };
 
@@ -45,6 +46,7 @@ static const struct table_column columns[COLUMN_COUNT] = {
     [UNCERTAINTY] = {"uncertainty", false},
     [STATUS] = {"status", false},
     [DETAIL] = {"detail", false},
+    [TURN] = {"turn", false},
 };
 
 struct whole_lines {
@@ -209,10 +211,12 @@ static bool read_row(struct table *table, struct cell_row *row, char why[WHY_BYT
     };
     if (!*row->test)
         return table_fail(table, why, "the row names no test; correct it, or remove it");
-    uint64_t src = 0, dst = 0;
+    uint64_t src = 0, dst = 0, turn = 0;
     if (!read_whole(table, SRC, MAX_ENDPOINTS - 1, &src, why) ||
-        !read_whole(table, DST, MAX_ENDPOINTS - 1, &dst, why))
+        !read_whole(table, DST, MAX_ENDPOINTS - 1, &dst, why) ||
+        (*table_text(table, TURN) && !read_whole(table, TURN, RUN_MOST_TURNS, &turn, why)))
         return false;
+    row->turn = (uint16_t)turn;
     row->pair = (struct pair){(uint32_t)src, (uint32_t)dst};
     return read_unit(table, &row->unit, why) && read_cell(table, &row->cell, why) &&
            (!*table_text(table, BYTES) ||

@@ -84,8 +84,12 @@ static bool take_row(struct loader *loader, struct cell_row *row)
     loader->rows =
         with_room(loader->rows, &loader->row_capacity, loader->row_count, sizeof *loader->rows);
     loader->rows[loader->row_count++] =
-        (struct held_row){row->cell, (uint32_t)table_line(loader->reader.table), (uint16_t)pair.src,
-                          (uint16_t)pair.dst, (uint16_t)loader->last_test};
+        (struct held_row){row->cell,
+                          (uint32_t)table_line(loader->reader.table),
+                          (uint16_t)pair.src,
+                          (uint16_t)pair.dst,
+                          (uint16_t)loader->last_test,
+                          row->turn};
     return true;
 }
 
@@ -136,7 +140,7 @@ bool loader_place_rows(struct loader *loader)
     if (!add_tests(loader))
         return false;
     for (const struct held_row *row = loader->rows; row < loader->rows + loader->row_count; row++) {
-        const struct run_test *test = loader->tests[row->test].test;
+        struct run_test *test = loader->tests[row->test].test;
         if (!test->within_endpoint && row->src == row->dst) {
             /* Other tools print a matrix's diagonal, which is no link. */
             if (cell_status_is_fault(row->cell.status))
@@ -152,14 +156,18 @@ bool loader_place_rows(struct loader *loader)
             loader->repeated = row;
         loader->has_not_run |= row->cell.status == CELL_NOT_RUN;
         *cell = row->cell;
+        if (row->turn)
+            run_set_turn(loader->run, test, (size_t)(cell - test->cells), row->turn);
     }
     return true;
 }
 
-/* In a list, only the way back of a row is known to be wanted. */
+/* In a list, only the way back of a row is known to be wanted. In a loaded test, no other is. */
 size_t loader_mark_missing(const struct run *run, struct run_test *test)
 {
     size_t missing = 0;
+    if (test_is_loaded(test))
+        return 0;
     for (size_t i = 0, count = run_cell_count(run, test); i < count; i++) {
         if (test->cells[i].status != CELL_ABSENT)
             continue;

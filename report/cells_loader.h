@@ -8,7 +8,7 @@
 struct held_row {
     struct cell cell;
     uint32_t line;
-    uint16_t src, dst, test;
+    uint16_t src, dst, test, turn;
 };
 
 struct named_test {

@@ -99,6 +99,14 @@ static void read_label(struct json_stream *stream, void *target, size_t index)
     cell_at(target, index)->label = index_in(stream, json_stream_text(stream), UINT32_MAX);
 }
 
+static void read_turn(struct json_stream *stream, void *target, size_t index)
+{
+    struct cell_matrices *matrices = target;
+    matrices->turns =
+        with_room(matrices->turns, &matrices->turn_capacity, index, sizeof *matrices->turns);
+    matrices->turns[index] = (uint16_t)index_in(stream, json_stream_text(stream), RUN_MOST_TURNS);
+}
+
 bool json_matrix_read_cells(struct json_stream *stream, const char *key, struct cell_matrices *out)
 {
     static const struct {
@@ -107,7 +115,8 @@ bool json_matrix_read_cells(struct json_stream *stream, const char *key, struct 
     } matrices[] = {{"status", read_status},
                     {"value", read_value},
                     {"uncertainty", read_uncertainty},
-                    {"label", read_label}};
+                    {"label", read_label},
+                    {"turn", read_turn}};
     for (size_t i = 0; i < sizeof matrices / sizeof *matrices; i++)
         if (!strcmp(key, matrices[i].key)) {
             read_matrix(stream, &out->rows, matrices[i].entry, out);

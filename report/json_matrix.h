@@ -14,6 +14,8 @@ struct matrix_rows {
 /* A test's matrices, as cells. */
 struct cell_matrices {
     struct matrix_rows rows;
+    uint16_t *turns; /* NULL unless the test is loaded */
+    size_t turn_capacity;
     struct cell *cells; /* labels are the file's numbers, and a null figure is NAN */
     size_t count, capacity;
 };

@@ -120,6 +120,7 @@ void run_free(struct run *run)
     for (uint32_t i = 0; i < run->test_count; i++) {
         free(run->tests[i]->name);
         free(run->tests[i]->cells);
+        free(run->tests[i]->turns);
         json_decref(run->tests[i]->parameters);
         free(run->tests[i]);
     }
@@ -146,10 +147,17 @@ static void renumber_cells(struct run_test *test, const struct pair_set *old,
                            const struct pair_set *new)
 {
     struct cell *cells = allocate(pair_set_size(new), sizeof *cells);
-    for (size_t i = 0; i < pair_set_size(old); i++)
-        cells[pair_set_find(new, pair_set_at(old, i))] = test->cells[i];
+    uint16_t *turns = test->turns ? allocate(pair_set_size(new), sizeof *turns) : NULL;
+    for (size_t i = 0; i < pair_set_size(old); i++) {
+        size_t number = pair_set_find(new, pair_set_at(old, i));
+        cells[number] = test->cells[i];
+        if (turns)
+            turns[number] = test->turns[i];
+    }
     free(test->cells);
+    free(test->turns);
     test->cells = cells;
+    test->turns = turns;
 }
 
 /* The old pairs keep their order, so the list of resources stays as it is. */
@@ -227,6 +235,13 @@ struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
     for (uint32_t i = 0; !within_endpoint && !run->pairs.listed && i < run->endpoint_count; i++)
         run_cell(run, test, i, i)->status = CELL_ABSENT;
     return test;
+}
+
+void run_set_turn(const struct run *run, struct run_test *test, size_t index, uint16_t turn)
+{
+    if (!test->turns)
+        test->turns = allocate(run_cell_count(run, test), sizeof *test->turns);
+    test->turns[index] = turn;
 }
 
 struct run_test *run_find_test(const struct run *run, const char *name)

@@ -9,7 +9,7 @@
 
 #include "report/pairs.h"
 
-enum { RUN_FORMAT_VERSION = 1, RUN_MOST_TESTS = 1024 };
+enum { RUN_FORMAT_VERSION = 1, RUN_MOST_TESTS = 1024, RUN_MOST_TURNS = UINT16_MAX };
 
 enum cell_status {
     CELL_ABSENT, /* the test has no such cell, as on a mesh's diagonal */
@@ -48,7 +48,9 @@ struct run_test {
     enum unit unit;
     bool within_endpoint; /* one cell for each endpoint, with src == dst; else for each pair */
     struct cell *cells;   /* use run_cell(); they start as CELL_NOT_RUN */
-    json_t *parameters;   /* an object, stored as it is */
+    /* Only in a loaded test, else NULL: beside each cell its turn, from 1, or 0 if it is absent. */
+    uint16_t *turns;
+    json_t *parameters; /* an object, stored as it is */
     double seconds;
     uint32_t rounds;   /* of the first pass */
     uint32_t rechecks; /* cells measured again alone */
@@ -89,6 +91,8 @@ struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
 /* Likewise, but takes over an array of run_cell_count() cells. */
 struct run_test *run_adopt_test(struct run *run, const char *name, enum unit unit,
                                 bool within_endpoint, struct cell *cells);
+/* Makes the test a loaded one, if it is not, and puts the cell of this index in a turn. */
+void run_set_turn(const struct run *run, struct run_test *test, size_t index, uint16_t turn);
 /* NULL if the run has no test of this name, in any letter case. */
 struct run_test *run_find_test(const struct run *run, const char *name);
 /*
@@ -111,6 +115,12 @@ struct pair run_cell_pair(const struct run *run, const struct run_test *test, si
 char *run_endpoint_name(const struct run *run, uint32_t endpoint);
 /* Adds a note, unless the run already has the same one. */
 __attribute__((format(printf, 2, 3))) void run_note(struct run *run, const char *format, ...);
+
+/* Its cells are flows, and those of one turn ran at once: they are not what a pair gets alone. */
+static inline bool test_is_loaded(const struct run_test *test)
+{
+    return test->turns;
+}
 
 /* As the files spell them. */
 const char *cell_status_name(enum cell_status status);

@@ -5,8 +5,11 @@
 #include "report/run_json.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "report/figure.h"
+#include "report/run_totals.h"
+#include "report/verdict/tools.h"
 
 struct writer {
     FILE *out;
@@ -124,6 +127,11 @@ static void write_label(const struct writer *writer, const struct run_test *test
     figure_write_whole(writer->out, test->cells[index].label);
 }
 
+static void write_turn(const struct writer *writer, const struct run_test *test, size_t index)
+{
+    figure_write_whole(writer->out, test->turns[index]);
+}
+
 static void write_peer(const struct writer *writer, const struct run_test *test, size_t index)
 {
     (void)test;
@@ -217,6 +225,25 @@ static void write_paths(struct writer *writer)
     close_container(writer, '}');
 }
 
+static void write_totals(struct writer *writer, const struct run_test *test)
+{
+    struct turn_totals totals = run_totals(writer->run, test);
+    open_container(writer, "totals", '[');
+    for (uint32_t i = 0; i < totals.count; i++) {
+        const struct turn_total *turn = &totals.items[i];
+        bool whole = turn_has_total(test, turn);
+        json_t *entry = json_pack(
+            "{si si si so? so? so* so*}", "turn", (int)i + 1, "flows", (int)turn->flows, "measured",
+            (int)turn->measured, "total", whole ? figure_json(turn->total) : NULL, "uncertainty",
+            whole ? figure_json(turn->uncertainty) : NULL, "src",
+            turn->flows && turn->src != NO_ENDPOINT ? json_integer(turn->src) : NULL, "dst",
+            turn->flows && turn->dst != NO_ENDPOINT ? json_integer(turn->dst) : NULL);
+        write_line(writer, NULL, entry);
+    }
+    close_container(writer, ']');
+    free(totals.items);
+}
+
 static void write_test(struct writer *writer, const struct run_test *test)
 {
     open_container(writer, NULL, '{');
@@ -232,6 +259,10 @@ static void write_test(struct writer *writer, const struct run_test *test)
     write_matrix(writer, "value", test, write_value);
     write_matrix(writer, "uncertainty", test, write_uncertainty);
     write_matrix(writer, "label", test, write_label);
+    if (test_is_loaded(test)) {
+        write_matrix(writer, "turn", test, write_turn);
+        write_totals(writer, test);
+    }
     close_container(writer, '}');
 }
 

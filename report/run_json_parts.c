@@ -151,7 +151,9 @@ static bool take_test(const struct run_parts *parts, struct run *run, struct sto
     struct run_test *test = run_adopt_test(
         run, name, is_rate ? UNIT_GBPS : UNIT_MICROSECONDS, within,
         reallocate(stored->matrices.cells, stored->matrices.count, sizeof(struct cell)));
+    test->turns = stored->matrices.turns;
     stored->matrices.cells = NULL;
+    stored->matrices.turns = NULL;
     json_object_update(test->parameters, parameters);
     test->seconds = seconds;
     test->rounds = (uint32_t)rounds;

@@ -53,6 +53,8 @@ static json_t *read_test_member(struct run_parts *parts, const char *key)
     struct stored_test *test = &parts->tests[parts->test_count];
     if (json_matrix_read_cells(&parts->stream, key, &test->matrices))
         return json_null();
+    if (!strcmp(key, "totals"))
+        return read_list(parts, RUN_MOST_TURNS);
     return json_stream_value(&parts->stream);
 }
 
@@ -108,6 +110,7 @@ struct run *run_json_read(const char *path, char why[WHY_BYTES])
         json_decref(parts.tests[i].members);
         free(parts.tests[i].matrices.rows.first);
         free(parts.tests[i].matrices.cells);
+        free(parts.tests[i].matrices.turns);
     }
     free(parts.tests);
     free(parts.paths.class_of);

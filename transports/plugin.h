@@ -23,6 +23,7 @@ enum {
     MAX_DEVICES = 64,       /* on one host */
     MAX_RDMA_PORTS = 64,    /* RDMA ports of one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
+    MAX_WAYS = 2,           /* flows between two endpoints at a time: one each way */
     MAX_FLOWS = 2,          /* begun at one endpoint at a time */
     MAX_BATCHES = 64,       /* posted and unfinished, for one flow */
     MAX_PATH_RESOURCES = 4, /* on one path */
@@ -320,18 +321,25 @@ struct flow {
     bool host_source, host_destination; /* SPAN_PEERS: that end is the endpoint's host buffer */
     unsigned processors;                /* to use at most; 0 for all */
     bool drives;                        /* this end posts the batches; the other only serves */
-    int way;              /* 1 for the second of two flows that run both ways at once, else 0 */
-    struct peer *peer;    /* NULL within one endpoint */
-    size_t message_bytes; /* read and write */
-    size_t window_bytes;  /* the working set, from offset 0; a multiple of message_bytes */
-    uint64_t key;         /* of the pattern that pingpong sends, or that chase must find */
-    void *state;          /* the transport's, from begin() to end() */
+    int way;               /* 1 for the second of two flows that run both ways at once, else 0 */
+    struct peer *peer;     /* NULL within one endpoint */
+    size_t message_bytes;  /* read and write */
+    size_t window_bytes;   /* the working set, from offset 0; a multiple of message_bytes */
+    size_t receive_offset; /* of its place in a receive buffer that other flows use too */
+    /*
+     * It competes with other flows. On a device's clock a batch's time must then run from the end
+     * of the batch before it, so that waiting for the device counts.
+     */
+    bool competes;
+    uint64_t key; /* of the pattern that pingpong sends, or that chase must find */
+    void *state;  /* the transport's, from begin() to end() */
 };
 
 /*
  * Message i of a batch moves message_bytes from offset o = (first + i) * message_bytes %
  * window_bytes of the send buffer to offset receive_base + o of the receive buffer.
- * For pingpong and chase, `first` counts the messages so far.
+ * receive_base includes the flow's receive_offset. For pingpong and chase, `first` counts the
+ * messages so far.
  */
 struct batch {
     uint64_t first;
@@ -340,9 +348,9 @@ struct batch {
 };
 
 /* Batches that only keep the load on, before and after the timed ones, land past the window. */
-static inline bool batch_is_load(const struct batch *batch)
+static inline bool batch_is_load(const struct flow *flow, const struct batch *batch)
 {
-    return batch->receive_base != 0;
+    return batch->receive_base != flow->receive_offset;
 }
 
 /* What a flow really used. Both may stay empty: the cell then names the path's class. */

@@ -106,7 +106,7 @@ static void start_data(const struct flow *flow, struct pending *pending)
 {
     struct flow_state *state = flow->state;
     const struct batch *batch = &pending->header;
-    if (batch_is_load(batch))
+    if (batch_is_load(flow, batch))
         tcp_limit_backlog(&state->backlog_limited, true);
     if (flow->drives && is_sender(flow))
         start_send(state, batch, sizeof *batch, TAG_HEADER, &pending->control[0]);

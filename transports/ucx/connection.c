@@ -132,7 +132,7 @@ void ucx_disconnect(void *transport)
         for (int i = 0; i < REGION_COUNT; i++)
             if (connection->keys[i])
                 ucp_rkey_destroy(connection->keys[i]);
-    for (int way = 0; way < MAX_FLOWS; way++) {
+    for (int way = 0; way < MAX_WAYS; way++) {
         if (ucx->workers[way])
             ucp_worker_destroy(ucx->workers[way]);
         ucx->workers[way] = NULL;

@@ -97,7 +97,7 @@ bool ucx_post(void *transport, struct flow *flow, const struct batch *batch, str
         pingpong_start(&state->game, batch);
         return true;
     }
-    if (batch_is_load(batch))
+    if (batch_is_load(flow, batch))
         tcp_limit_backlog(&state->backlog_limited, true);
     struct pending *pending = &state->batches[state->posted++ % MAX_BATCHES];
     *pending = (struct pending){.connection = connection_of(flow)};

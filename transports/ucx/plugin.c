@@ -147,7 +147,7 @@ static bool ucx_attach(void *transport, const struct buffer_pair *device, struct
 static int ucx_wakeup_fd(void *transport)
 {
     struct ucx *ucx = transport;
-    for (int way = 0; way < MAX_FLOWS; way++)
+    for (int way = 0; way < MAX_WAYS; way++)
         if (ucx->workers[way] &&
             (ucp_worker_progress(ucx->workers[way]) || ucp_worker_arm(ucx->workers[way]) != UCS_OK))
             return -1;

@@ -43,7 +43,7 @@ struct ucx {
      * By flow.way; NULL until needed. Two flows on one worker would share a TCP connection, where
      * each one's acknowledgements wait behind the other's data.
      */
-    ucp_worker_h workers[MAX_FLOWS];
+    ucp_worker_h workers[MAX_WAYS];
     int wakeup_fd; /* an epoll set that both use */
     bool has_device, direct;
     struct region regions[REGION_COUNT];
