@@ -1,1 +1,1 @@
-report_sources += files('tests.c')
+report_sources += files('errors.c', 'tests.c')
