@@ -10,6 +10,7 @@
 #include "report/alloc.h"
 #include "report/cells_csv.h"
 #include "report/cells_load.h"
+#include "report/nvbandwidth/import.h"
 #include "report/run_json.h"
 
 /* The caller frees it. */
@@ -83,6 +84,8 @@ static struct run *load_file(const char *path, bool is_pipe, char why[WHY_BYTES]
     if (!lines)
         return run;
     const char *start = lines_start(lines);
+    if (nvbandwidth_is_log(start))
+        return nvbandwidth_import(lines, why);
     if (start[strspn(start, " \t\r\n")] != '{')
         return cells_load_alone(lines, why);
     lines_close(lines);

@@ -6,8 +6,9 @@
 #include "report/why.h"
 
 /*
- * `path` is a run's folder, its run.json, or a cells.csv alone. An incomplete run takes its cells
- * from the cells.csv beside it. The verdict is the stored one, or NULL, so judge the run again.
+ * `path` is a run's folder, its run.json, a cells.csv alone, or nvbandwidth's output. An incomplete
+ * run takes its cells from the cells.csv beside it. The verdict is the stored one, or NULL, so
+ * judge the run again.
  */
 struct run *run_load(const char *path, char why[WHY_BYTES]);
 

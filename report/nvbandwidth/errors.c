@@ -27,7 +27,8 @@ static void add_error(struct judge *judge, const json_t *error)
 
 void judge_logged_errors(struct judge *judge)
 {
-    const json_t *errors = json_object_get(json_object_get(judge->run->about, "imported"), "errors");
+    const json_t *errors =
+        json_object_get(json_object_get(judge->run->about, "imported"), "errors");
     for (size_t i = 0; i < json_array_size(errors); i++)
         add_error(judge, json_array_get(errors, i));
 }

@@ -1,0 +1,143 @@
+#include "report/nvbandwidth/read.h"
+
+#include <ctype.h>
+
+#include "report/nvbandwidth/json.h"
+#include "report/nvbandwidth/scan.h"
+#include "report/nvbandwidth/text.h"
+#include "report/room.h"
+#include "report/verdict/tools.h"
+
+/* A process whose lines carry one tag. The first is for lines with none. */
+struct writer {
+    struct text_state text;
+    struct document document;
+};
+
+struct reader {
+    struct log *log;
+    json_t *tags; /* each writer's number */
+    struct writer *writers;
+    size_t writer_room;
+    size_t last; /* the writer that last had a launch */
+};
+
+/* As kubectl, docker and ts write it: 2026-01-05T19:08:31.123Z. */
+static const char *skip_time(const char *text)
+{
+    const char *rest = text;
+    uint32_t part;
+    scan_text(&rest, "[");
+    bool is_time = scan_whole(&rest, &part) && scan_text(&rest, "-") && scan_whole(&rest, &part) &&
+                   scan_text(&rest, "-") && scan_whole(&rest, &part) &&
+                   (scan_text(&rest, "T") || *rest == ' ') && scan_whole(&rest, &part) &&
+                   *rest == ':';
+    return skip_blanks(is_time ? rest + strcspn(rest, " \t") : text);
+}
+
+/*
+ * Returns what follows anything that may be a tag: mpirun's "[1,0]<stdout>:", kubectl's
+ * "[pod/a/b]", srun's "0:" or pdsh's "host:". Only what follows can show that it is one.
+ */
+static const char *skip_tag(const char *text, char tag[LOG_TEXT_BYTES])
+{
+    const char *stream = strstr(text, "<stdout>:");
+    stream = stream ? stream : strstr(text, "<stderr>:");
+    size_t length = strcspn(text, stream || *text == '[' ? "]" : " \t");
+    const char *rest = text;
+    if (stream)
+        rest = stream + strlen("<stdout>:");
+    else if (*text == '[' ? text[length] == ']' : length && text[length - 1] == ':')
+        rest = text + length + (*text == '[');
+    /* mpirun's time comes before its tag, or alone. */
+    const char *start = stream ? memchr(text, '[', (size_t)(stream - text)) : text;
+    snprintf(tag, LOG_TEXT_BYTES, "%.*s", start && rest > text ? (int)(text + length - start) : 0,
+             start ? start : "");
+    return skip_time(rest);
+}
+
+static bool is_start(const char *text)
+{
+    return text_is_start(text) || document_wants(&(struct document){0}, text);
+}
+
+static size_t writer_of(struct reader *reader, const char *tag)
+{
+    size_t known = json_object_size(reader->tags), number = number_name(reader->tags, tag);
+    if (number == known) {
+        reader->writers =
+            with_room(reader->writers, &reader->writer_room, number, sizeof *reader->writers);
+        reader->writers[number] = (struct writer){0};
+    }
+    return number;
+}
+
+static void name_host(struct log_launch *launch, const char *tag)
+{
+    if (launch && !*launch->host && isalpha((unsigned char)*tag))
+        snprintf(launch->host, sizeof launch->host, "%.*s", (int)strlen(tag) - 1, tag);
+}
+
+static bool take_line(struct reader *reader, struct line line)
+{
+    while (line.length && isblank((unsigned char)line.text[line.length - 1]))
+        line.text[--line.length] = '\0';
+    char tag[LOG_TEXT_BYTES];
+    const char *text = skip_time(line.text), *untagged = skip_tag(text, tag);
+    bool is_tagged =
+        json_object_get(reader->tags, tag) ||
+        (is_start(untagged) && json_object_size(reader->tags) < LOG_MOST_LAUNCHES && *text != '"');
+    size_t number = is_tagged ? writer_of(reader, tag) : 0;
+    line.text = (char *)(is_tagged ? untagged : text);
+    line.length = strlen(line.text);
+    struct writer *writer = &reader->writers[number];
+    if (document_wants(&writer->document, line.text)) {
+        bool taken = document_take(reader->log, &writer->document, &line);
+        name_host(writer->document.launch, is_tagged ? tag : "");
+        return taken;
+    }
+    /* Every rank prints its own errors, and only the first prints the rest. */
+    if (!writer->text.launch && text_is_error(line.text))
+        writer = &reader->writers[reader->last];
+    bool taken = text_take(reader->log, &writer->text, &line);
+    if (is_tagged && writer == &reader->writers[number])
+        name_host(writer->text.launch, tag);
+    if (writer->text.launch)
+        reader->last = (size_t)(writer - reader->writers);
+    return taken;
+}
+
+bool log_shows_in(const char *text)
+{
+    bool shows = false;
+    while (*text && !shows) {
+        char line[2 * LOG_TEXT_BYTES], tag[LOG_TEXT_BYTES];
+        size_t length = strcspn(text, "\r\n"),
+               kept = length < sizeof line ? length : sizeof line - 1;
+        *(char *)mempcpy(line, text, kept) = '\0';
+        shows = text_is_start(skip_time(line)) || text_is_start(skip_tag(skip_time(line), tag)) ||
+                text_is_error(line) || document_is_named(line);
+        text += length + strspn(text + length, "\r\n");
+    }
+    return shows;
+}
+
+bool log_read(struct log *log, struct lines *lines)
+{
+    struct reader reader = {.log = log, .tags = json_object()};
+    writer_of(&reader, "");
+    struct line line;
+    enum read_step step;
+    while ((step = lines_next(lines, false, &line, log->why)) == READ_MORE &&
+           take_line(&reader, line))
+        ;
+    bool was_read = step == READ_END;
+    for (size_t i = 0; i < json_object_size(reader.tags); i++) {
+        struct document *document = &reader.writers[i].document;
+        was_read = was_read && document_end(log, document);
+        free(document->text);
+    }
+    free(reader.writers);
+    json_decref(reader.tags);
+    return was_read;
+}
