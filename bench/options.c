@@ -215,6 +215,7 @@ enum {
     COUNT = JUDGE | 1 << JOB_DOCTOR,
     TOPO = 1 << JOB_TOPO,
     COMPARE = 1 << JOB_COMPARE,
+    NAME = MEASURE | COMPARE,
     REPORT = 1 << JOB_REPORT,
     PRINT = 1 << JOB_CHECK | 1 << JOB_DOCTOR | TOPO | COMPARE | REPORT,
     ANY = (1 << JOB_COUNT) - 1,
@@ -242,8 +243,6 @@ static const struct option_row {
      "measure what the incomplete run in DIR lacks"},
     {0, MEASURE, "like", NULL, "RUN", parse_text, FIELD(like),
      "repeat the tests, sizes, pairs, seed and settings of RUN"},
-    {0, MEASURE, "label", NULL, "TEXT", parse_text, FIELD(label),
-     "a name for the run, in reports and comparisons"},
     {0, MEASURE, "flows", NULL, "FILE", parse_text, FIELD(flows),
      "a CSV file of flows to run together"},
     {0, MEASURE, "seed", NULL, "N", parse_seed, FIELD(seed),
@@ -288,6 +287,8 @@ static const struct option_row {
      "Slurm's topology.conf, or a CSV file of the cabling"},
     {0, JUDGE, "oversubscription", NULL, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
      "fail an uplink that is shared by more than this: 2, 3:2"},
+    {0, NAME, "label", NULL, "TEXT", parse_run, FIELD(labels),
+     "a name for the run; in compare, once for each run"},
     {0, COMPARE, "tolerance", NULL, "PERCENT", parse_percent, FIELD(tolerance),
      "the smallest change that counts: 2%"},
     {0, COMPARE, "baseline", NULL, "RUN", parse_run, FIELD(baselines),
@@ -445,6 +446,8 @@ static const char *heading_of(unsigned takers)
         return "Judging, after measuring or in check";
     case TOPO:
         return "topo";
+    case NAME:
+        return "Measuring and compare";
     case COMPARE:
         return "compare";
     case REPORT:

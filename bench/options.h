@@ -19,6 +19,12 @@ struct run_list {
     const char *paths[MAX_RUNS];
 };
 
+/* How a flow is sampled. All zero: until its median is known. */
+struct repeats {
+    uint64_t least_messages; /* timed */
+    bool use_mean;
+};
+
 enum job_kind { JOB_MEASURE, JOB_LIST, JOB_DOCTOR, JOB_CHECK, JOB_COMPARE, JOB_REPORT, JOB_TOPO };
 
 struct options {
@@ -30,18 +36,20 @@ struct options {
     struct test_list tests; /* empty for the default ones */
     const char *transport;  /* NULL for auto */
     const char *nics;
-    const char *output, *resume, *like, *label;
+    const char *output, *resume, *like;
     const char *flows;      /* a CSV file */
     int seed;               /* 0: a new one */
     uint64_t message_bytes; /* 0: find the plateau */
     double timeout;         /* seconds; 0: from the size and the rate */
     double duration;        /* seconds; 0: no soak */
     int peers;              /* 0: a full mesh */
+    struct repeats repeats;
     struct rdma_settings rdma;
     bool serial, sweep, sweep_sms, dry_run, share_devices, no_binding, force;
 
     struct criteria_options criteria;
     struct run_list runs, baselines; /* stored ones, to read */
+    struct run_list labels;          /* measuring takes the last */
     double tolerance;                /* a share; 0: the default */
     bool layouts;
     const char *matrix; /* a test's name */

@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks import TOLERANCE, assert_fits_schema, assert_full_mesh, assert_modelled
 from tests.doubles.verbs.ports import WORD_US, payload_rate, why_no_ports
-from tests.harness import Finding, measure, on_double
+from tests.harness import Finding, execute, measure, on_double
 
 pytestmark = pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
 WRITE = ["-b", "64K", "-t", "mesh_write"]
@@ -233,3 +233,8 @@ def test_one_of_several_ports_with_no_gid_is_one_fault(folder):
     finding = only_fault(run, "fallback", 1)
     assert "no routable RoCE v2 GID" in finding["message"]
     assert "RDMA ports" not in finding["message"]
+
+
+def test_doctor_gives_a_port_with_no_gid_as_one_problem():
+    outcome = execute([*on_double(f"{SIX_PORTS} --fault port-no-gid:1"), "doctor"], status=1)
+    assert "no routable RoCE v2 GID" in outcome.stdout and "1 problem " in outcome.stdout

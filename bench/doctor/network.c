@@ -46,16 +46,30 @@ static bool report_down_ports(struct exam *exam, uint32_t endpoint, const json_t
     return found;
 }
 
+/* An endpoint on a lesser transport counts its own port alone, so the most is the host's. */
+static json_t *active_ports_by_host(const struct exam *exam)
+{
+    json_t *most = allocated(json_object());
+    for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
+        const char *host = exam->run->endpoints[i].host;
+        double active = exam_number(exam, i, "rdma_ports");
+        if (active > number_at(most, host))
+            json_object_set_new_nocheck(most, host, json_real(active));
+    }
+    return most;
+}
+
 const char *check_ports(struct exam *exam)
 {
     if (!exam->uses_network)
         return NO_NETWORK;
     json_t *usual = exam_usual(exam, "rdma_ports"), *explained = allocated(json_object());
+    json_t *of_hosts = active_ports_by_host(exam);
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
         report_down_ports(exam, i, exam_fact(exam, i, "interfaces"));
         if (report_down_ports(exam, i, exam_fact(exam, i, "ports")))
             count_one(explained, exam->run->endpoints[i].host);
-        double active = exam_number(exam, i, "rdma_ports");
+        double active = number_at(of_hosts, exam->run->endpoints[i].host);
         double like = number_at(usual, exam_text(exam, i, "model"));
         if (exam_fact(exam, i, "rdma_ports") && active < like &&
             !json_object_get(explained, exam->run->endpoints[i].host))
@@ -69,6 +83,7 @@ const char *check_ports(struct exam *exam)
     bool any_rdma = exam_any(exam, "ports");
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++)
         any_rdma |= exam_number(exam, i, "rdma_ports") > 0;
+    json_decref(of_hosts);
     json_decref(explained);
     json_decref(usual);
     return any_rdma || exam_any(exam, "interfaces")

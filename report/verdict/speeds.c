@@ -4,7 +4,10 @@
 
 #include "report/verdict/speed_pass.h"
 
-/* A part must stand this many standard deviations from its like, unless it loses PLAIN_LOSS. */
+/*
+ * A part must stand this many standard deviations from its like, unless it loses PLAIN_LOSS of its
+ * bandwidth. Busy cores alone can double a latency.
+ */
 static const double SIGMAS_PART = 5, PLAIN_LOSS = 0.5;
 /* A smaller loss is no fault when a like test denies it, and a smaller gain is not worth a note. */
 static const double LEAST_DISPUTED = 0.1, LEAST_FAST = 0.05;
@@ -122,7 +125,7 @@ static void add_cause(struct pass *pass, struct cause *cause)
     struct view view = view_in(pass, pass->own, cause);
     if (!view.cohort)
         return;
-    if (cause->scope != SCOPE_LINK && view.shortfall < PLAIN_LOSS &&
+    if (cause->scope != SCOPE_LINK && (view.shortfall < PLAIN_LOSS || test->unit != UNIT_GBPS) &&
         view.shortfall < SIGMAS_PART * fmax(part_scatter(pass, cause->layer),
                                             view.cohort->scatter / sqrt((double)cause->cells)))
         return;
