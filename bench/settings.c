@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/plugins.h"
+#include "report/compare/matching.h"
+
 enum setting_type {
     SET_FLAG,
     SET_OFF_FLAG,
@@ -109,21 +112,61 @@ static bool refuse(const struct setting *setting, const json_t *stored, char why
     return false;
 }
 
-bool settings_adopt(struct options *options, const json_t *stored, char why[WHY_BYTES])
+static bool adopt_each(struct options *options, const json_t *stored, char why[WHY_BYTES])
 {
     for (const struct setting *setting = settings; setting < settings + SETTING_COUNT; setting++) {
         json_t *now = given(options, setting);
         const json_t *before = json_object_get(stored, setting->key);
-        /* A program that rewrites JSON may turn 6.0 into 6. */
-        bool same =
-            json_equal(now, before) || (json_is_number(now) && json_is_number(before) &&
-                                        json_number_value(now) == json_number_value(before));
-        bool is_given = now != NULL;
+        bool same = values_agree(now, before), is_given = now != NULL;
         json_decref(now);
-        if (is_given && !same)
+        if (is_given && !same && options->resume)
             return refuse(setting, before, why);
         if (before && !is_given)
             take(options, setting, before);
     }
     return true;
+}
+
+static const char *adopter(const struct options *options)
+{
+    return options->resume ? "--resume" : "--like";
+}
+
+static bool adopt_tests(struct options *options, const struct run *run, char why[WHY_BYTES])
+{
+    struct test_list *tests = &options->tests;
+    if (tests->count)
+        return true;
+    for (uint32_t i = 0; i < run->test_count; i++)
+        if (i == MAX_TESTS || !catalog_find(run->tests[i]->name, &tests->items[tests->count++]))
+            return explain(why, "%s: this version has no test '%s'; %s", adopter(options),
+                           run->tests[i]->name,
+                           options->resume ? "start a new run with -o" : "choose tests with -t");
+    return true;
+}
+
+bool settings_adopt_run(struct options *options, const struct run *run, char why[WHY_BYTES])
+{
+    const char *transport = options->transport, *nics = options->nics;
+    if (!adopt_each(options, json_object_get(run->about, "options"), why))
+        return false;
+    json_int_t seed = json_integer_value(json_object_get(run->about, "seed"));
+    if (!options->seed && seed > 0 && seed <= INT32_MAX)
+        options->seed = (int)seed;
+    /* Every rank has started MPI from its own command line by now. */
+    struct error unused;
+    const struct plugin *plugin =
+        options->transport ? plugins_load(options->transport, &unused) : NULL;
+    bool will_measure = !options->resume || !run->complete;
+    if (will_measure && plugin && plugin_needs_mpi(plugin) &&
+        (transport != options->transport || nics != options->nics))
+        return explain(why, "%s: this run needs its transport named again: add --transport %s%s%s",
+                       adopter(options), options->transport, options->nics ? " --nic " : "",
+                       options->nics ? options->nics : "");
+    return adopt_tests(options, run, why);
+}
+
+bool settings_adopt(struct options *options, const json_t *stored, char why[WHY_BYTES])
+{
+    return adopt_each(options, stored, why);
 }

@@ -9,5 +9,10 @@ json_t *settings_json(const struct options *options);
 /* Fills in those that the user did not give, and refuses any that differ. Texts stay in `stored`.
  */
 bool settings_adopt(struct options *options, const json_t *stored, char why[WHY_BYTES]);
+/*
+ * Fills in the settings and tests that the user did not give. With --resume it refuses a setting
+ * that differs. Texts stay in `run`.
+ */
+bool settings_adopt_run(struct options *options, const struct run *run, char why[WHY_BYTES]);
 
 #endif

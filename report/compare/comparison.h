@@ -2,10 +2,9 @@
 #ifndef MESHBW_COMPARE_COMPARISON_H
 #define MESHBW_COMPARE_COMPARISON_H
 
+#include "report/compare/matching.h"
 #include "report/verdict.h"
 #include "report/why.h"
-
-#define NO_ENDPOINT UINT32_MAX
 
 struct compare_rules {
     double tolerance;             /* a share; 0 for the defaults */
@@ -54,11 +53,7 @@ static inline const struct cell *comparison_before(const struct comparison *comp
                                                    const struct compared_test *test,
                                                    struct pair pair)
 {
-    uint32_t src = comparison->before_of[pair.src], dst = comparison->before_of[pair.dst];
-    if (src == NO_ENDPOINT || dst == NO_ENDPOINT)
-        return NULL;
-    const struct cell *cell = run_cell(comparison->before, test->before, src, dst);
-    return cell && cell->status != CELL_ABSENT ? cell : NULL;
+    return match_cell(comparison->before, test->before, comparison->before_of, pair);
 }
 
 #endif

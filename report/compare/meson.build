@@ -1,1 +1,1 @@
-report_sources += files()
+report_sources += files('matching.c')

@@ -1,0 +1,152 @@
+#include "report/compare/matching.h"
+
+#include <string.h>
+
+#include "report/host_match.h"
+#include "report/verdict/tools.h"
+
+enum key { BY_UUID, BY_SERIAL, BY_PLACE, BY_SHORT_PLACE, BY_DEVICE };
+
+struct side {
+    const struct run *run;
+    uint32_t *partner; /* by endpoint */
+};
+
+/* In lower case; empty where the endpoint has none. The caller frees it. */
+static char *key_of(const struct run_endpoint *endpoint, enum key key)
+{
+    if (key == BY_UUID || key == BY_SERIAL)
+        return fold_name(text_at(endpoint->about, key == BY_UUID ? "uuid" : "serial"));
+    const char *host = key == BY_DEVICE ? "" : endpoint->host;
+    int length = (int)strcspn(host, key == BY_SHORT_PLACE ? "." : "");
+    char *place = format_text("%.*s\n%s", length, host, endpoint->device);
+    char *folded = fold_name(place);
+    free(place);
+    return folded;
+}
+
+/* Arrays of the unmatched endpoints' ids, by key. */
+static json_t *index_unmatched(const struct side *side, enum key key)
+{
+    json_t *index = json_object();
+    for (uint32_t id = 0; id < side->run->endpoint_count; id++) {
+        if (side->partner[id] != NO_ENDPOINT)
+            continue;
+        char *name = key_of(&side->run->endpoints[id], key);
+        if (*name && !json_object_get(index, name))
+            json_object_set_new_nocheck(index, name, json_array());
+        json_array_append_new(json_object_get(index, name), json_integer(id));
+        free(name);
+    }
+    return index;
+}
+
+/*
+ * Two devices on a board share a serial, so a key must name just one. Ranks that share a device
+ * have one place, and are alike.
+ */
+static void match_by(const struct side *before, enum key before_key, const struct side *after,
+                     enum key after_key)
+{
+    json_t *earlier = index_unmatched(before, before_key);
+    json_t *later = index_unmatched(after, after_key);
+    bool takes_several = before_key == BY_PLACE && after_key == BY_PLACE;
+    for (void *at = json_object_iter(later); at; at = json_object_iter_next(later, at)) {
+        const json_t *is = json_object_iter_value(at);
+        const json_t *was = json_object_get(earlier, json_object_iter_key(at));
+        if (!takes_several && (json_array_size(is) > 1 || json_array_size(was) > 1))
+            continue;
+        for (size_t i = 0; i < json_array_size(is) && i < json_array_size(was); i++) {
+            uint32_t old_id = (uint32_t)json_integer_value(json_array_get(was, i));
+            uint32_t new_id = (uint32_t)json_integer_value(json_array_get(is, i));
+            before->partner[old_id] = new_id;
+            after->partner[new_id] = old_id;
+        }
+    }
+    json_decref(earlier);
+    json_decref(later);
+}
+
+static uint32_t *no_partners(uint32_t count)
+{
+    uint32_t *partner = allocate(count, sizeof *partner);
+    for (uint32_t id = 0; id < count; id++)
+        partner[id] = NO_ENDPOINT;
+    return partner;
+}
+
+static bool has_one_host(const struct run *run)
+{
+    for (uint32_t id = 1; id < run->endpoint_count; id++)
+        if (strcmp(run->endpoints[id].host, run->endpoints[0].host) != 0)
+            return false;
+    return true;
+}
+
+uint32_t *match_endpoints(const struct run *before, const struct run *after)
+{
+    struct side was = {before, no_partners(before->endpoint_count)};
+    struct side is = {after, no_partners(after->endpoint_count)};
+    match_by(&was, BY_UUID, &is, BY_UUID);
+    match_by(&was, BY_SERIAL, &is, BY_SERIAL);
+    match_by(&was, BY_PLACE, &is, BY_PLACE);
+    match_by(&was, BY_SHORT_PLACE, &is, BY_PLACE);
+    match_by(&was, BY_PLACE, &is, BY_SHORT_PLACE);
+    /* One machine's log names no host, or a pod that is gone. */
+    if ((run_is_foreign(before) || run_is_foreign(after)) && has_one_host(before) &&
+        has_one_host(after))
+        match_by(&was, BY_DEVICE, &is, BY_DEVICE);
+    free(was.partner);
+    return is.partner;
+}
+
+uint32_t *match_inverse(const uint32_t *before_of, uint32_t after_count, uint32_t before_count)
+{
+    uint32_t *after_of = no_partners(before_count);
+    for (uint32_t id = 0; id < after_count; id++)
+        if (before_of[id] != NO_ENDPOINT)
+            after_of[before_of[id]] = id;
+    return after_of;
+}
+
+static bool is_same_shape(const struct run_test *a, const struct run_test *b)
+{
+    return a->unit == b->unit && a->within_endpoint == b->within_endpoint;
+}
+
+/* When the transport with engines is lost, mesh_write_ce runs as mesh_write. */
+static bool differ_only_in_having_an_engine(const struct run_test *a, const struct run_test *b)
+{
+    const char *kind = text_at(a->parameters, "kind");
+    return *kind && !strcmp(kind, text_at(b->parameters, "kind")) &&
+           !*text_at(a->parameters, "engine") != !*text_at(b->parameters, "engine");
+}
+
+const struct run_test *match_test(const struct run *run, const struct run_test *test)
+{
+    const struct run_test *named = run_find_test(run, test->name);
+    if (named)
+        return is_same_shape(named, test) ? named : NULL;
+    for (uint32_t t = 0; t < run->test_count; t++)
+        if (is_same_shape(run->tests[t], test) &&
+            differ_only_in_having_an_engine(run->tests[t], test))
+            return run->tests[t];
+    return NULL;
+}
+
+bool values_agree(const json_t *a, const json_t *b)
+{
+    if (json_is_number(a) && json_is_number(b))
+        return json_number_value(a) == json_number_value(b);
+    return a == b || json_equal(a, b);
+}
+
+bool run_has_settings(const struct run *run)
+{
+    return json_object_get(run->about, "options") && !run_is_foreign(run);
+}
+
+bool run_is_foreign(const struct run *run)
+{
+    return json_object_get(run->about, "source");
+}
