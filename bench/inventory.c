@@ -37,8 +37,8 @@ static void describe_job(const struct fleet *fleet, json_t *about)
     set_text(about, "meshbw_version", MESHBW_VERSION);
     set_text(about, "started", started);
     set_text(about, "mpi", mpi);
-    if (options->label)
-        set_text(about, "label", options->label);
+    if (options->labels.count)
+        set_text(about, "label", options->labels.paths[options->labels.count - 1]);
 
     json_t *command = json_array();
     for (int i = 0; i < options->argc; i++)

@@ -32,7 +32,8 @@ static bool is_kept(uint32_t code, enum escape_keep keep)
     if (keep == KEEP_UTF8 || (code >= ' ' && code <= '~'))
         return true;
     bool rearranges = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return keep == KEEP_PRINTABLE && code >= 0xa0 && !rearranges;
+    /* XML has no U+FFFE or U+FFFF. */
+    return keep == KEEP_PRINTABLE && code >= 0xa0 && !rearranges && (code | 1) != 0xffff;
 }
 
 char *escape_text(const char *text, enum escape_keep keep)
