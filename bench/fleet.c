@@ -243,8 +243,17 @@ bool fleet_start(struct fleet *fleet, const struct options *options, struct cont
         .control = control,
         .surveys = allocate(rank_count, sizeof(struct survey *)),
     };
-    if (!choose_transports(fleet, error) || !survey_ranks(fleet, error) ||
-        !placement_build(fleet->surveys, rank_count, options->share_devices, &fleet->placement,
+    return choose_transports(fleet, error) && survey_ranks(fleet, error) &&
+           fleet_place(fleet, rank_count, error);
+}
+
+bool fleet_place(struct fleet *fleet, int rank_count, struct error *error)
+{
+    const struct options *options = fleet->options;
+    placement_free(&fleet->placement);
+    free(fleet->workers);
+    fleet->workers = NULL;
+    if (!placement_build(fleet->surveys, rank_count, options->share_devices, &fleet->placement,
                          error) ||
         !check_nics(fleet, error))
         return false;

@@ -50,6 +50,8 @@ struct fleet {
 /* Finds the endpoints, and loads no device. Free the fleet even after a failure. */
 bool fleet_start(struct fleet *fleet, const struct options *options, struct control *control,
                  struct error *error);
+/* Finds them anew, from the surveys of the first `rank_count` ranks alone. Before fleet_open(). */
+bool fleet_place(struct fleet *fleet, int rank_count, struct error *error);
 /* In this step and the next two, an endpoint that fails is dead, unless that stops the run. */
 bool fleet_open(struct fleet *fleet, struct error *error);
 /* Opens a transport on every worker, unless that was done. */

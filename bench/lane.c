@@ -146,9 +146,15 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     lane->sampler.depth = lane->ops->device_clock ? 1 : (int)depth_of(lane);
     sampler_add(&lane->sampler, posted, delivered);
     /* Batches still in flight are no samples: nothing is queued behind them. */
-    if (sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget)) {
+    const struct repeats *repeats = &lane->order.repeats;
+    uint64_t arrived =
+        lane->report.messages - (uint64_t)lane->timed_in_flight * lane->batch_messages;
+    if (arrived >= repeats->least_messages &&
+        sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget)) {
         enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
         lane->report.estimate = sampler_estimate(&lane->sampler);
+        if (repeats->use_mean)
+            lane->report.estimate.seconds = sampler_mean(&lane->sampler);
         lane->report.estimate.seconds /= lane->batch_messages;
     }
 }

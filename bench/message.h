@@ -58,6 +58,7 @@ struct flow_order {
     bool same_machine; /* as the peer */
     double budget;     /* seconds of sampling at most */
     double patience;   /* seconds until the first delivery at most */
+    struct repeats repeats;
     uint64_t messages; /* COMMAND_FINISH: how many were timed */
 };
 

@@ -36,9 +36,8 @@ static void add_once(struct test_list *tests, const struct test_kind *kind, cons
     snprintf(added->engine, sizeof added->engine, "%s", engine);
 }
 
-/* Adds the test once for each engine that it asks for. */
-static bool add_test(struct plan *plan, const struct fleet *fleet, const struct test *asked,
-                     struct error *error)
+bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct test *asked,
+                   struct error *error)
 {
     const struct test_kind *kind = asked->kind;
     const struct path_class *pathless = NULL;
@@ -87,7 +86,7 @@ static bool choose_tests(struct plan *plan, struct fleet *fleet, struct run *run
             add_once(&asked, kind, "");
     for (int i = 0; i < asked.count; i++)
         if (!paths_build(&plan->paths, asked.items[i].kind->span, fleet, run, error) ||
-            !add_test(plan, fleet, &asked.items[i], error))
+            !plan_add_test(plan, fleet, &asked.items[i], error))
             return false;
     return true;
 }

@@ -18,6 +18,9 @@ struct plan {
 /* The plan starts zeroed, but for its classes. Refuses a run that cannot work. Free the plan even
  * after a failure. */
 bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct error *error);
+/* Adds a test, whose span's paths are built, once for each engine. False if it cannot run here. */
+bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct test *asked,
+                   struct error *error);
 /* The rules of a test's first pass. */
 struct schedule_rules plan_rules(const struct plan *plan, const struct fleet *fleet,
                                  const struct test *test);

@@ -32,6 +32,9 @@ static bool find_endpoints(struct preparation *preparation, struct control *cont
         doctor_explain_start(&session->fleet, error);
         return step(preparation, false);
     }
+    const struct front_end *front = session->front_end;
+    if (front && !front->choose_devices(front->context, &session->fleet, error))
+        return step(preparation, false);
     preparation->present = inventory_new_run(&session->fleet);
     if (!session->run)
         session->run = preparation->present;
@@ -51,6 +54,9 @@ static bool make_plan(struct preparation *preparation)
     session->groups = groups_of(session->run);
     if (session->options.resume)
         return resume_plan(session, preparation->why);
+    const struct front_end *front = session->front_end;
+    if (front && !front->choose_tests(front->context, error))
+        return step(preparation, false);
     if (!step(preparation, widen_choose_first(session, error) &&
                                plan_build(&session->plan, &session->fleet, session->run, error)))
         return false;

@@ -20,8 +20,9 @@ void progress_step(struct progress *progress, const char *test, const char *stag
     progress->done++;
     progress->total += !planned || progress->done > progress->total;
     double now = clock_now(), elapsed = now - progress->started;
-    if (now - progress->last_printed <
-        (progress->in_place ? REDRAW_INTERVAL : fmax(LOG_INTERVAL, elapsed / 10)))
+    if (progress->silent ||
+        now - progress->last_printed <
+            (progress->in_place ? REDRAW_INTERVAL : fmax(LOG_INTERVAL, elapsed / 10)))
         return;
     progress->last_printed = now;
     double left = elapsed / (double)progress->done * (double)(progress->total - progress->done);

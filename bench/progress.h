@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 struct progress {
+    bool silent;
     bool in_place; /* a terminal: one line, redrawn */
     double started, last_printed;
     size_t done, total; /* rounds */

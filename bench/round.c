@@ -90,6 +90,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .patience = job->patience,
             .crowded = part->crowded,
             .same_machine = endpoints[job->pair.src].machine == endpoints[job->pair.dst].machine,
+            .repeats = job->repeats,
             .budget = fmin(job->budget, job->timeout / 2),
             .messages = job->report.messages,
         };

@@ -15,6 +15,7 @@ struct job {
     double patience; /* seconds, for the first delivery */
     double budget;   /* seconds of sampling at most */
     double timeout;  /* seconds */
+    struct repeats repeats;
 
     /* A job that has already failed is not run. */
     struct flow_report report;

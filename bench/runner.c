@@ -129,6 +129,7 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
     job.burst = (runner->soaking || runner->from_host) && !latency;
     job.under_load = runner->loading || (kind->pattern == PATTERN_DUPLEX && !job.burst);
     job.budget = runner->budget;
+    job.repeats = session->options.repeats;
     /* A burst's first batch may be most of its window. */
     uint64_t first_bytes = job.burst ? job.flow.window_bytes : job.flow.message_bytes;
     struct deadlines deadlines = deadlines_of(&session->classes[index].pace, ops,
@@ -136,6 +137,8 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
     attempt->hasty &= deadlines.glance < deadlines.silence;
     job.patience = attempt->hasty ? deadlines.glance : deadlines.silence;
     job.timeout = deadlines.phase;
+    if (session->options.timeout == 0)
+        job.timeout += (double)session->options.repeats.least_messages * deadlines.message;
     job.report.failed = false;
     return job;
 }

@@ -95,9 +95,14 @@ static struct estimate median_at_pace(const struct sampler *sampler, double pace
     return (struct estimate){median, groups < MIN_SAMPLES ? 1 : fmin(relative, 1)};
 }
 
+double sampler_mean(const struct sampler *sampler)
+{
+    return (time_at(sampler, sampler->count) - time_at(sampler, 0)) / sampler->count;
+}
+
 static struct estimate median_of_groups(const struct sampler *sampler)
 {
-    double mean = (time_at(sampler, sampler->count) - time_at(sampler, 0)) / sampler->count;
+    double mean = sampler_mean(sampler);
     /* Twice, because a stall drags the mean away from the steady pace. */
     return median_at_pace(sampler, median_at_pace(sampler, mean).seconds);
 }

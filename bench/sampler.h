@@ -25,7 +25,8 @@ struct estimate {
 void sampler_add(struct sampler *sampler, double posted, double delivered);
 /* Whether to stop, after `elapsed` seconds of a budget of `budget`. */
 bool sampler_is_done(const struct sampler *sampler, double elapsed, double budget);
-/* Needs at least one batch. */
+/* These need at least one batch. The mean is in seconds, for one batch, stalls included. */
+double sampler_mean(const struct sampler *sampler);
 struct estimate sampler_estimate(const struct sampler *sampler);
 
 #endif

@@ -16,12 +16,15 @@ bool session_append(struct session *session, const struct run_test *test, const 
 {
     char why[WHY_BYTES];
     return goes_on(session,
-                   !count || store_append(session->store, session->run, test, pairs, count, why),
+                   !count || !session->store ||
+                       store_append(session->store, session->run, test, pairs, count, why),
                    why);
 }
 
 bool session_checkpoint(struct session *session)
 {
+    if (!session->store)
+        return !fleet_is_broken(&session->fleet);
     char why[WHY_BYTES];
     verdict_judge(session->run);
     return goes_on(session, store_checkpoint(session->store, session->run, why), why);

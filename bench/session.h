@@ -27,13 +27,23 @@ struct class_history {
     struct port_side (*sides)[SIDE_COUNT]; /* by endpoint; NULL until needed */
 };
 
+/* A command with another tool's interface shapes its run here. Each step may refuse the run. */
+struct front_end {
+    void *context;
+    /* The ranks are surveyed, and no device is open: it may call fleet_place() again. */
+    bool (*choose_devices)(void *context, struct fleet *fleet, struct error *error);
+    /* The devices are open, and there is no plan: it may list pairs, and set the options' tests. */
+    bool (*choose_tests)(void *context, struct error *error);
+};
+
 struct session {
     struct options options;
+    const struct front_end *front_end; /* or NULL */
     struct fleet fleet;
     struct plan plan;
     struct run *run;
     struct groups *groups;
-    struct store *store;
+    struct store *store; /* NULL where the run is not kept */
     struct progress progress;
     uint64_t key;     /* random, for this job */
     uint64_t attempt; /* rounds so far */

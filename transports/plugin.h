@@ -152,8 +152,9 @@ struct device {
     char name[32]; /* "gpu2": the same for every rank of the host, whatever each can see */
     char uuid[48];
     char model[64];
-    char pci[16];    /* as sysfs names it: 0000:1b:00.0 */
-    char driver[32]; /* version */
+    char pci[16];          /* as sysfs names it: 0000:1b:00.0 */
+    char driver[32];       /* version */
+    int interface_version; /* of the vendor's API, as its driver numbers it: 13000 */
     uint64_t memory_bytes;
     uint64_t cache_bytes;          /* last level */
     uint64_t default_buffer_bytes; /* large enough for the plateau and to exceed the cache */
