@@ -62,7 +62,8 @@ static bool load_cells(struct run *run, const char *path, char why[WHY_BYTES])
 static struct run *load_json(const char *path, char why[WHY_BYTES])
 {
     struct run *run = run_json_read(path, why);
-    if (!run || run->complete)
+    /* A file of another name, as from `meshbw report`, has no cells.csv of its own. */
+    if (!run || run->complete || strcmp(basename(path), RUN_FILE) != 0)
         return run;
     char *cells = path_beside(path, CELLS_FILE);
     bool loaded = load_cells(run, cells, why);

@@ -30,5 +30,6 @@ void judge_logged_errors(struct judge *judge)
     const json_t *errors =
         json_object_get(json_object_get(judge->run->about, "imported"), "errors");
     for (size_t i = 0; i < json_array_size(errors); i++)
-        add_error(judge, json_array_get(errors, i));
+        if (!json_object_get(json_array_get(errors, i), "in_cells"))
+            add_error(judge, json_array_get(errors, i));
 }

@@ -35,6 +35,13 @@ struct log_result *log_add_result(struct log_launch *launch, const char *name, s
     return result;
 }
 
+struct log_result *log_open_result(const struct log_launch *launch)
+{
+    struct log_result *last =
+        launch && launch->result_count ? &launch->results[launch->result_count - 1] : NULL;
+    return last && !last->ended ? last : NULL;
+}
+
 float *log_add_row(struct log_result *result, uint32_t number)
 {
     result->rows =
@@ -119,12 +126,15 @@ void log_add_error(struct log *log, struct log_launch *launch, size_t line, cons
     launch->results_at_error = launch->result_count + 1;
     char shown[ERROR_BYTES];
     snprintf(shown, sizeof shown, "%.*s", (int)strcspn(text, "\n"), text);
-    bool corrupt = strstr(text, "when checking the pattern") || strstr(text, "errorFlag");
+    bool corrupt = strstr(text, "when checking the pattern") || strstr(text, "errorFlag") ||
+                   strstr(text, "corrupt");
     json_t *error = json_pack("{sI so sb sI}", "line", (json_int_t)line, "text", run_text(shown),
                               "corrupt", corrupt, "launch", (json_int_t)launch->number);
-    if (launch->result_count && !launch->results[launch->result_count - 1].ended)
-        json_object_set_new(error, "test",
-                            run_text(launch->results[launch->result_count - 1].name));
+    struct log_result *result = log_open_result(launch);
+    if (result) {
+        result->error = error;
+        json_object_set_new(error, "test", run_text(result->name));
+    }
     add_reporter(error, text);
     json_array_append_new(log->errors, error);
 }

@@ -25,6 +25,7 @@ struct log_result {
     struct log_row *rows; /* rising; a damaged one is left out */
     size_t row_count, row_room;
     bool has_three, ended;
+    json_t *error; /* its entry in the log's, or NULL */
 };
 
 /* One start of the program. */
@@ -55,6 +56,8 @@ struct log {
 struct log_launch *log_add_launch(struct log *log);
 /* It moves when the next is added. */
 struct log_result *log_add_result(struct log_launch *launch, const char *name, size_t line);
+/* The test that is running, or NULL. `launch` may be NULL. */
+struct log_result *log_open_result(const struct log_launch *launch);
 /* The row's figures, to be filled. */
 float *log_add_row(struct log_result *result, uint32_t number);
 void log_set_version(struct log_launch *launch, const char *version);

@@ -124,8 +124,12 @@ static struct run_test *add_test(struct placer *placer, const struct matrix *mat
 static struct run_test *test_for(struct placer *placer, const struct matrix *matrix)
 {
     const struct run *run = placer->log->run;
-    const char *stem = *matrix->test.ours ? matrix->test.ours : matrix->result->name;
-    char name[NVBANDWIDTH_NAME_BYTES + 16];
+    char stem[NVBANDWIDTH_NAME_BYTES + 8], name[NVBANDWIDTH_NAME_BYTES + 24];
+    if (matrix->test.sums_in || matrix->test.sums_out)
+        snprintf(stem, sizeof stem, "%s_total", matrix->test.measured_by);
+    else
+        snprintf(stem, sizeof stem, "%s",
+                 *matrix->test.ours ? matrix->test.ours : matrix->result->name);
     snprintf(name, sizeof name, "%s", stem);
     int repeat = 1;
     for (uint32_t t = 0; t < run->test_count; t++) {
@@ -148,8 +152,14 @@ static struct cell cell_of(struct placer *placer, const struct matrix *matrix, s
     struct cell_label label = {"nvlink", path_of(placer, matrix, pair), "", 0};
     if (!figure)
         return cell;
-    /* From v0.10, a two-way test prints 0 for a pair with no peer access. */
-    if (isnan(*figure) || (*figure == 0 && matrix->test.has_three)) {
+    if (*figure == 0 && matrix->result->error) {
+        /* meshbw's own front end prints a failed cell so. */
+        cell.status = json_is_true(json_object_get(matrix->result->error, "corrupt")) ? CELL_CORRUPT
+                                                                                      : CELL_FAILED;
+        label.detail = text_at(matrix->result->error, "text");
+        json_object_set_new(matrix->result->error, "in_cells", json_true());
+    } else if (isnan(*figure) || (*figure == 0 && matrix->test.has_three)) {
+        /* From v0.10, a two-way test prints 0 for a pair with no peer access. */
         cell.status = is_sample ? CELL_ABSENT : CELL_UNSUPPORTED;
         label.detail = "nvbandwidth gives no figure, as with no peer access";
     } else {
@@ -161,6 +171,24 @@ static struct cell cell_of(struct placer *placer, const struct matrix *matrix, s
     }
     cell.label = cell.status == CELL_ABSENT ? 0 : run_label(placer->log->run, &label);
     return cell;
+}
+
+/* Where meshbw's test is a loaded one. Else 0. */
+static uint16_t turn_of(const struct matrix *matrix, uint32_t column)
+{
+    const char *ours = matrix->test.ours;
+    if (matrix->test.layout == LAYOUT_BISECTION || (matrix->test.with_host && strstr(ours, "all_")))
+        return 1;
+    return matrix->test.with_host && strstr(ours, "duplex") ? (uint16_t)(column + 1) : 0;
+}
+
+static void put(struct run *run, struct run_test *test, struct pair pair, struct cell cell,
+                uint16_t turn)
+{
+    struct cell *place = run_cell(run, test, pair.src, pair.dst);
+    *place = cell;
+    if (turn)
+        run_set_turn(run, test, (size_t)(place - test->cells), turn);
 }
 
 static void fill(struct placer *placer, struct run_test *test, const struct matrix *matrix)
@@ -178,8 +206,9 @@ static void fill(struct placer *placer, struct run_test *test, const struct matr
                                    : NULL;
         for (uint32_t column = 0; column < columns_due(matrix); column++)
             if (pair_at(matrix, row, column, &pair))
-                *run_cell(placer->log->run, test, pair.src, pair.dst) =
-                    cell_of(placer, matrix, pair, figures ? &figures[column] : NULL, is_sample);
+                put(placer->log->run, test, pair,
+                    cell_of(placer, matrix, pair, figures ? &figures[column] : NULL, is_sample),
+                    turn_of(matrix, column));
     }
     if (!fits(matrix))
         log_note(placer->log,

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { WITH_HOST = 1, DUPLEX = 2, LATENCY = 4 };
+enum { WITH_HOST = 1, DUPLEX = 2, LATENCY = 4, NO_ENGINE = 8, SUMS_IN = 16, SUMS_OUT = 32 };
 
 /* A name is a stem, with "multinode_" before it or not, and an engine after it. */
 static const struct family {
@@ -14,33 +14,36 @@ static const struct family {
     {"device_to_device_memcpy_write", "mesh_write", LAYOUT_ROW_SENDS, 0},
     {"device_to_device_memcpy_read", "mesh_read", LAYOUT_ROW_RECEIVES, 0},
     {"device_to_device_latency", "mesh_latency", LAYOUT_ROW_RECEIVES, LATENCY},
+    {"device_to_device_latency_counted", NULL, LAYOUT_ROW_SENDS, LATENCY | NO_ENGINE},
     {"device_to_device_bidirectional_memcpy_write", "duplex_write", LAYOUT_ROW_SENDS, DUPLEX},
     {"device_to_device_bidirectional_memcpy_read", "duplex_read", LAYOUT_ROW_RECEIVES, DUPLEX},
 
     {"host_to_device_memcpy", "host_to_device", LAYOUT_BY_DEVICE, WITH_HOST},
     {"device_to_host_memcpy", "device_to_host", LAYOUT_BY_DEVICE, WITH_HOST},
     {"host_device_latency", "host_latency", LAYOUT_BY_DEVICE, WITH_HOST | LATENCY},
-    {"host_to_device_bidirectional_memcpy", NULL, LAYOUT_BY_DEVICE, WITH_HOST},
-    {"device_to_host_bidirectional_memcpy", NULL, LAYOUT_BY_DEVICE, WITH_HOST},
-    {"all_to_host_memcpy", NULL, LAYOUT_BY_DEVICE, WITH_HOST},
-    {"host_to_all_memcpy", NULL, LAYOUT_BY_DEVICE, WITH_HOST},
-    {"all_to_host_bidirectional_memcpy", NULL, LAYOUT_BY_DEVICE, WITH_HOST},
-    {"host_to_all_bidirectional_memcpy", NULL, LAYOUT_BY_DEVICE, WITH_HOST},
+    {"host_to_device_bidirectional_memcpy", "duplex_host_to_device", LAYOUT_BY_DEVICE, WITH_HOST},
+    {"device_to_host_bidirectional_memcpy", "duplex_device_to_host", LAYOUT_BY_DEVICE, WITH_HOST},
+    {"all_to_host_memcpy", "all_to_host", LAYOUT_BY_DEVICE, WITH_HOST},
+    {"host_to_all_memcpy", "host_to_all", LAYOUT_BY_DEVICE, WITH_HOST},
+    {"all_to_host_bidirectional_memcpy", "duplex_all_to_host", LAYOUT_BY_DEVICE, WITH_HOST},
+    {"host_to_all_bidirectional_memcpy", "duplex_host_to_all", LAYOUT_BY_DEVICE, WITH_HOST},
 
     {"device_local_copy", "local_copy", LAYOUT_BY_DEVICE, 0},
     {"device_local_read", NULL, LAYOUT_BY_DEVICE, 0},
     {"device_local_write", NULL, LAYOUT_BY_DEVICE, 0},
 
-    {"all_to_one_write", NULL, LAYOUT_BY_DEVICE, 0},
-    {"all_to_one_read", NULL, LAYOUT_BY_DEVICE, 0},
-    {"one_to_all_write", NULL, LAYOUT_BY_DEVICE, 0},
-    {"one_to_all_read", NULL, LAYOUT_BY_DEVICE, 0},
-    {"device_to_device_all_to_one_write", NULL, LAYOUT_BY_DEVICE, 0},
-    {"device_to_device_all_from_one_read", NULL, LAYOUT_BY_DEVICE, 0},
-    {"device_to_device_broadcast_one_to_all", NULL, LAYOUT_BY_DEVICE, 0},
-    {"device_to_device_broadcast_all_to_all", NULL, LAYOUT_ONE_FIGURE, 0},
-    {"multicast_fabric_put", NULL, LAYOUT_ONE_FIGURE, 0},
-    {"bisect_write", NULL, LAYOUT_BISECTION, 0},
+    {"all_to_one_write", "all_to_one_write", LAYOUT_BY_DEVICE, SUMS_IN},
+    {"all_to_one_read", "all_to_one_read", LAYOUT_BY_DEVICE, SUMS_OUT},
+    {"one_to_all_write", "one_to_all_write", LAYOUT_BY_DEVICE, SUMS_OUT},
+    {"one_to_all_read", "one_to_all_read", LAYOUT_BY_DEVICE, SUMS_IN},
+    {"device_to_device_all_to_one_write", "all_to_one_write", LAYOUT_BY_DEVICE, SUMS_IN},
+    {"device_to_device_all_from_one_read", "all_to_one_read", LAYOUT_BY_DEVICE, SUMS_OUT},
+    {"device_to_device_broadcast_one_to_all", "multicast_write", LAYOUT_BY_DEVICE, 0},
+    {"device_to_device_broadcast_all_to_all", "multicast_all_write", LAYOUT_ONE_FIGURE,
+     SUMS_IN | SUMS_OUT},
+    {"multicast_fabric_put", "multicast_write", LAYOUT_ONE_FIGURE, 0},
+    {"multicast_reduce", "multicast_read", LAYOUT_ONE_FIGURE, NO_ENGINE},
+    {"bisect_write", "bisect_write", LAYOUT_BISECTION, 0},
     {0},
 };
 
@@ -53,6 +56,8 @@ static const char *engine_in(const char *name, const struct family *family)
     const char *rest = name + length;
     if (!strcmp(name, "device_local_copy"))
         return "ce";
+    if (family->traits & NO_ENGINE)
+        return *rest ? NULL : "sm";
     return !strcmp(rest, "_ce") || !strcmp(rest, "_sm") || !strcmp(rest, "_tma") ? rest + 1 : NULL;
 }
 
@@ -62,7 +67,8 @@ static void describe_duplex(int release, struct nvbandwidth_test *test)
     test->has_three = release >= 6;
     test->is_sum = !test->has_three && !by_ce;
     /* These give a write test's first square the same way round as a read test's. */
-    if (release >= 10 || (release >= 6 && by_ce && !test->multinode))
+    if (release >= 10 || !strcmp(test->engine, "tma") ||
+        (release >= 6 && by_ce && !test->multinode))
         test->layout = LAYOUT_ROW_RECEIVES;
 }
 
@@ -77,6 +83,8 @@ bool nvbandwidth_test_find(const char *name, int release, struct nvbandwidth_tes
         return false;
     *out = (struct nvbandwidth_test){
         .layout = family->layout,
+        .sums_in = family->traits & SUMS_IN,
+        .sums_out = family->traits & SUMS_OUT,
         .unit = family->traits & LATENCY ? UNIT_MICROSECONDS : UNIT_GBPS,
         .multinode = multinode,
         .with_host = family->traits & WITH_HOST,
@@ -88,9 +96,11 @@ bool nvbandwidth_test_find(const char *name, int release, struct nvbandwidth_tes
         return true;
     /* meshbw's latency is an SM's, and names no engine. */
     if (out->unit == UNIT_GBPS)
-        snprintf(out->ours, sizeof out->ours, "%s_%s", family->ours, out->engine);
+        snprintf(out->measured_by, sizeof out->measured_by, "%s_%s", family->ours, out->engine);
     else if (!strcmp(out->engine, "sm"))
-        snprintf(out->ours, sizeof out->ours, "%s", family->ours);
+        snprintf(out->measured_by, sizeof out->measured_by, "%s", family->ours);
+    if (!out->sums_in && !out->sums_out && out->layout != LAYOUT_ONE_FIGURE)
+        memcpy(out->ours, out->measured_by, sizeof out->ours);
     return true;
 }
 

@@ -19,6 +19,10 @@ enum nvbandwidth_layout {
 struct nvbandwidth_test {
     /* The meshbw test with the same cells, engine included. Empty if there is none. */
     char ours[NVBANDWIDTH_NAME_BYTES];
+    /* The meshbw test whose cells give its figures, even if it has more. Empty if none does. */
+    char measured_by[NVBANDWIDTH_NAME_BYTES];
+    /* A figure adds up the flows into its GPU, or out of it; with both, those of every GPU. */
+    bool sums_in, sums_out;
     char engine[4]; /* "ce", "sm" or "tma" */
     enum nvbandwidth_layout layout;
     enum unit unit; /* nvbandwidth prints a latency in nanoseconds */

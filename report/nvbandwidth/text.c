@@ -128,36 +128,30 @@ static void check_sum(const struct log *log, const struct log_result *result, co
             result->name, sum, line, word);
 }
 
-static struct log_result *open_result(const struct text_state *state)
-{
-    struct log_launch *launch = state->launch;
-    struct log_result *last =
-        launch && launch->result_count ? &launch->results[launch->result_count - 1] : NULL;
-    return last && !last->ended ? last : NULL;
-}
-
 static void take_sum(struct log *log, struct text_state *state, const char *key, const char *rest,
                      const struct line *line)
 {
-    struct log_result *result = open_result(state);
+    struct log_result *result = log_open_result(state->launch);
     if (!result || !starts_with(key, result->name)) {
         log->lone_sums++;
-        state->has_sum = true;
+        state->is_past_matrix = true;
         return;
     }
     const char *suffix = key + strlen(result->name);
-    if (!state->has_sum && !line->torn)
+    if (!state->is_past_matrix && !line->torn)
         check_sum(log, result, rest, line->number);
-    state->has_sum = true;
+    state->is_past_matrix = true;
     result->has_three |= *suffix != '\0';
     result->ended = !*suffix || !strcmp(suffix, "_total");
 }
 
-static bool take_matrix_line(struct log *log, struct log_result *result, const struct line *line)
+static bool take_matrix_line(struct log *log, struct text_state *state, const struct line *line)
 {
+    struct log_result *result = log_open_result(state->launch);
+    result->has_three |= strstr(line->text, "1 bandwidth") != NULL;
+    state->is_past_matrix = result->has_three && strstr(line->text, "2 bandwidth");
     if (result->column_count)
         return take_row(log, result, line);
-    result->has_three |= strstr(line->text, "1 bandwidth") != NULL;
     result->column_count = line->torn ? 0 : count_headings(line->text);
     return true;
 }
@@ -188,8 +182,8 @@ static bool take_in_launch(struct log *log, struct text_state *state, const stru
         log_note(log, "nvbandwidth says: %.300s", text);
     else if (!state->launch->result_count)
         take_preamble(state, text);
-    else if (open_result(state) && !state->has_sum)
-        return take_matrix_line(log, open_result(state), line);
+    else if (log_open_result(state->launch) && !state->is_past_matrix)
+        return take_matrix_line(log, state, line);
     snprintf(state->last_word, sizeof state->last_word, "%s", count_words(text) == 1 ? text : "");
     return true;
 }
@@ -210,7 +204,7 @@ bool text_take(struct log *log, struct text_state *state, const struct line *lin
         if (!is_live && !begin_launch(log, state))
             return false;
         log_add_result(state->launch, name, line->number);
-        state->has_sum = false;
+        state->is_past_matrix = false;
         return true;
     }
     rest = line->text;

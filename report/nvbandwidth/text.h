@@ -11,7 +11,7 @@
 struct text_state {
     struct log_launch *launch;
     bool has_closed;                /* the launch has printed its last words */
-    bool has_sum;                   /* the test's first matrix has ended */
+    bool is_past_matrix;            /* the test's first matrix has ended */
     char last_word[LOG_TEXT_BYTES]; /* the line before, if it was one word: perhaps the host */
 };
 
