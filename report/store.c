@@ -12,8 +12,11 @@
 #include "report/cells_csv.h"
 #include "report/folder.h"
 #include "report/host_lists.h"
+#include "report/html/page.h"
 #include "report/load.h"
 #include "report/run_json.h"
+
+#define PAGE_FILE "report.html"
 
 struct store {
     char *folder;
@@ -63,7 +66,7 @@ bool store_usable(const char *folder, char why[WHY_BYTES])
     return !error || refuse_folder(folder ? folder : ".", error, why);
 }
 
-/* Before the first write, removes a torn last line, and the lists of a verdict that has passed. */
+/* Before the first write, removes a torn last line, and what shows a verdict that has passed. */
 static int tidy_error(struct store *store)
 {
     if (!store->needs_tidying)
@@ -75,6 +78,7 @@ static int tidy_error(struct store *store)
     if (store->is_resumable) {
         unlinkat(store->folder_fd, GOOD_FILE, 0);
         unlinkat(store->folder_fd, DRAIN_FILE, 0);
+        unlinkat(store->folder_fd, PAGE_FILE, 0);
     }
     store->needs_tidying = false;
     return 0;
@@ -99,8 +103,8 @@ static int write_file_error(int fd, write_run *writer, const struct run *run)
 }
 
 /* The old file stays until the whole of the new one is on the disk. */
-static bool replace_file(struct store *store, const char *name, write_run *writer,
-                         const struct run *run, char why[WHY_BYTES])
+static int replace_error(struct store *store, const char *name, write_run *writer,
+                         const struct run *run)
 {
     char *draft = format_text(".%s.new", name);
     unlinkat(store->folder_fd, draft, 0);
@@ -119,7 +123,13 @@ static bool replace_file(struct store *store, const char *name, write_run *write
     if (takes_lock && !error)
         store->cells_fd = fd;
     free(draft);
-    return check_write(store, name, error, why);
+    return error;
+}
+
+static bool replace_file(struct store *store, const char *name, write_run *writer,
+                         const struct run *run, char why[WHY_BYTES])
+{
+    return check_write(store, name, replace_error(store, name, writer, run), why);
 }
 
 /* Starts the kernel's write-back without waiting, so that a host's crash loses little. */
@@ -295,6 +305,17 @@ bool store_checkpoint(struct store *store, const struct run *run, char why[WHY_B
     return stored;
 }
 
+/* The page comes last, and can be made again from the run, so its failure is only a note. */
+static void write_page(struct store *store, struct run *run)
+{
+    int error = replace_error(store, PAGE_FILE, html_write_run, run);
+    if (error)
+        run_note(run,
+                 "cannot write " PAGE_FILE
+                 ": %s; the run is stored, and 'meshbw report RUN --format html' makes the page",
+                 strerror(error));
+}
+
 bool store_finish(struct store *store, struct run *run, char why[WHY_BYTES])
 {
     host_lists_note_omissions(run);
@@ -303,6 +324,8 @@ bool store_finish(struct store *store, struct run *run, char why[WHY_BYTES])
                   replace_file(store, GOOD_FILE, host_lists_write_good, run, why) &&
                   replace_file(store, DRAIN_FILE, host_lists_write_drain, run, why) &&
                   replace_file(store, RUN_FILE, run_json_write, run, why);
+    if (stored)
+        write_page(store, run);
     store_close(store);
     return stored;
 }

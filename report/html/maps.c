@@ -1,0 +1,211 @@
+#include "report/html/maps.h"
+
+#include "report/html/budget.h"
+#include "report/verdict/cohorts.h"
+
+/*
+ * A cell stands out beyond this many standard deviations of its cohort, and this share of the
+ * least loss that the verdict counts. So all of a barely faulty row is coloured, not half of it.
+ */
+static const double QUIET_DEVIATIONS = 4, QUIET_SHARE = 0.7;
+/* For cohorts that measure the hosts' CPUs, which the verdict does not compare. */
+static const double QUIET_UNTRUSTED = 0.4;
+
+struct shares {
+    uint32_t pool;
+    size_t spare_bytes; /* for each test */
+};
+
+static struct shares share_out(const struct run *run, size_t bytes)
+{
+    struct shares shares = {.pool = map_choose_pool(run, bytes - bytes / 8)};
+    for (uint32_t t = 0; t < run->test_count; t++) {
+        size_t taken = map_shade_bytes(run, run->tests[t], shares.pool);
+        bytes -= taken < bytes ? taken : bytes;
+    }
+    shares.spare_bytes = run->test_count ? bytes / run->test_count : 0;
+    return shares;
+}
+
+static enum look look_of_status(enum cell_status status)
+{
+    static const enum look looks[CELL_STATUS_COUNT] = {
+        [CELL_OK] = LOOK_USUAL,
+        [CELL_TIMEOUT] = LOOK_TIMEOUT,
+        [CELL_UNREACHABLE] = LOOK_UNREACHABLE,
+        [CELL_CORRUPT] = LOOK_CORRUPT,
+        [CELL_FAILED] = LOOK_FAILED,
+        [CELL_UNSUPPORTED] = LOOK_UNSUPPORTED,
+        [CELL_NOT_RUN] = LOOK_NOT_RUN,
+    };
+    return looks[status];
+}
+
+/* A run's test, held to the figures that the verdict takes for healthy. */
+struct likes {
+    struct cohorts cohorts;
+    float healthy[NO_COHORT], quiet[NO_COHORT];
+    bool unjoined[INT8_MAX + 1]; /* by class of path */
+};
+
+static struct reading read_beside_like(const struct map_source *source, size_t index,
+                                       struct pair pair)
+{
+    (void)pair;
+    const struct likes *likes = source->context;
+    const struct cell *cell = &source->test->cells[index];
+    uint8_t cohort = likes->cohorts.of_cell[index];
+    struct reading reading = {look_of_status(cell->status), .plotted = cell->value,
+                              .cohort = cohort};
+    const int8_t *class_of = source->test->within_endpoint ? NULL : source->run->paths.class_of;
+    if (cell_status_is_fault(cell->status) && cell->status != CELL_CORRUPT && class_of &&
+        class_of[index] >= 0 && likes->unjoined[class_of[index]])
+        reading.look = LOOK_UNJOINED;
+    if (cohort == NO_COHORT)
+        return reading;
+    reading.reference = likes->healthy[cohort];
+    reading.loss = (float)(likes->cohorts.items[cohort].level - score_of(source->test, cell));
+    if (fabsf(reading.loss) > likes->quiet[cohort] &&
+        !(fabsf(cell->value - reading.reference) <= cell->uncertainty))
+        reading.look = reading.loss > 0 ? LOOK_WORSE : LOOK_BETTER;
+    return reading;
+}
+
+/* Optional classes, as between rails, that carried nothing in any test. */
+static void find_unjoined(const struct run *run, bool *unjoined)
+{
+    const json_t *classes = run->paths.classes;
+    const int8_t *class_of = run->paths.class_of;
+    bool any = false;
+    for (size_t i = 0; class_of && i < json_array_size(classes) && i <= INT8_MAX; i++) {
+        unjoined[i] = json_is_true(json_object_get(json_array_get(classes, i), "optional"));
+        any |= unjoined[i];
+    }
+    for (uint32_t t = 0; any && t < run->test_count; t++) {
+        const struct run_test *test = run->tests[t];
+        for (size_t i = 0; !test->within_endpoint && i < pair_set_size(&run->pairs); i++)
+            if (test->cells[i].status == CELL_OK && class_of[i] >= 0)
+                unjoined[class_of[i]] = false;
+    }
+}
+
+static json_t *cohorts_json(const struct run *run, const struct likes *likes)
+{
+    const struct cohorts *cohorts = &likes->cohorts;
+    float least[NO_COHORT + 1], most[NO_COHORT + 1] = {0};
+    for (unsigned i = 0; i <= NO_COHORT; i++)
+        least[i] = INFINITY;
+    for (size_t i = 0, count = run_cell_count(run, cohorts->test); i < count; i++) {
+        float value = cohorts->test->cells[i].value;
+        uint8_t cohort = cohorts->of_cell[i];
+        least[cohort] = value < least[cohort] ? value : least[cohort];
+        most[cohort] = value > most[cohort] ? value : most[cohort];
+    }
+    json_t *all = json_array();
+    for (unsigned i = 0; i < cohorts->count; i++) {
+        const struct cohort *one = &cohorts->items[i];
+        json_array_append_new(
+            all, json_pack("{so so sI sb si sb sI so so so so so}", "transport",
+                           run_text(one->label->transport), "path", run_text(one->label->path),
+                           "bytes", (json_int_t)one->label->bytes, "same_host", one->same_host,
+                           "distance", one->distance, "judged", one->trust != TRUST_NONE, "cells",
+                           (json_int_t)one->count, "least", figure_json(least[i]), "healthy",
+                           figure_json(likes->healthy[i]), "most", figure_json(most[i]), "scatter",
+                           figure_json(one->scatter), "quiet", figure_json(likes->quiet[i])));
+    }
+    return all;
+}
+
+static void find_likes(struct likes *likes, struct judge *judge, const struct run_test *test)
+{
+    cohorts_build(&likes->cohorts, judge, test);
+    for (unsigned i = 0; i < likes->cohorts.count; i++) {
+        const struct cohort *one = &likes->cohorts.items[i];
+        double least = one->trust == TRUST_NONE ? QUIET_UNTRUSTED : QUIET_SHARE * one->least;
+        likes->healthy[i] = (float)figure_of(test, one->level);
+        likes->quiet[i] = (float)fmax(least, QUIET_DEVIATIONS * one->scatter);
+    }
+}
+
+/* Those that fit in `*bytes`, which they lessen. */
+static json_t *parameters_json(const struct run_test *test, size_t *bytes)
+{
+    json_t *all = test->parameters, *kept = json_object();
+    for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at)) {
+        size_t cost = budget_cost(json_object_iter_value(at));
+        if (cost > *bytes / 2)
+            continue;
+        json_object_set(kept, json_object_iter_key(at), json_object_iter_value(at));
+        *bytes -= cost;
+    }
+    return kept;
+}
+
+json_t *maps_of_run(const struct run *run, const struct axis *axis, size_t bytes)
+{
+    struct shares shares = share_out(run, bytes);
+    struct judge judge = judge_new(run);
+    struct likes *likes = allocate(1, sizeof *likes);
+    find_unjoined(run, likes->unjoined);
+    json_t *maps = json_array();
+    for (uint32_t t = 0; t < run->test_count; t++) {
+        const struct run_test *test = run->tests[t];
+        find_likes(likes, &judge, test);
+        size_t spare_bytes = shares.spare_bytes;
+        json_t *more = json_pack("{so so}", "cohorts", cohorts_json(run, likes), "parameters",
+                                 parameters_json(test, &spare_bytes));
+        struct map_source source = {run, test, axis, read_beside_like, likes};
+        json_t *map = map_json(&source, shares.pool, spare_bytes);
+        json_object_update_new(map, more);
+        json_array_append_new(maps, map);
+        free(likes->cohorts.of_cell);
+    }
+    free(likes);
+    judge_free(&judge);
+    return maps;
+}
+
+struct changes {
+    const struct comparison *comparison;
+    const struct compared_test *test;
+};
+
+static struct reading read_beside_earlier(const struct map_source *source, size_t index,
+                                          struct pair pair)
+{
+    const struct changes *changes = source->context;
+    const struct cell *after = &source->test->cells[index];
+    const struct cell *before = comparison_before(changes->comparison, changes->test, pair);
+    enum change_kind kind = changes->test->kinds[index];
+    struct reading reading = {.reference = before && before->status == CELL_OK ? before->value : 0};
+    if (kind == CHANGE_NONE || !before) {
+        reading.look = LOOK_NOT_RUN;
+    } else if (after->status != CELL_OK) {
+        reading.look = kind == CHANGE_BROKE ? look_of_status(after->status) : LOOK_STILL_FAILS;
+    } else if (before->status != CELL_OK) {
+        reading.look = LOOK_MENDED;
+    } else {
+        const float most_ratio = 4; /* one wild cell must not flatten the histogram */
+        reading.look = kind == CHANGE_WORSE    ? LOOK_WORSE
+                       : kind == CHANGE_BETTER ? LOOK_BETTER
+                                               : LOOK_USUAL;
+        reading.loss = (float)(score_of(source->test, before) - score_of(source->test, after));
+        reading.plotted =
+            after->value < most_ratio * before->value ? after->value / before->value : most_ratio;
+    }
+    return reading;
+}
+
+json_t *maps_of_comparison(const struct comparison *comparison, const struct axis *axis,
+                           size_t bytes)
+{
+    struct shares shares = share_out(comparison->after, bytes);
+    json_t *maps = json_array();
+    for (uint32_t t = 0; t < comparison->test_count; t++) {
+        struct changes changes = {comparison, &comparison->tests[t]};
+        struct map_source source = {comparison->after, changes.test->after, axis,
+                                    read_beside_earlier, &changes};
+        json_array_append_new(maps, map_json(&source, shares.pool, shares.spare_bytes));
+    }
+    return maps;
+}

@@ -1,0 +1,103 @@
+/* A page is its data as JSON, then the script that shows it. Outside text is never markup. */
+#include "report/html/page.h"
+
+#include <string.h>
+
+#include "report/html/assets.h"
+#include "report/html/budget.h"
+#include "report/html/endpoints.h"
+#include "report/html/maps.h"
+#include "report/text.h"
+#include "report/verdict/tools.h"
+
+static void write_as_text(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            putc(*text, out);
+}
+
+/* Only "<" can end a script element early, and JSON has it in strings alone. */
+static int write_json_piece(const char *piece, size_t length, void *out)
+{
+    for (const char *bracket; (bracket = memchr(piece, '<', length));) {
+        fwrite(piece, 1, (size_t)(bracket - piece), out);
+        fputs("\\u003c", out);
+        length -= (size_t)(bracket + 1 - piece);
+        piece = bracket + 1;
+    }
+    fwrite(piece, 1, length, out);
+    return 0;
+}
+
+/* Takes `data`. `plain` is what a reader without scripts gets, as in a mail program's preview. */
+static void write_page(FILE *out, json_t *data, const char *plain)
+{
+    fputs(html_head, out);
+    fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n<noscript><pre>", html_style);
+    write_as_text(out, plain);
+    fputs("\nThe rest of this page needs a browser with JavaScript.</pre></noscript>\n"
+          "<script id=\"data\" type=\"application/json\">",
+          out);
+    json_object_set_new(data, "shades", shades_json());
+    json_dump_callback(data, write_json_piece, out, BUDGET_JSON_FLAGS);
+    fprintf(out, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", html_script);
+    json_decref(data);
+}
+
+/* The caller frees it. */
+static char *printed_verdict(const struct run *run)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(open_memstream(&text, &length));
+    text_print_verdict(out, run);
+    fclose(out);
+    return allocated(text);
+}
+
+/* All that the page says of a run, but for its maps and inventory. */
+static json_t *describe(const struct run *run, json_t *verdict, const struct axis *axis)
+{
+    json_t *about = json_copy(run->about);
+    json_object_del(about, "criteria");
+    return json_pack("{sO? sO so so}", "verdict", verdict, "notes", run->notes, "about", about,
+                     "endpoints", endpoints_json(run, axis));
+}
+
+void html_write_run(FILE *out, const struct run *run)
+{
+    struct axis axis = axis_of(run);
+    json_t *report = describe(run, run->verdict, &axis);
+    json_object_set_new(report, "inventory", endpoints_inventory(run, PAGE_BYTES / 2));
+    json_object_set_new(report, "maps", maps_of_run(run, &axis, budget_after(PAGE_BYTES, report)));
+    axis_free(&axis);
+    char *plain = printed_verdict(run);
+    write_page(out, json_pack("{so}", "run", report), plain);
+    free(plain);
+}
+
+void html_write_comparisons(FILE *out, struct comparison *const *comparisons, size_t count)
+{
+    json_t *reports = json_array();
+    char *plain = copy_text("");
+    for (size_t i = 0; i < count; i++) {
+        const struct comparison *comparison = comparisons[i];
+        struct axis axis = axis_of(comparison->after);
+        json_t *report = describe(comparison->after, comparison->verdict, &axis);
+        size_t bytes = budget_after(PAGE_BYTES / count, report);
+        json_object_set_new(report, "maps", maps_of_comparison(comparison, &axis, bytes));
+        json_array_append_new(reports, report);
+        axis_free(&axis);
+        append_text(&plain, "", "Verdict: %s\n", text_at(comparison->verdict, "summary"));
+    }
+    write_page(out, json_pack("{so}", "comparisons", reports), plain);
+    free(plain);
+}
+
+void html_write_layouts(FILE *out, const json_t *layouts)
+{
+    write_page(out, json_pack("{so}", "layouts", json_deep_copy(layouts)), "");
+}

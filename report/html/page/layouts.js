@@ -1,0 +1,7 @@
+/* global el */
+/* exported layoutsReport */
+'use strict';
+
+function layoutsReport() {
+    return el('main', {});
+}
