@@ -237,9 +237,10 @@ struct store *store_create(const char *folder, const struct run *run, char why[W
 /* Rows in our columns would not fit a file that another program has saved. */
 static bool has_own_header(const struct store *store)
 {
-    char text[sizeof CELLS_HEADER] = "";
+    char text[sizeof CELLS_LOADED_HEADER] = "";
     return pread(store->cells_fd, text, sizeof text - 1, 0) >= 0 &&
-           !strncmp(text, CELLS_HEADER, strlen(text));
+           (!strncmp(text, CELLS_LOADED_HEADER, strlen(text)) ||
+            !strncmp(text, CELLS_HEADER, strlen(CELLS_HEADER)));
 }
 
 /* NULL if nothing stands in the way. */
