@@ -1,6 +1,7 @@
 #include "report/html/maps.h"
 
 #include "report/html/budget.h"
+#include "report/run_totals.h"
 #include "report/verdict/cohorts.h"
 
 /*
@@ -8,8 +9,8 @@
  * least loss that the verdict counts. So all of a barely faulty row is coloured, not half of it.
  */
 static const double QUIET_DEVIATIONS = 4, QUIET_SHARE = 0.7;
-/* For cohorts that measure the hosts' CPUs, which the verdict does not compare. */
-static const double QUIET_UNTRUSTED = 0.4;
+/* For cells that the verdict does not compare: they measure the hosts' CPUs, or compete. */
+static const double QUIET_UNCOMPARED = 0.4;
 
 struct shares {
     uint32_t pool;
@@ -47,6 +48,11 @@ struct likes {
     float healthy[NO_COHORT], quiet[NO_COHORT];
     bool unjoined[INT8_MAX + 1]; /* by class of path */
 };
+
+static bool is_compared(const struct cohorts *cohorts, unsigned number)
+{
+    return cohorts->items[number].trust != TRUST_NONE && !test_is_loaded(cohorts->test);
+}
 
 static struct reading read_beside_like(const struct map_source *source, size_t index,
                                        struct pair pair)
@@ -108,7 +114,7 @@ static json_t *cohorts_json(const struct run *run, const struct likes *likes)
             all, json_pack("{so so sI sb si sb sI so so so so so}", "transport",
                            run_text(one->label->transport), "path", run_text(one->label->path),
                            "bytes", (json_int_t)one->label->bytes, "same_host", one->same_host,
-                           "distance", one->distance, "judged", one->trust != TRUST_NONE, "cells",
+                           "distance", one->distance, "judged", is_compared(cohorts, i), "cells",
                            (json_int_t)one->count, "least", figure_json(least[i]), "healthy",
                            figure_json(likes->healthy[i]), "most", figure_json(most[i]), "scatter",
                            figure_json(one->scatter), "quiet", figure_json(likes->quiet[i])));
@@ -121,24 +127,41 @@ static void find_likes(struct likes *likes, struct judge *judge, const struct ru
     cohorts_build(&likes->cohorts, judge, test);
     for (unsigned i = 0; i < likes->cohorts.count; i++) {
         const struct cohort *one = &likes->cohorts.items[i];
-        double least = one->trust == TRUST_NONE ? QUIET_UNTRUSTED : QUIET_SHARE * one->least;
+        double least =
+            is_compared(&likes->cohorts, i) ? QUIET_SHARE * one->least : QUIET_UNCOMPARED;
         likes->healthy[i] = (float)figure_of(test, one->level);
         likes->quiet[i] = (float)fmax(least, QUIET_DEVIATIONS * one->scatter);
     }
 }
 
-/* Those that fit in `*bytes`, which they lessen. */
-static json_t *parameters_json(const struct run_test *test, size_t *bytes)
+static json_t *endpoint_json(uint32_t endpoint)
 {
-    json_t *all = test->parameters, *kept = json_object();
-    for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at)) {
-        size_t cost = budget_cost(json_object_iter_value(at));
-        if (cost > *bytes / 2)
-            continue;
-        json_object_set(kept, json_object_iter_key(at), json_object_iter_value(at));
+    return endpoint == NO_ENDPOINT ? NULL : json_integer(endpoint);
+}
+
+/* {"count", "turns"}, with as many turns as fit in `*bytes`. NULL unless the test is loaded. */
+static json_t *load_json(const struct run *run, const struct run_test *test, size_t *bytes)
+{
+    if (!test_is_loaded(test))
+        return NULL;
+    struct turn_totals totals = run_totals(run, test);
+    json_t *turns = json_array();
+    for (size_t i = 0, kept = *bytes / 2; i < totals.count; i++) {
+        const struct turn_total *one = &totals.items[i];
+        json_t *turn =
+            json_pack("{si si so* so* so*}", "flows", one->flows, "measured", one->measured, "src",
+                      endpoint_json(one->src), "dst", endpoint_json(one->dst), "total",
+                      turn_has_total(test, one) ? figure_json(one->total) : NULL);
+        size_t cost = budget_cost(turn);
+        if (kept + cost > *bytes) {
+            json_decref(turn);
+            break;
+        }
         *bytes -= cost;
+        json_array_append_new(turns, turn);
     }
-    return kept;
+    free(totals.items);
+    return json_pack("{si so}", "count", totals.count, "turns", turns);
 }
 
 json_t *maps_of_run(const struct run *run, const struct axis *axis, size_t bytes)
@@ -152,8 +175,9 @@ json_t *maps_of_run(const struct run *run, const struct axis *axis, size_t bytes
         const struct run_test *test = run->tests[t];
         find_likes(likes, &judge, test);
         size_t spare_bytes = shares.spare_bytes;
-        json_t *more = json_pack("{so so}", "cohorts", cohorts_json(run, likes), "parameters",
-                                 parameters_json(test, &spare_bytes));
+        json_t *load = load_json(run, test, &spare_bytes);
+        json_t *more = json_pack("{so sO* so*}", "cohorts", cohorts_json(run, likes), "sweep",
+                                 json_object_get(test->parameters, "sweep"), "load", load);
         struct map_source source = {run, test, axis, read_beside_like, likes};
         json_t *map = map_json(&source, shares.pool, spare_bytes);
         json_object_update_new(map, more);

@@ -1,6 +1,6 @@
 // Histograms and curves.
 /* global el, svg, figure, whole, size, counted, shadeColour, cssColour */
-/* exported histogram, curves */
+/* exported histogram, bars, curves */
 'use strict';
 
 const CHART = {width: 400, height: 190, left: 52, right: 390, top: 18, bottom: 152};
@@ -47,7 +47,7 @@ function histogram({from, to, bins}, title, shown) {
         worse: cssColour(shadeColour({look: 'worse', loss: 0.08})),
     };
     // In a bin, the smaller count stands before the larger.
-    const bars = Object.entries(bins)
+    const columns = Object.entries(bins)
         .flatMap(([look, counts]) => counts.map((count, bin) => ({look, count, bin})))
         .filter(bar => bar.count).sort((a, b) => b.count - a.count)
         .map(({look, count, bin}) => svg('rect', {
@@ -57,7 +57,21 @@ function histogram({from, to, bins}, title, shown) {
     const decades = Array.from({length: String(most).length}, (_, i) => [y(i), whole(10 ** i)]);
     return el('figure', {class: 'histogram'}, chart('Histogram of all cells',
         {title, ticks: roundTicks(shown(from), shown(to)).map(tick => [x(tick), tick])},
-        {title: 'cells', ticks: decades}, bars));
+        {title: 'cells', ticks: decades}, columns));
+}
+
+// Each of `items` is {name, value}, and may have no value.
+function bars(items, across, up) {
+    const {left, right, top, bottom} = CHART;
+    const most = 1.05 * items.reduce((high, {value = 0}) => Math.max(high, value), 0) || 1;
+    const x = linear(0.5, items.length + 0.5, left, right), y = linear(0, most, bottom, top);
+    const ticks = roundTicks(1, items.length).filter(Number.isInteger).map(tick => [x(tick), tick]);
+    const width = (x(1) - x(0)) * (items.length > 100 ? 1 : 0.8);
+    return el('figure', {class: 'bars'}, chart(`${up} by ${across}`, {title: across, ticks},
+        {title: up, ticks: roundTicks(0, most).map(tick => [y(tick), tick])},
+        items.map(({name, value = 0}, i) => svg('rect', {
+            x: x(i + 1) - width / 2, width, y: y(value), height: bottom - y(value), fill: '#7f98ad',
+        }, svg('title', {}, `${name}: ${figure(value)}`)))));
 }
 
 // Each of `series` is {name, points}, and a point is {bytes, value}.
@@ -73,7 +87,8 @@ function curves(series, unit) {
     const lines = series.map(({points}, i) => [
         svg('polyline', {...pen(i), points: points.map(place).join(' ')}),
         points.map(at => svg('circle', {cx: place(at)[0], cy: place(at)[1], r: 2.4,
-            fill: pen(i).stroke}, svg('title', {}, `${size(at.bytes)}: ${figure(at.value)} ${unit}`)))]);
+            fill: pen(i).stroke},
+        svg('title', {}, `${size(at.bytes)}: ${figure(at.value)} ${unit}`)))]);
     const step = Math.ceil((last - first) / 6) || 1, ticks = [];
     for (let power = Math.ceil(first); power <= last; power += step)
         ticks.push([x(power), size(2 ** power)]);

@@ -12,7 +12,8 @@ const FACT_TITLES = new Map(Object.entries({
 }));
 
 function factTitle(key) {
-    return FACT_TITLES.get(key) || key.replace(/_/g, ' ').replace(/^./, first => first.toUpperCase());
+    return FACT_TITLES.get(key) ||
+        key.replace(/_/g, ' ').replace(/^./, first => first.toUpperCase());
 }
 
 // The value that over half of the endpoints have, if any. Its exceptions are worth a look.
@@ -23,7 +24,8 @@ function usualValue({values, of}) {
 }
 
 function inventorySection({inventory, verdict}, endpoints) {
-    const columns = Object.entries(inventory.columns).filter(([key, column]) => key !== 'hostname' ||
+    const columns = Object.entries(inventory.columns).filter(([key, column]) =>
+        key !== 'hostname' ||
         endpoints.order.some(id => factAt(column, id) !== endpoints.host(id)));
     const varying = columns.filter(([, column]) => column.of)
         .map(([key, column]) => ({key, column, usual: usualValue(column)}));
@@ -32,19 +34,21 @@ function inventorySection({inventory, verdict}, endpoints) {
         .flatMap(({parts = []}) => parts.map(part => part.id)));
     // Where not all rows fit, those that matter come first.
     const ids = endpoints.count <= MOST_ROWS ? endpoints.order : [...new Set([...blamed,
-        ...endpoints.order.filter(id => varying.some(fact => isOdd(fact, id))), ...endpoints.order])];
-    const holds = (id, wanted) => [endpoints.name(id), ...varying.map(fact => factAt(fact.column, id))]
-        .some(text => text.toLowerCase().includes(wanted));
+        ...endpoints.order.filter(id => varying.some(fact => isOdd(fact, id))),
+        ...endpoints.order])];
+    const holds = (id, wanted) =>
+        [endpoints.name(id), ...varying.map(fact => factAt(fact.column, id))]
+            .some(text => text.toLowerCase().includes(wanted));
     const rowsFor = wanted => {
-        const found = wanted ? ids.filter(id => holds(id, wanted)) : ids;
+        const found = (wanted ? ids.filter(id => holds(id, wanted)) : ids).slice(0, MOST_ROWS);
         return el('div', {class: 'rows'}, table([
             ['Id', String, 'number'],
             ['Endpoint', id => el(blamed.has(id) ? 'mark' : 'span', {}, endpoints.name(id))],
             ...varying.map(fact => [factTitle(fact.key), id => isOdd(fact, id) ?
                 el('mark', {}, factAt(fact.column, id) || 'none') : factAt(fact.column, id)]),
-        ], found.slice(0, MOST_ROWS)),
-        Math.min(found.length, MOST_ROWS) < endpoints.count && el('p', {class: 'small'},
-            `${whole(Math.min(found.length, MOST_ROWS))} of ${counted(endpoints.count, 'endpoint')}.`));
+        ], found),
+        found.length < endpoints.count && el('p', {class: 'small'},
+            `${whole(found.length)} of ${counted(endpoints.count, 'endpoint')}.`));
     };
     const input = ({target}) =>
         section.querySelector('.rows').replaceWith(rowsFor(target.value.trim().toLowerCase()));
@@ -52,9 +56,11 @@ function inventorySection({inventory, verdict}, endpoints) {
         el('div', {class: 'shared'}, facts(columns.filter(([, column]) => !column.of)
             .map(([key, column]) => [factTitle(key), column.values[0]]))),
         el('p', {class: 'small'}, 'What all endpoints share is above, and the rest below. Parts ',
-            'that a fault names, and values that differ from most, are ', el('mark', {}, 'marked'), '.',
+            'that a fault names, and values that differ from most, are ',
+            el('mark', {}, 'marked'), '.',
             inventory.left_out.length > 0 && ` Only in run.json: ${listed(inventory.left_out)}.`),
-        el('input', {type: 'search', placeholder: 'Find a host, serial…', 'aria-label': 'Find', input}),
+        el('input', {type: 'search', placeholder: 'Find a host, serial…', 'aria-label': 'Find',
+            input}),
         rowsFor(''));
     return section;
 }

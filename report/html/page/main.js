@@ -5,8 +5,8 @@
 
 // A map is drawn when it nears the window, or for printing.
 function drawWhenNeeded({map}) {
-    new IntersectionObserver(entries => entries.some(entry => entry.isIntersecting) && map.drawOnce(),
-        {rootMargin: '1000px'}).observe(map.node);
+    const notice = entries => entries.some(entry => entry.isIntersecting) && map.drawOnce();
+    new IntersectionObserver(notice, {rootMargin: '1000px'}).observe(map.node);
     window.addEventListener('beforeprint', () => map.drawOnce());
 }
 
@@ -35,7 +35,8 @@ function reportOf(report, shades, number) {
         report.verdict.findings || [], `test-${number}-${i}`));
     sections.forEach(drawWhenNeeded);
     return el('main', {}, headerOf(report, endpoints), verdictSection(report, sections),
-        el('section', {}, el('h2', {}, 'Tests'), testsTable(sections), coverageSection(report.verdict)),
+        el('section', {}, el('h2', {}, 'Tests'), testsTable(sections),
+            coverageSection(report.verdict)),
         sections.map(section => section.node),
         report.inventory && inventorySection(report, endpoints), provenanceOf(report.about));
 }

@@ -66,7 +66,8 @@ class HeatMap {
     // Null outside the plot.
     placeOf(event) {
         const {left, top, width, height, view} = this.painter;
-        const box = this.canvas.getBoundingClientRect(), scale = this.painter.size.width / box.width;
+        const box = this.canvas.getBoundingClientRect();
+        const scale = this.painter.size.width / box.width;
         const across = ((event.clientX - box.left) * scale - left) / width;
         const down = ((event.clientY - box.top) * scale - top) / height;
         return across < 0 || across >= 1 || down < 0 || down >= 1 ? null : {
@@ -119,7 +120,8 @@ class HeatMap {
         for (const [start, length] of [['row', 'rows'], ['column', 'columns']]) {
             const all = this.cells[length], share = this.isInView(this.tile) ?
                 (this.cells.placeOf(this.tile)[start] + 0.5 - view[start]) / view[length] : 0.5;
-            next[length] = Math.min(all, Math.max(FEWEST_IN_VIEW, Math.round(view[length] / factor)));
+            next[length] = clamp(Math.round(view[length] / factor),
+                Math.min(all, FEWEST_IN_VIEW), all);
             next[start] = Math.round(view[start] + share * (view[length] - next[length]));
         }
         this.look(next);
@@ -157,7 +159,8 @@ class HeatMap {
     }
 
     exactFacts({value, uncertainty, reference, label, shade}) {
-        const {cells} = this, withUnit = amount => amount >= 0 && `${figure(amount)} ${cells.map.unit}`;
+        const {cells} = this;
+        const withUnit = amount => amount >= 0 && `${figure(amount)} ${cells.map.unit}`;
         return [
             ['Status', LOOKS[shade.look].mark && LOOKS[shade.look].words],
             ['Measured', value >= 0 &&
@@ -174,7 +177,7 @@ class HeatMap {
     roughFacts(tile) {
         const {cells} = this, {look, loss, saturated} = cells.shadeAt(tile);
         if (LOOKS[look].colour)
-            return [['Status', LOOKS[look].words], ['Detail', LOOKS[look].failed && 'in cells.csv']];
+            return [['Status', LOOKS[look].words], ['Cause', LOOKS[look].failed && 'in cells.csv']];
         const cohort = cells.cohortAt(tile), value = cells.valueAt(tile);
         return [
             ['Measured', value >= 0 && !saturated && `about ${figure(value, 3)} ${cells.map.unit}`],
@@ -225,15 +228,15 @@ class HeatMap {
         const {cells} = this, {looks, histogram, unit} = cells.map;
         const chip = (colour, text, kind = '') => el('span', {class: `chip ${kind}`,
             style: `background-color: ${cssColour(colour)}; color: ${inkOn(colour)}`}, text);
-        const ramp = (look, shares) => shares.map(share => chip(shadeColour({look,
-            loss: Math.abs(Math.log(1 + ((look === 'worse') === cells.isLatency ? share : -share))) *
-                (look === 'worse' ? 1 : -1)}), `${100 * share}%`));
+        const lossOf = share => cells.isLatency ? Math.log(1 + share) : -Math.log(1 - share);
+        const ramp = (look, shares) => shares.map(share =>
+            chip(shadeColour({look, loss: lossOf(share)}), `${Math.abs(100 * share)}%`));
         const scale = this.byFigure ? [[[0, 0.25, 0.5, 0.75, 1]
             .map(share => histogram.from + share * (histogram.to - histogram.from))
             .map(value => chip(this.colourOfFigure(value), figure(value, 3))), unit]] : [
-            [chip(shadeColour({look: 'usual', loss: 0}), ''), cells.isChange ? 'no change' : 'usual'],
+            [ramp('usual', [0]), cells.isChange ? 'no change' : 'usual'],
             [ramp('worse', [0.03, 0.05, 0.1, 0.25, 0.5]), 'slower'],
-            [ramp('better', [0.05, 0.25]), 'faster']];
+            [ramp('better', [-0.05, -0.25]), 'faster']];
         const marks = Object.keys(looks).map(look => LOOKS[look]).filter(look => look.mark)
             .map(look => [chip(look.colour, look.mark), look.words]);
         if (this.painter.blockSize < 10 && cells.count(look => look.failed))

@@ -193,7 +193,7 @@ class Painter {
         pen.textAlign = sign > 0 ? 'left' : 'right';
         for (const {text, at, blamed} of labels) {
             const y = place(at);
-            if (y < 0 || y > length || taken.some(other => Math.abs(other - y) < LABEL_HEIGHT - 0.01))
+            if (y < 0 || y > length || taken.some(was => Math.abs(was - y) < LABEL_HEIGHT - 0.01))
                 continue;
             taken.push(y);
             pen.font = `${blamed ? 'bold ' : ''}${FONT}`;
@@ -240,8 +240,9 @@ class Painter {
             () => this.paintLabels(labels, at => this.y(at) - top, height, -1));
         if (cells.map.within) {
             const isByHost = columns === endpoints.hosts[0].end;
-            down(Array.from({length: cells.rows}, (_, row) => ({at: row + 0.5, text: isByHost ?
-                endpoints.host(endpoints.order[row * columns]) : endpoints.nameAt(row * columns)})));
+            const nameOf = id => isByHost ? endpoints.host(id) : endpoints.name(id);
+            down(Array.from({length: cells.rows},
+                (_, row) => ({at: row + 0.5, text: nameOf(endpoints.order[row * columns])})));
             for (let i = 0; i < this.view.columns && this.tileWidth >= 30; i++) {
                 const column = this.view.column + i;
                 this.caption(isByHost ? endpoints.device(endpoints.order[column]) : `+${column}`,

@@ -1,6 +1,6 @@
 // The section of one test, and the table of them all.
-/* global el, table, facts, figure, percent, whole, counted, size, pathName, LOOKS, histogram,
-   curves, HeatMap */
+/* global el, table, figure, percent, whole, counted, size, pathName, LOOKS, histogram,
+   curves, bars, HeatMap */
 /* exported TestSection, testsTable */
 'use strict';
 
@@ -37,13 +37,13 @@ class TestSection {
             el('div', {class: 'beside'}, this.map.node,
                 el('div', {class: 'side'}, this.map.detail,
                     el('div', {}, this.map.legend, this.map.caption), this.histogram())),
-            this.cohorts(), this.worstCells(), this.sweeps(), this.load());
+            this.totals(), this.cohorts(), this.worstCells(), this.sweeps());
     }
 
     subtitle() {
         const {map, isChange} = this.cells;
         return `${map.unit}; each ${map.within ? 'endpoint' : 'cell'} beside ` +
-            (isChange ? 'the earlier run' : 'the healthy figure of its like');
+            (isChange ? 'the earlier run' : map.load ? 'its like, under load' : 'its like');
     }
 
     histogram() {
@@ -55,25 +55,28 @@ class TestSection {
     }
 
     cohorts() {
-        const {cohorts = [], within} = this.cells.map, rest = cohorts.length - MOST_COHORTS;
+        const {cohorts = [], within, load} = this.cells.map;
+        const rest = cohorts.length - MOST_COHORTS;
+        const band = one => percent(this.cells.ratioOf(one.quiet) - 1);
         return [table([
             ['Path', one => pathName(one.transport, one.path)],
             ['Pairs', one => !within && reachOf(one, cohorts)],
             ['Cells', one => whole(one.cells), 'number'],
             ['Message', one => size(one.bytes), 'number'],
             ['Least', one => figure(one.least), 'number'],
-            ['Healthy', one => el('b', {}, figure(one.healthy)), 'number'],
+            [load ? 'Typical' : 'Healthy', one => el('b', {}, figure(one.healthy)), 'number'],
             ['Most', one => figure(one.most), 'number'],
             ['Scatter', one => percent(one.scatter), 'number'],
-            ['Coloured beyond', one => percent(Math.abs(this.cells.ratioOf(one.quiet) - 1)), 'number'],
-            ['', one => !one.judged && 'not judged'],
+            ['Coloured beyond', band, 'number'],
+            ['', one => !one.judged && (load ? 'flows compete' : 'not judged')],
         ], cohorts.slice(0, MOST_COHORTS)),
         rest > 0 && el('p', {class: 'small'}, `And ${counted(rest, 'more path')}.`)];
     }
 
     worstCells() {
         const {cells} = this, isBad = (look, name) => look.failed || name === 'worse';
-        const worst = cells.worst(MOST_WORST).filter(({shade}) => isBad(LOOKS[shade.look], shade.look));
+        const worst = cells.worst(MOST_WORST)
+            .filter(({shade}) => isBad(LOOKS[shade.look], shade.look));
         return table([
             [`Worst of ${counted(cells.count(isBad), 'marked cell')}`, cell => el('button',
                 {class: 'link', click: () => this.map.reveal(cell.tile)}, cells.nameOf(cell))],
@@ -86,20 +89,39 @@ class TestSection {
     }
 
     sweeps() {
-        const {map: {parameters = {}, unit}} = this.cells;
-        const swept = (parameters.sweep || []).filter(one => one.points.length)
+        const {sweep = [], unit} = this.cells.map;
+        const swept = sweep.filter(one => one.points.length)
             .map(one => ({...one, name: pathName(one.transport, one.class)}));
-        return swept.length > 0 && el('div', {class: 'sweep'}, curves(swept, unit), table([
+        const summary = table([
             ['Path', one => one.name],
             ['Swept pair', one => this.cells.nameOf(one)],
             [`Best ${unit}`, one => figure(one.plateau_value), 'number'],
             ['Half at', one => size(one.half_bytes), 'number'],
             ['Level from', one => size(one.plateau_bytes) || 'still rising', 'number'],
-        ], swept));
+        ], swept);
+        return summary && el('div', {class: 'chart-and-table'}, curves(swept, unit), summary);
     }
 
-    load() {
-        return facts([]);
+    totals() {
+        const {endpoints, map: {load, unit}} = this.cells;
+        if (!load || this.cells.isLatency)
+            return null;
+        const end = (word, id) => id >= 0 ? `, ${word} ${endpoints.name(id)}` : '';
+        const turns = load.turns.map((turn, i) =>
+            ({...turn, name: `${i + 1}${end('from', turn.src)}${end('to', turn.dst)}`}));
+        const isLong = turns.length > MOST_WORST;
+        const lowest = [...turns].sort((a, b) => (a.total || 0) - (b.total || 0));
+        return el('div', {class: 'chart-and-table totals'},
+            turns.length > 3 && bars(turns.map(({name, total}) => ({name, value: total})),
+                'turn', `total ${unit}`),
+            table([
+                [isLong ? `Lowest of ${counted(turns.length, 'turn')}` : 'Turn', one => one.name],
+                ['Flows', one => whole(one.flows), 'number'],
+                [`Total ${unit}`, one => one.total >= 0 ? el('b', {}, figure(one.total)) :
+                    `none: ${whole(one.measured)} measured`, 'number'],
+            ], isLong ? lowest.slice(0, MOST_WORST) : turns),
+            turns.length < load.count &&
+                el('p', {class: 'small'}, `All ${whole(load.count)} turns are in run.json.`));
     }
 }
 
@@ -107,9 +129,11 @@ function typicalOf(cells) {
     const {map, isChange} = cells;
     if (isChange)
         return map.histogram && cells.relation(cells.ratioOf(map.histogram.mean_loss));
-    const figures = map.cohorts.map(one => one.healthy);
+    const totals = map.load ? map.load.turns.map(one => one.total).filter(total => total >= 0) : [];
+    const figures = totals.length ? totals : map.cohorts.map(one => one.healthy);
     const ends = new Set([Math.min(...figures), Math.max(...figures)].map(end => figure(end)));
-    return figures.length > 0 && `${[...ends].join(' to ')} ${map.unit}`;
+    return figures.length > 0 &&
+        `${[...ends].join(' to ')} ${map.unit}${totals.length ? ' in total' : ''}`;
 }
 
 function testsTable(sections) {
@@ -120,7 +144,7 @@ function testsTable(sections) {
     const named = (...names) => tally((_, name) => names.includes(name));
     return table([
         ['Test', ({id, cells}) => el('a', {href: `#${id}`}, cells.map.name)],
-        [sections.some(({cells}) => cells.isChange) ? 'On average' : 'Healthy figure',
+        [sections.some(({cells}) => cells.isChange) ? 'On average' : 'Figure',
             ({cells}) => typicalOf(cells)],
         ['Cells', tally(() => true), 'number'],
         ['Slower', named('worse'), 'number'],

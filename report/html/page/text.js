@@ -38,7 +38,8 @@ function table(columns, rows) {
         .map(([title, show, kind]) => ({title, kind, shown: rows.map(show)}))
         .filter(column => column.shown.some(Boolean));
     return rows.length > 0 && el('div', {class: 'table'}, el('table', {},
-        el('thead', {}, el('tr', {}, filled.map(({title, kind}) => el('th', {class: kind}, title)))),
+        el('thead', {}, el('tr', {},
+            filled.map(({title, kind}) => el('th', {class: kind}, title)))),
         el('tbody', {}, rows.map((_, row) => el('tr', {},
             filled.map(({kind, shown}) => el('td', {class: kind}, shown[row])))))));
 }

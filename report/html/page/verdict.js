@@ -81,7 +81,8 @@ function verdictSection({verdict, notes}, sections) {
     return el('section', {class: 'verdict'}, banner(verdict),
         hosts && coverage && faults.length > 0 && facts([
             ['Hosts to drain', el('b', {}, listed(hosts.drain) || 'none')],
-            ['Good together', `${whole(hosts.good.length)} of ${counted(coverage.hosts, 'host')}`]]),
+            ['Good together', `${whole(hosts.good.length)} of ${counted(coverage.hosts, 'host')}`],
+        ]),
         partsTable(faults),
         faults.length > 0 && el('h2', {}, 'Faults'),
         folded(faults.map(fault => findingCard(fault, sections)), 'fault'),
@@ -94,7 +95,8 @@ function coverageSection({coverage = {}, expectations = []}) {
         facts([
             ['Covered', coverage.pairs > 0 &&
                 `${whole(coverage.pairs_measured)} of ${counted(coverage.pairs, 'ordered pair')}`],
-            ...(coverage.not_judged || []).map(({what, why}) => ['Not judged', `${what}: ${why}`])]),
+            ...(coverage.not_judged || []).map(({what, why}) => ['Not judged', `${what}: ${why}`]),
+        ]),
         table([
             ['Expected in', one => one.test],
             ['Path', one => one.path],
