@@ -4,12 +4,22 @@
 
 #include <stdint.h>
 
-/* X(name): the kernel gpu_NAME takes a struct gpu_NAME_parameters. */
-#define GPU_KERNELS(X) X(gate) X(copy) X(chase) X(fill) X(check)
+/* X(name, kind): the kernel gpu_NAME takes a struct gpu_KIND_parameters. */
+#define GPU_BASIC_KERNELS(X)                                                                       \
+    X(gate, gate) X(copy, copy) X(chase, chase) X(fill, fill) X(check, check)
+/* These trap unless they were compiled for GPU_HOPPER or later. */
+#define GPU_HOPPER_KERNELS(X)                                                                      \
+    X(bulk_copy, copy) X(multicast_store, copy) X(multicast_add, copy) X(multicast_sum, copy)
+#define GPU_KERNELS(X) GPU_BASIC_KERNELS(X) GPU_HOPPER_KERNELS(X)
 
 enum {
-    GPU_BLOCK_THREADS = 512, /* of copy, fill and check, which are right on a grid of any size */
+    GPU_HOPPER = 90,
+    GPU_BLOCK_THREADS = 512, /* at most; copies, fill and check are right on a grid of any size */
+    GPU_BLOCKS_PER_SM = 2,   /* of a copy, so that the kernels of two flows run side by side */
     GPU_LINE_BYTES = 128,    /* of the caches; chase loads one word from each line */
+    GPU_RING_STAGES = 8,
+    GPU_RING_DRAINING = 2,       /* stages that stores may still be reading; the rest are loading */
+    GPU_RING_HEADER_BYTES = 128, /* a barrier for each stage */
 };
 
 #define GPU_NO_OFFSET UINT64_MAX
@@ -28,6 +38,12 @@ struct gpu_gate_parameters {
 /*
  * Moves `bytes` from `from` to the same offsets of `to`, starting at offset `start` and going
  * back to 0 at window_bytes. All are multiples of 16 bytes, and start < window_bytes.
+ *
+ *   copy             by loads and stores
+ *   bulk_copy        by the TMA, through a ring in shared memory; blocks of one thread
+ *   multicast_store  `to` is a multicast address: every member gets the bytes
+ *   multicast_add    the same, but every member adds them, as floats
+ *   multicast_sum    `from` is a multicast address: `to` gets the sum of all members' floats
  */
 struct gpu_copy_parameters {
     void *to;
@@ -35,7 +51,10 @@ struct gpu_copy_parameters {
     uint64_t window_bytes;
     uint64_t start;
     uint64_t bytes;
+    uint32_t stage_bytes; /* bulk_copy alone; launch it with GPU_RING_BYTES() of shared memory */
 };
+
+#define GPU_RING_BYTES(stage_bytes) (GPU_RING_HEADER_BYTES + GPU_RING_STAGES * (stage_bytes))
 
 /*
  * Blocks of one thread; only `block` works. It makes `loads` dependent loads, a line apart,
@@ -52,10 +71,16 @@ struct gpu_chase_parameters {
     uint32_t block;
 };
 
+/* The words of pattern.h or, with `as_numbers`, its numbers as floats, multiplied by `times`. */
+struct gpu_content {
+    uint64_t key;
+    uint32_t as_numbers, times;
+};
+
 struct gpu_fill_parameters {
     uint64_t *words;
     uint64_t count;
-    uint64_t key;
+    struct gpu_content content;
 };
 
 /* In device memory. Starts as {0, GPU_NO_OFFSET}. */
@@ -67,7 +92,7 @@ struct gpu_tally {
 struct gpu_check_parameters {
     const uint64_t *words;
     uint64_t count;
-    uint64_t key;
+    struct gpu_content content;
     struct gpu_tally *tally;
 };
 

@@ -28,4 +28,13 @@ PATTERN_FUNCTION uint64_t pattern_key(uint64_t key, uint64_t part)
     return mixed ^ (mixed >> 32);
 }
 
+/* A float holds every whole number to 2^24, so this many pattern_number()s add up exactly. */
+enum { PATTERN_MOST_TIMES = 1 << 20 };
+
+/* For reductions, which are wide only on floats: 1 to 16, for the float at offset 4 * index. */
+PATTERN_FUNCTION uint32_t pattern_number(uint64_t key, uint64_t index)
+{
+    return 1 + (uint32_t)(pattern_key(key, index) >> 60);
+}
+
 #endif

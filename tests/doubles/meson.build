@@ -14,7 +14,8 @@ double_world = static_library('double_world', 'cuda/world.c', include_directorie
 double_cuda = shared_library(
   'cuda',
   'cuda/address.c', 'cuda/allocation.c', 'cuda/copy.c', 'cuda/device.c', 'cuda/driver.c',
-  'cuda/kernels.c', 'cuda/link.c', 'cuda/stream.c',
+  'cuda/kernels.c', 'cuda/link.c', 'cuda/module.c', 'cuda/multicast.c', 'cuda/stream.c',
+  'cuda/tma.c',
   soversion: '1',
   include_directories: root_include,
   # The kernels reach the same bytes as words and as vectors. GCC does not see that the copy

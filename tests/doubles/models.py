@@ -10,16 +10,27 @@ from typing import TextIO
 MIB = 1 << 20
 COPY_OVERHEAD_NS = 2000
 LINK_SPREAD = 0.005
+DISTINCT_SPREAD = 0.05
+SCRAMBLING_PRIME = 7919
+NOISE = 0.001  # of each batch's time
+ENGINES = ("ce", "sm", "tma")
+# Blocks that reach an engine's rate; fewer get their share of it. A copy engine uses none.
+SATURATING_BLOCKS = (0, 76, 15)
+HOPPER = (9, 0)
+# The links to host memory that each EGM test crosses.
+EGM_WAYS = {"egm": ("host_to_device", "device_to_host"), "egm_to_device": ("host_to_device",)}
 PCIE_LANES = 16
 NEVER = float("inf")
 # Where planted damage begins, in bytes from the start of a message; as in copy.c.
 FLIPPED_OFFSET = 1000
 MISPLACED_OFFSET = 4096
 
+Rates = tuple[float, float, float]
+
 
 @dataclass(frozen=True)
 class Model:
-    """One kind of machine. Rates are in GB/s, as (copy engine, SM)."""
+    """One kind of machine. Rates are in GB/s, for each of ENGINES."""
 
     gpu_name: str
     hosts: int
@@ -32,16 +43,17 @@ class Model:
     pcie_generation: int
     c2c_links: int  # to the host, in place of PCIe
     link_mbps: int  # of one NVLink, as NVML states it
+    sms: int
     cores: int
     sm_mhz: int
     memory_mhz: int
     memory_bus_bits: int
-    read: tuple[float, float]
-    write: tuple[float, float]
-    host_to_device: tuple[float, float]
-    device_to_host: tuple[float, float]
-    local: tuple[float, float]
-    cached: tuple[float, float]
+    read: Rates
+    write: Rates
+    host_to_device: Rates
+    device_to_host: Rates
+    local: Rates
+    cached: Rates
     peer_load_ns: float
     host_load_ns: float
     local_load_ns: float
@@ -53,37 +65,41 @@ MODELS = {
     "hgx8": Model(
         gpu_name="H100 (modelled)", hosts=1, gpus_per_host=8, capability=(9, 0),
         memory_mib=81559, l2_mib=50, nvlinks=18, multinode=False, pcie_generation=5, c2c_links=0,
-        link_mbps=26562, cores=16896, sm_mhz=1980, memory_mhz=2619, memory_bus_bits=5120,
-        read=(395, 343), write=(397, 350), host_to_device=(55, 38), device_to_host=(57, 50),
-        local=(1400, 1300), cached=(3500, 3300),
+        link_mbps=26562, sms=132, cores=16896, sm_mhz=1980,
+        memory_mhz=2619, memory_bus_bits=5120,
+        read=(395, 343, 356), write=(397, 350, 364), host_to_device=(55, 38, 41),
+        device_to_host=(57, 50, 52), local=(1400, 1300, 1350), cached=(3500, 3300, 3400),
         peer_load_ns=827, host_load_ns=1200, local_load_ns=400, cached_load_ns=150),
     "nvl72": Model(
         gpu_name="GB200 (modelled)", hosts=18, gpus_per_host=4, capability=(10, 0),
         memory_mib=189471, l2_mib=126, nvlinks=18, multinode=True, pcie_generation=4, c2c_links=5,
-        link_mbps=53125, cores=19456, sm_mhz=2062, memory_mhz=3996, memory_bus_bits=7936,
-        read=(798, 740), write=(775, 717), host_to_device=(201, 185), device_to_host=(193, 177),
-        local=(3200, 3000), cached=(8000, 7500),
+        link_mbps=53125, sms=152, cores=19456, sm_mhz=2062,
+        memory_mhz=3996, memory_bus_bits=7936,
+        read=(798, 740, 763), write=(775, 717, 748), host_to_device=(201, 185, 191),
+        device_to_host=(193, 177, 183), local=(3200, 3000, 3100), cached=(8000, 7500, 7700),
         peer_load_ns=1727, host_load_ns=586, local_load_ns=420, cached_load_ns=160),
     "pcie4": Model(
         gpu_name="A100 PCIe (modelled)", hosts=1, gpus_per_host=4, capability=(8, 0),
         memory_mib=40960, l2_mib=40, nvlinks=0, multinode=False, pcie_generation=4, c2c_links=0,
-        link_mbps=0, cores=6912, sm_mhz=1410, memory_mhz=1215, memory_bus_bits=5120,
-        read=(22, 19), write=(24, 21), host_to_device=(25, 23), device_to_host=(26, 24),
-        local=(680, 640), cached=(1900, 1800),
+        link_mbps=0, sms=108, cores=6912, sm_mhz=1410,
+        memory_mhz=1215, memory_bus_bits=5120,
+        read=(22, 19, 0), write=(24, 21, 0), host_to_device=(25, 23, 0),
+        device_to_host=(26, 24, 0), local=(680, 640, 0), cached=(1900, 1800, 0),
         peer_load_ns=1900, host_load_ns=1300, local_load_ns=450, cached_load_ns=170),
 }
 MODELS["direct4"] = replace(MODELS["pcie4"], gpu_name="A100 SXM (modelled)", nvlinks=12,
-                            link_mbps=25000, direct=True, read=(92, 76), write=(93, 78))
+                            link_mbps=25000, direct=True, read=(92, 76, 0), write=(93, 78, 0))
 
 LINK_FAULTS = ("corrupt", "drop", "stale", "hang", "error", "misplace", "wrong-peer")
 # In the order of enum link_fault in world.h.
 LINK_STATES = ("healthy", *LINK_FAULTS, "corrupt-once")
 GPU_FLAGS = ("no-context", "exclusive", "missing", "throttle", "link-errors", "unregistered",
              "hidden-users", "other-clique", "no-channel", "no-daemon", "old-driver",
-             "old-firmware", "slow-slot")
+             "old-firmware", "slow-slot", "no-multicast", "no-egm")
 FAULT_FORMS = ", ".join([
     "slow-link:SRC:DST:FACTOR", "slow-sender:GPU:FACTOR", "slow-receiver:GPU:FACTOR",
-    "slow-fabric:FACTOR", "fade:GPU:FACTOR:SECONDS", "uplink:FIRST:LAST:GBPS",
+    "slow-fabric:FACTOR", "own-speed:GPU:FACTOR",
+    "fade:GPU:FACTOR:SECONDS", "uplink:FIRST:LAST:GBPS",
     *(f"{name}:SRC:DST" for name in LINK_FAULTS), "corrupt-once:SRC:DST:SECONDS",
     "flap:SRC:DST:FROM:UNTIL", "dead-port:GPU", "lost:GPU[:TRANSFERS]", "lost-links:GPU:COUNT",
     "pcie-width:GPU:LANES", "busy:GPU[:SECONDS]", "free-memory:GPU:MIB",
@@ -124,6 +140,7 @@ class Cluster:
     gpus_per_host: int
     domains: int = 1
     imex: bool = True
+    distinct: bool = False  # no two links are alike, and there is no noise
     slowdowns: dict[Link, float] = field(default_factory=dict)
     link_faults: dict[Link, LinkFault] = field(default_factory=dict)
     health: dict[int, Health] = field(default_factory=lambda: defaultdict(Health))
@@ -147,8 +164,15 @@ class Cluster:
         return fabric or self.host(src) == self.host(dst)
 
     def speed(self, src: int, dst: int) -> float:
-        """Of one directed link, relative to the model's figure."""
-        spread = random.Random(f"{src}>{dst}").uniform(-LINK_SPREAD, LINK_SPREAD)
+        """Of one directed link, or of a GPU's local and host paths, relative to the model."""
+        if self.distinct:
+            count = len(self.gpus) ** 2
+            place = (src * len(self.gpus) + dst) * SCRAMBLING_PRIME % count
+            spread = DISTINCT_SPREAD * (2 * place / count - 1)
+        elif src == dst:
+            spread = 0
+        else:
+            spread = random.Random(f"{src}>{dst}").uniform(-LINK_SPREAD, LINK_SPREAD)
         return (1 + spread) * self.slowdowns.get((src, dst), 1)
 
     def host_share(self, gpu: int) -> float:
@@ -171,6 +195,8 @@ class Cluster:
                 self._slow([link for link in self.links() if link[0] == self._gpu(gpu)], factor)
             case ["slow-receiver", gpu, factor]:
                 self._slow([link for link in self.links() if link[1] == self._gpu(gpu)], factor)
+            case ["own-speed", gpu, factor]:
+                self._slow([(self._gpu(gpu), self._gpu(gpu))], factor)
             case ["slow-fabric", factor]:
                 self._slow(list(self.links()), factor)
             case [name, src, dst] if name in LINK_FAULTS:
@@ -251,11 +277,16 @@ def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, st
     """What each flow gets alone, with messages of `size` bytes and a working set beyond L2."""
     model = cluster.model
 
-    def rates(src: int, dst: int, operation: str, plateaus: tuple[float, float], speed: float,
+    def rates(src: int, dst: int, operation: str, plateaus: Rates, speed: float,
               cap: float) -> Iterator[tuple[int, int, str, str, float, str]]:
-        for engine, plateau, overhead_ns in zip(("ce", "sm"), plateaus, (COPY_OVERHEAD_NS, 0)):
-            rate = speed / (1 / plateau + overhead_ns / size)
-            yield src, dst, operation, engine, min(rate, cap), "GB/s"
+        for engine, plateau, overhead_ns in zip(ENGINES, plateaus, (COPY_OVERHEAD_NS, 0, 0)):
+            if plateau:
+                rate = speed / (1 / plateau + overhead_ns / size)
+                yield src, dst, operation, engine, min(rate, cap), "GB/s"
+
+    def egm(link: Rates, *host_links: Rates) -> Rates:
+        ce, sm, tma = map(min, link, *host_links)
+        return ce, sm, tma
 
     unlimited = float("inf")
     first, last, uplink_rate = cluster.uplink
@@ -266,13 +297,25 @@ def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, st
             yield from rates(src, dst, "write", model.write, speed * share, cap)
             yield from rates(src, dst, "read", model.read, speed * share, cap)
             yield src, dst, "latency", "sm", model.peer_load_ns / speed / 1000, "us"
+            for operation, link in ("write", model.write), ("read", model.read):
+                for name, ways in EGM_WAYS.items() if model.c2c_links else ():
+                    plateaus = egm(link, *(getattr(model, way) for way in ways))
+                    yield from rates(src, dst, f"{name}_{operation}", plateaus, speed * share, cap)
     for gpu in cluster.gpus:
-        share = cluster.host_share(gpu)
+        own = cluster.speed(gpu, gpu)
+        share = cluster.host_share(gpu) * own
         yield from rates(gpu, gpu, "host_to_device", model.host_to_device, share, unlimited)
         yield from rates(gpu, gpu, "device_to_host", model.device_to_host, share, unlimited)
-        yield from rates(gpu, gpu, "local", model.local, 1, unlimited)
-        yield gpu, gpu, "host_latency", "sm", model.host_load_ns / 1000, "us"
-        yield gpu, gpu, "local_latency", "sm", model.local_load_ns / 1000, "us"
+        yield from rates(gpu, gpu, "local", model.local, own, unlimited)
+        yield gpu, gpu, "host_latency", "sm", model.host_load_ns / own / 1000, "us"
+        yield gpu, gpu, "local_latency", "sm", model.local_load_ns / own / 1000, "us"
+        team = [peer for peer in cluster.gpus if peer != gpu and cluster.joined(gpu, peer)]
+        if team and model.capability >= HOPPER:
+            out = min(cluster.speed(gpu, peer) * cluster.share(gpu, peer) for peer in team)
+            back = min(cluster.speed(peer, gpu) * cluster.share(peer, gpu) for peer in team)
+            yield gpu, gpu, "multicast_write", "sm", model.write[1] * out, "GB/s"
+            yield gpu, gpu, "multicast_reduce", "sm", model.write[1] * out, "GB/s"
+            yield gpu, gpu, "multicast_read", "sm", model.read[1] * back, "GB/s"
 
 
 def write_expected(cluster: Cluster, sizes: list[int], out: TextIO) -> None:
@@ -291,7 +334,7 @@ def write_world(cluster: Cluster, out: TextIO) -> None:
           model.l2_mib * MIB, model.nvlinks, int(model.multinode), int(cluster.imex),
           model.pcie_generation, model.c2c_links, int(model.direct), model.link_mbps, model.cores,
           model.sm_mhz, model.memory_mhz, model.memory_bus_bits, COPY_OVERHEAD_NS, *cluster.uplink,
-          file=out)
+          model.sms, 0 if cluster.distinct else NOISE, *SATURATING_BLOCKS, file=out)
     print(*model.read, model.peer_load_ns, file=out)
     print(*model.write, model.peer_load_ns, file=out)
     print(*model.host_to_device, model.host_load_ns, file=out)

@@ -256,6 +256,8 @@ static void check_whole_buffer(struct end *end, const struct part *part)
 static void check_engines(struct end *end, const char *subject, struct part part)
 {
     for (int engine = 0; end->ops->engines[engine]; engine++) {
+        if (end->lacking_engines >> engine & 1)
+            continue;
         part.flow.engine = engine;
         outcome_subject("%s %s %s", subject, part.name, end->ops->engines[engine]);
         check_exact(end, &part);
@@ -388,6 +390,8 @@ void check_pair(struct end *end)
     check_engines(end, subject, peer_part(end, "read", OPERATION_READ, first));
     check_chase(end, subject, peer_part(end, "read", OPERATION_CHASE, first));
     for (int engine = 0; end->ops->engines[engine]; engine++) {
+        if (end->lacking_engines >> engine & 1)
+            continue;
         outcome_subject("%s duplex write %s", subject, end->ops->engines[engine]);
         check_duplex(end, OPERATION_WRITE, engine);
         outcome_subject("%s duplex read %s", subject, end->ops->engines[engine]);

@@ -18,6 +18,24 @@ void must(struct end *end, bool succeeded)
     _exit(1);
 }
 
+static void find_engines(struct end *end)
+{
+    for (int engine = 0; end->ops->engines[engine]; engine++) {
+        struct flow flow = {.span = SPAN_LOCAL,
+                            .engine = engine,
+                            .drives = true,
+                            .message_bytes = MESSAGE_ALIGNMENT,
+                            .window_bytes = MESSAGE_ALIGNMENT};
+        bool begun = end->ops->begin(end->transport, &flow, &end->error);
+        must(end, begun || end->error.kind == ERROR_UNSUPPORTED);
+        if (begun)
+            end->ops->end(end->transport, &flow, &(struct route){0});
+        else if (end->socket == NO_PARTNER)
+            outcome(OUTCOME_SKIP, "%s", end->error.text);
+        end->lacking_engines |= (unsigned)!begun << engine;
+    }
+}
+
 void end_open(struct end *end, size_t buffer_bytes)
 {
     struct error *error = &end->error;
@@ -33,6 +51,7 @@ void end_open(struct end *end, size_t buffer_bytes)
     if (end->socket == NO_PARTNER)
         end->host.send.bytes = end->host.receive.bytes = buffer_bytes;
     must(end, end->ops->attach(end->transport, &end->device, &end->host, error));
+    find_engines(end);
 }
 
 void end_close(struct end *end)
@@ -89,7 +108,9 @@ enum path_answer end_connect(struct end *end, struct path *out)
     struct handshake theirs = {0};
     struct handshake ours = {0};
     memcpy(ours.data, &end->site, sizeof end->site);
+    ours.data[sizeof end->site] = end->lacking_engines;
     swap(end, &ours, &theirs);
+    end->lacking_engines |= theirs.data[sizeof end->site];
     memcpy(&end->peer.site, theirs.data, sizeof end->peer.site);
     end->peer.same_host = true;
 

@@ -20,6 +20,7 @@ struct end {
     void *memory;
     void *transport;
     struct buffer_pair device, host;
+    unsigned lacking_engines; /* a bit for each that this GPU, or its partner, does not have */
     struct peer peer;
     struct path path; /* to the peer */
     struct error error;

@@ -70,37 +70,86 @@ static bool load_module(struct context *context, struct error *error)
     return cuda_obtained(result, "cuModuleLoadData", error);
 }
 
-/*
- * The driver may put off loading a kernel until its first launch, and loading waits for running
- * kernels: behind a closed gate it would wait for the gate. So each runs once now, with no work.
- */
-static bool load_kernels(struct context *context, struct error *error)
+static bool find_kernel(const struct context *context, enum kernel kernel, CUfunction *out,
+                        struct error *error)
 {
     static const char *const names[] = {
-#define X(name) "gpu_" #name,
+#define X(name, kind) "gpu_" #name,
         GPU_KERNELS(X)
 #undef X
     };
-    void *scratch = context->tally;
-    size_t window = sizeof *context->tally;
-    void *no_work[] = {
-        [KERNEL_gate] = NULL, /* never behind a closed gate itself */
-        [KERNEL_copy] = &(struct gpu_copy_parameters){scratch, scratch, window, .bytes = 0},
-        [KERNEL_chase] = &(struct gpu_chase_parameters){scratch, scratch, window, .loads = 0},
-        [KERNEL_fill] = &(struct gpu_fill_parameters){scratch, .count = 0},
-        [KERNEL_check] = &(struct gpu_check_parameters){scratch, .count = 0, .tally = scratch},
-    };
-    _Static_assert(sizeof no_work / sizeof *no_work == KERNEL_COUNT, "every kernel is loaded");
+    return CUDA_OBTAIN(error, cuModuleGetFunction, out, context->module, names[kernel]);
+}
 
-    for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-        if (!CUDA_OBTAIN(error, cuModuleGetFunction, &context->kernels[kernel], context->module,
-                         names[kernel]))
+/*
+ * The driver may put off loading a kernel until its first launch, and loading waits for running
+ * kernels: behind a closed gate it would wait for the gate. So each runs once first. With every
+ * parameter 0 it has no work.
+ */
+static bool run_idle(const struct context *context, enum kernel kernel, struct error *error)
+{
+    union {
+        struct gpu_copy_parameters copy;
+        struct gpu_chase_parameters chase;
+        struct gpu_fill_parameters fill;
+        struct gpu_check_parameters check;
+    } nothing;
+    memset(&nothing, 0, sizeof nothing);
+    return context_launch(context, context->stream, kernel, &nothing, error) &&
+           CUDA_CALL(error, cuStreamSynchronize, context->stream);
+}
+
+/* The others wait until a test names them, so that they cannot spoil a run that does not. */
+static bool load_basic_kernels(struct context *context, struct error *error)
+{
+    static const enum kernel basic[] = {
+#define X(name, kind) KERNEL_##name,
+        GPU_BASIC_KERNELS(X)
+#undef X
+    };
+    for (const enum kernel *kernel = basic; kernel < basic + sizeof basic / sizeof *basic; kernel++)
+        if (!find_kernel(context, *kernel, &context->kernels[*kernel], error) ||
+            /* A gate is never behind a closed gate itself. */
+            (*kernel != KERNEL_gate && !run_idle(context, *kernel, error)))
             return false;
-        if (no_work[kernel] &&
-            !context_launch(context, context->stream, kernel, no_work[kernel], error))
-            return false;
-    }
-    return CUDA_CALL(error, cuStreamSynchronize, context->stream);
+    return true;
+}
+
+bool context_need(struct context *context, enum kernel kernel, struct error *error)
+{
+    if (context->kernels[kernel])
+        return true;
+    /* A GPU that this build has no machine code for may have been given older PTX. */
+    CUfunction function = NULL;
+    int compiled_for = 0;
+    if (!find_kernel(context, kernel, &function, error) ||
+        !CUDA_CALL(error, cuFuncGetAttribute, &compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                   function))
+        return false;
+    if (compiled_for < GPU_HOPPER || !HAVE_MULTICAST)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "%s needs a Hopper GPU or later, and a build for it with CUDA 12.1 or later",
+                    kernel == KERNEL_bulk_copy ? "the TMA" : "multicast");
+    int shared_bytes = (int)shape_alone(&context->limits, kernel).shared_bytes;
+    if (shared_bytes && !CUDA_CALL(error, cuFuncSetAttribute, function,
+                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes))
+        return false;
+    context->kernels[kernel] = function;
+    return run_idle(context, kernel, error);
+}
+
+static struct gpu_limits read_limits(CUdevice device)
+{
+#define LIMIT(name) cuda_attribute(device, CU_DEVICE_ATTRIBUTE_##name)
+    return (struct gpu_limits){
+        .sm_count = LIMIT(MULTIPROCESSOR_COUNT),
+        .sm_threads = LIMIT(MAX_THREADS_PER_MULTIPROCESSOR),
+        .block_threads = LIMIT(MAX_THREADS_PER_BLOCK),
+        .sm_shared_bytes = LIMIT(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .block_shared_bytes = LIMIT(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .reserved_shared_bytes = LIMIT(RESERVED_SHARED_MEMORY_PER_BLOCK),
+    };
+#undef LIMIT
 }
 
 bool context_open(struct context *context, const struct device *device, struct error *error)
@@ -110,7 +159,7 @@ bool context_open(struct context *context, const struct device *device, struct e
         return false;
 
     CUdevice handle = context->gpu->handle;
-    context->sm_count = cuda_attribute(handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    context->limits = read_limits(handle);
     context->domain = inventory_domain(context->gpu);
     context->fabric_probe = context->domain.state == DOMAIN_JOINED ? mapping_probe_fabric(handle)
                                                                    : CUDA_ERROR_NOT_SUPPORTED;
@@ -119,7 +168,7 @@ bool context_open(struct context *context, const struct device *device, struct e
         return false;
     context->tally = cuda_pointer(tally);
     return CUDA_OBTAIN(error, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING) &&
-           load_module(context, error) && load_kernels(context, error);
+           load_module(context, error) && load_basic_kernels(context, error);
 }
 
 void context_close(struct context *context)
@@ -139,22 +188,18 @@ bool context_enter(const struct context *context, struct error *error)
     return CUDA_CALL(error, cuCtxSetCurrent, context->handle);
 }
 
+bool context_launch_as(const struct context *context, CUstream stream, enum kernel kernel,
+                       struct shape shape, void *parameters, struct error *error)
+{
+    return CUDA_CALL(error, cuLaunchKernel, context->kernels[kernel], shape.blocks, 1, 1,
+                     shape.threads, 1, 1, shape.shared_bytes, stream, &parameters, NULL);
+}
+
 bool context_launch(const struct context *context, CUstream stream, enum kernel kernel,
                     void *parameters, struct error *error)
 {
-    /*
-     * A copy has one block for each SM: blocks that ran in waves would each loop over a fraction
-     * of the window, which a cache might hold. Fill and check have one load in flight for each
-     * thread, so they take all the threads that an SM has.
-     */
-    unsigned blocks = context->sm_count;
-    if (kernel == KERNEL_gate)
-        blocks = 1;
-    else if (kernel == KERNEL_fill || kernel == KERNEL_check)
-        blocks *= 4;
-    unsigned threads = kernel == KERNEL_gate || kernel == KERNEL_chase ? 1 : GPU_BLOCK_THREADS;
-    return CUDA_CALL(error, cuLaunchKernel, context->kernels[kernel], blocks, 1, 1, threads, 1, 1,
-                     0, stream, &parameters, NULL);
+    return context_launch_as(context, stream, kernel, shape_alone(&context->limits, kernel),
+                             parameters, error);
 }
 
 void *context_pin(size_t bytes, struct error *error)

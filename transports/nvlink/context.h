@@ -2,29 +2,22 @@
 #ifndef MESHBW_NVLINK_CONTEXT_H
 #define MESHBW_NVLINK_CONTEXT_H
 
-#include "kernels/gpu.h"
 #include "transports/nvlink/inventory.h"
-
-enum kernel {
-#define X(name) KERNEL_##name,
-    GPU_KERNELS(X)
-#undef X
-        KERNEL_COUNT
-};
+#include "transports/nvlink/shape.h"
 
 struct context {
     struct visible_gpu visible[MAX_DEVICES];
     int visible_count;
     const struct visible_gpu *gpu; /* ours, among them */
-    unsigned sm_count;
+    struct gpu_limits limits;
     struct domain domain;
     CUresult fabric_probe; /* CUDA_SUCCESS when buffers can be shared across the domain */
 
     CUcontext handle;
     CUmodule module;
-    CUfunction kernels[KERNEL_COUNT];
-    CUstream stream;         /* for untimed work */
-    struct gpu_tally *tally; /* in device memory */
+    CUfunction kernels[KERNEL_COUNT]; /* NULL until loaded */
+    CUstream stream;                  /* for untimed work */
+    struct gpu_tally *tally;          /* in device memory */
 };
 
 /* `context` starts zeroed, and needs context_close() even after a failure. */
@@ -34,7 +27,13 @@ void context_close(struct context *context);
 /* Comes first in every call from the core, as one thread may serve several endpoints. */
 bool context_enter(const struct context *context, struct error *error);
 
+/* Loads one of GPU_HOPPER_KERNELS, unless that was done. It waits for the kernels that run. */
+bool context_need(struct context *context, enum kernel kernel, struct error *error);
+
 /* `parameters` is the kernel's struct from kernels/gpu.h. */
+bool context_launch_as(const struct context *context, CUstream stream, enum kernel kernel,
+                       struct shape shape, void *parameters, struct error *error);
+/* The same, on the whole GPU. */
 bool context_launch(const struct context *context, CUstream stream, enum kernel kernel,
                     void *parameters, struct error *error);
 

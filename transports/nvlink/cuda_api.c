@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 struct cuda_api cuda;
 
@@ -67,7 +68,13 @@ static bool start(struct error *error)
 #if HAVE_DMABUF
     *(void **)&cuda.cuMemGetHandleForAddressRange = dlsym(library, "cuMemGetHandleForAddressRange");
 #endif
+#define X(function) *(void **)&cuda.function = dlsym(library, #function);
+    CUDA_MULTICAST_FUNCTIONS(X)
+#undef X
 
+    /* The most that the driver allows. With its default of 8, the ninth flow waits for the first.
+     */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     CUresult result = cuda.cuInit(0);
     if (result == CUDA_ERROR_NO_DEVICE)
         return fail(error, ERROR_UNSUPPORTED, "no NVIDIA GPU is visible");

@@ -29,6 +29,8 @@
     X(cuModuleLoadData, "")                                                                        \
     X(cuModuleGetFunction, "")                                                                     \
     X(cuModuleUnload, "")                                                                          \
+    X(cuFuncGetAttribute, "")                                                                      \
+    X(cuFuncSetAttribute, "")                                                                      \
     X(cuLaunchKernel, "")                                                                          \
     X(cuStreamCreate, "")                                                                          \
     X(cuStreamSynchronize, "")                                                                     \
@@ -56,10 +58,23 @@
     X(cuMemImportFromShareableHandle, "")
 
 #define HAVE_DMABUF (CUDA_VERSION >= 11070)
+#define HAVE_MULTICAST (CUDA_VERSION >= 12010)
+
+/* X(function): NULL before the 12.1 driver, which then says that no GPU has multicast. */
+#if HAVE_MULTICAST
+#define CUDA_MULTICAST_FUNCTIONS(X)                                                                \
+    X(cuMulticastGetGranularity)                                                                   \
+    X(cuMulticastCreate) X(cuMulticastAddDevice) X(cuMulticastBindMem) X(cuMulticastUnbind)
+#else
+#define CUDA_MULTICAST_FUNCTIONS(X)
+#endif
 
 struct cuda_api {
 #define X(function, suffix) __typeof__(function) *(function);
     CUDA_FUNCTIONS(X)
+#undef X
+#define X(function) __typeof__(function) *(function);
+    CUDA_MULTICAST_FUNCTIONS(X)
 #undef X
 #if HAVE_DMABUF
     /* NULL before the 11.7 driver. */

@@ -63,17 +63,15 @@ static bool identify(struct visible_gpu *gpu)
 
 static bool read_driver_version(struct device *device, struct error *error)
 {
+    if (!CUDA_CALL(error, cuDriverGetVersion, &device->interface_version))
+        return false;
     const struct nvml_api *nvml = nvml_load();
     char text[NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE];
-    if (nvml && nvml->nvmlSystemGetDriverVersion(text, sizeof text) == NVML_SUCCESS) {
+    if (nvml && nvml->nvmlSystemGetDriverVersion(text, sizeof text) == NVML_SUCCESS)
         snprintf(device->driver, sizeof device->driver, "%.31s", text);
-        return true;
-    }
-    int version = 0;
-    if (!CUDA_CALL(error, cuDriverGetVersion, &version))
-        return false;
-    snprintf(device->driver, sizeof device->driver, "CUDA %d.%d", version / 1000,
-             version % 1000 / 10);
+    else
+        snprintf(device->driver, sizeof device->driver, "CUDA %d.%d",
+                 device->interface_version / 1000, device->interface_version % 1000 / 10);
     return true;
 }
 
@@ -102,6 +100,7 @@ static bool describe(int ordinal, struct visible_gpu *gpu, struct error *error)
         *c = (char)tolower((unsigned char)*c); /* as sysfs has it */
     device->memory_bytes = memory_bytes;
     device->cache_bytes = cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    device->processors = cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     device->default_buffer_bytes = inventory_default_buffer(memory_bytes);
     if (!identify(gpu))
         return fail(error, ERROR_FAILED, "the GPU at %s " LOST_GPU_TEXT, device->pci);

@@ -5,14 +5,14 @@
 /* Far longer than a batch takes to queue, and short enough to bear when launches are serialised. */
 static const uint64_t GATE_TIMEOUT_NS = 250000000;
 
-bool lane_open(struct lane *lane, const struct context *context, struct error *error)
+bool lane_open(struct lane *lane, struct context *context, struct error *error)
 {
     lane->context = context;
     lane->signals = context_pin(sizeof *lane->signals, error);
     if (!lane->signals)
         return false;
     *lane->signals = (struct lane_signals){0};
-    for (int i = 0; i < MAX_BATCHES; i++)
+    for (int i = 0; i < LANE_SLOTS; i++)
         if (!CUDA_OBTAIN(error, cuEventCreate, &lane->starts[i], CU_EVENT_DEFAULT) ||
             !CUDA_OBTAIN(error, cuEventCreate, &lane->ends[i], CU_EVENT_DEFAULT))
             return false;
@@ -23,7 +23,7 @@ void lane_close(struct lane *lane)
 {
     if (lane->stream)
         cuda.cuStreamDestroy(lane->stream);
-    for (int i = 0; i < MAX_BATCHES; i++) {
+    for (int i = 0; i < LANE_SLOTS; i++) {
         if (lane->starts[i])
             cuda.cuEventDestroy(lane->starts[i]);
         if (lane->ends[i])
@@ -36,7 +36,7 @@ void lane_close(struct lane *lane)
 bool lane_is_running(const struct lane *lane)
 {
     return lane->delivered < lane->posted &&
-           cuda.cuEventQuery(lane->ends[(lane->posted - 1) % MAX_BATCHES]) == CUDA_ERROR_NOT_READY;
+           cuda.cuEventQuery(lane->ends[(lane->posted - 1) % LANE_SLOTS]) == CUDA_ERROR_NOT_READY;
 }
 
 static bool flow_fits(const struct flow *flow, const struct buffer *send, struct error *error)
@@ -53,13 +53,27 @@ static bool flow_fits(const struct flow *flow, const struct buffer *send, struct
                     flow->message_bytes, flow->window_bytes);
     if (flow->engine < 0 || flow->engine >= ENGINE_COUNT)
         return fail(error, ERROR_UNSUPPORTED, "there is no engine %d", flow->engine);
+    if (span_has_team(flow->span) && flow->engine != ENGINE_SM)
+        return fail(error, ERROR_UNSUPPORTED, "multicast runs on the engine sm alone");
     return true;
+}
+
+static enum kernel kernel_of(const struct flow *flow)
+{
+    if (flow->operation == OPERATION_CHASE)
+        return KERNEL_chase;
+    if (flow->span == SPAN_MULTICAST)
+        return KERNEL_multicast_store;
+    if (flow->span == SPAN_REDUCTION)
+        return flow->operation == OPERATION_READ ? KERNEL_multicast_sum : KERNEL_multicast_add;
+    return flow->engine == ENGINE_TMA ? KERNEL_bulk_copy : KERNEL_copy;
 }
 
 bool lane_begin(struct lane *lane, const struct flow *flow, struct buffer_pair buffers,
                 struct error *error)
 {
-    if (!flow_fits(flow, &buffers.send, error))
+    lane->kernel = kernel_of(flow);
+    if (!flow_fits(flow, &buffers.send, error) || !context_need(lane->context, lane->kernel, error))
         return false;
     lane->flow = flow;
     lane->buffers = buffers;
@@ -71,7 +85,8 @@ bool lane_begin(struct lane *lane, const struct flow *flow, struct buffer_pair b
     return true;
 }
 
-static bool queue_copies(const struct lane *lane, const struct batch *batch, struct error *error)
+static bool queue_copies(const struct lane *lane, const struct batch *batch, unsigned flows,
+                         struct error *error)
 {
     const struct flow *flow = lane->flow;
     uint64_t window_messages = flow->window_bytes / flow->message_bytes;
@@ -82,8 +97,12 @@ static bool queue_copies(const struct lane *lane, const struct batch *batch, str
         .start = batch->first % window_messages * flow->message_bytes,
         .bytes = (uint64_t)batch->count * flow->message_bytes,
     };
-    if (flow->engine == ENGINE_SM)
-        return context_launch(lane->context, lane->stream, KERNEL_copy, &copy, error);
+    if (flow->engine != ENGINE_CE) {
+        struct shape shape = shape_of_copy(&lane->context->limits, lane->kernel, flows,
+                                           flow->processors, flow->window_bytes);
+        copy.stage_bytes = shape.stage_bytes;
+        return context_launch_as(lane->context, lane->stream, lane->kernel, shape, &copy, error);
+    }
 
     for (uint64_t done = 0; done < copy.bytes; done += flow->message_bytes) {
         uint64_t offset = (copy.start + done) % copy.window_bytes;
@@ -111,7 +130,8 @@ static bool queue_chase(struct lane *lane, const struct batch *batch, struct err
         .start = batch->first % lines * GPU_LINE_BYTES,
         .key = flow->key,
         .loads = batch->count,
-        .block = (lane->posted - lane->posted_before_flow) * BLOCK_STRIDE % lane->context->sm_count,
+        .block = (lane->posted - lane->posted_before_flow) * BLOCK_STRIDE %
+                 lane->context->limits.sm_count,
     };
     lane->walk_wrapped |= batch->first + batch->count > lines;
     return context_launch(lane->context, lane->stream, KERNEL_chase, &chase, error);
@@ -133,23 +153,26 @@ static bool batch_fits(const struct lane *lane, const struct batch *batch, struc
     return true;
 }
 
-bool lane_post(struct lane *lane, const struct batch *batch, struct error *error)
+bool lane_post(struct lane *lane, const struct batch *batch, unsigned flows, struct error *error)
 {
     if (!batch_fits(lane, batch, error))
         return false;
 
-    uint64_t slot = lane->posted % MAX_BATCHES;
+    uint64_t slot = lane->posted % LANE_SLOTS;
+    /* A batch's own events leave out its wait behind other flows, which would flatter it. */
+    lane->follows_on[slot] = lane->flow->competes && lane->posted > lane->delivered;
     struct gpu_gate_parameters gate = {
         .opened = &lane->signals->opened,
         .expired = &lane->signals->expired,
         .ticket = lane->signals->opened + 1,
         .timeout_ns = GATE_TIMEOUT_NS,
     };
-    bool queued = context_launch(lane->context, lane->stream, KERNEL_gate, &gate, error) &&
-                  CUDA_CALL(error, cuEventRecord, lane->starts[slot], lane->stream) &&
-                  (lane->flow->operation == OPERATION_CHASE ? queue_chase(lane, batch, error)
-                                                            : queue_copies(lane, batch, error)) &&
-                  CUDA_CALL(error, cuEventRecord, lane->ends[slot], lane->stream);
+    bool queued =
+        context_launch(lane->context, lane->stream, KERNEL_gate, &gate, error) &&
+        CUDA_CALL(error, cuEventRecord, lane->starts[slot], lane->stream) &&
+        (lane->flow->operation == OPERATION_CHASE ? queue_chase(lane, batch, error)
+                                                  : queue_copies(lane, batch, flows, error)) &&
+        CUDA_CALL(error, cuEventRecord, lane->ends[slot], lane->stream);
     __atomic_store_n(&lane->signals->opened, gate.ticket, __ATOMIC_SEQ_CST);
     lane->posted += queued;
     return queued;
@@ -157,14 +180,16 @@ bool lane_post(struct lane *lane, const struct batch *batch, struct error *error
 
 static bool finish_batch(struct lane *lane, uint64_t *device_ns, struct error *error)
 {
-    uint64_t slot = lane->delivered++ % MAX_BATCHES;
+    uint64_t slot = lane->delivered++ % LANE_SLOTS;
     uint64_t wrong_offset = __atomic_load_n(&lane->signals->wrong_offset, __ATOMIC_ACQUIRE);
     if (wrong_offset != GPU_NO_OFFSET)
         return fail(error, ERROR_CORRUPT, "a load gave a wrong word at offset %" PRIu64,
                     wrong_offset);
 
     float milliseconds = 0;
-    if (!CUDA_CALL(error, cuEventElapsedTime, &milliseconds, lane->starts[slot], lane->ends[slot]))
+    CUevent start = lane->follows_on[slot] ? lane->ends[(slot + LANE_SLOTS - 1) % LANE_SLOTS]
+                                           : lane->starts[slot];
+    if (!CUDA_CALL(error, cuEventElapsedTime, &milliseconds, start, lane->ends[slot]))
         return false;
     if (milliseconds < 0)
         return fail(error, ERROR_FAILED, "the GPU's clock went back during a batch");
@@ -176,7 +201,7 @@ enum poll_result lane_poll(struct lane *lane, uint64_t *device_ns, struct error 
 {
     if (lane->delivered == lane->posted)
         return POLL_IDLE;
-    CUresult result = cuda.cuEventQuery(lane->ends[lane->delivered % MAX_BATCHES]);
+    CUresult result = cuda.cuEventQuery(lane->ends[lane->delivered % LANE_SLOTS]);
     if (result == CUDA_ERROR_NOT_READY)
         return POLL_IDLE;
     return cuda_succeeded(result, "cuEventQuery", error) && finish_batch(lane, device_ns, error)

@@ -1,10 +1,10 @@
 #include "transports/nvlink/mapping.h"
 
 #if HAVE_FABRIC_HANDLES
-#define FABRIC_HANDLE_TYPE CU_MEM_HANDLE_TYPE_FABRIC
 _Static_assert(sizeof(struct fabric_handle) == sizeof(CUmemFabricHandle), "as in cuda.h");
+#define HOST_NUMA_LOCATION CU_MEM_LOCATION_TYPE_HOST_NUMA
 #else
-#define FABRIC_HANDLE_TYPE CU_MEM_HANDLE_TYPE_NONE /* unused, because the probe always fails */
+#define HOST_NUMA_LOCATION CU_MEM_LOCATION_TYPE_INVALID /* unused, like FABRIC_HANDLE_TYPE */
 #endif
 
 static const double MIB = 1 << 20;
@@ -26,9 +26,8 @@ static CUmemAllocationProp allocation_properties(CUdevice device, bool fabric)
 }
 
 /* Rounds out->bytes up, and sets out->handle. */
-static CUresult create_unmapped(CUdevice device, bool fabric, struct mapping *out)
+static CUresult create_unmapped(CUmemAllocationProp properties, struct mapping *out)
 {
-    CUmemAllocationProp properties = allocation_properties(device, fabric);
     size_t page = 0;
     CUresult result = cuda.cuMemGetAllocationGranularity(&page, &properties,
                                                          CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
@@ -45,7 +44,7 @@ CUresult mapping_probe_fabric(CUdevice device)
     if (!HAVE_FABRIC_HANDLES)
         return CUDA_ERROR_NOT_SUPPORTED;
     struct mapping probe = {.bytes = 1};
-    CUresult result = create_unmapped(device, true, &probe);
+    CUresult result = create_unmapped(allocation_properties(device, true), &probe);
     if (result != CUDA_SUCCESS)
         return result;
     struct fabric_handle exported;
@@ -54,36 +53,55 @@ CUresult mapping_probe_fabric(CUdevice device)
     return result;
 }
 
+static bool allow(const struct mapping *mapping, CUmemLocationType type, int id,
+                  struct error *error)
+{
+    CUmemAccessDesc access = {.location = {.type = type, .id = id},
+                              .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    return CUDA_CALL(error, cuMemSetAccess, mapping->address, mapping->bytes, &access, 1);
+}
+
+bool mapping_map(CUdevice device, struct mapping *mapping, struct error *error)
+{
+    CUdeviceptr address = 0;
+    if (!CUDA_CALL(error, cuMemAddressReserve, &address, mapping->bytes, 0, 0, 0))
+        return false;
+    if (!CUDA_CALL(error, cuMemMap, address, mapping->bytes, 0, mapping->handle, 0)) {
+        cuda.cuMemAddressFree(address, mapping->bytes);
+        return false;
+    }
+    mapping->address = address;
+    if (allow(mapping, CU_MEM_LOCATION_TYPE_DEVICE, device, error))
+        return true;
+    mapping_unmap(mapping);
+    return false;
+}
+
+void mapping_unmap(struct mapping *mapping)
+{
+    if (!mapping->address)
+        return;
+    cuda.cuMemUnmap(mapping->address, mapping->bytes);
+    cuda.cuMemAddressFree(mapping->address, mapping->bytes);
+    mapping->address = 0;
+}
+
 /* Takes over `mapping`, which has a handle and a size but no address yet. */
 static bool map(CUdevice device, struct mapping mapping, struct mapping *out, struct error *error)
 {
-    CUmemAccessDesc access = {
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
-        .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
-    };
-    if (!CUDA_CALL(error, cuMemAddressReserve, &mapping.address, mapping.bytes, 0, 0, 0))
-        goto release;
-    if (!CUDA_CALL(error, cuMemMap, mapping.address, mapping.bytes, 0, mapping.handle, 0))
-        goto free_address;
-    if (!CUDA_CALL(error, cuMemSetAccess, mapping.address, mapping.bytes, &access, 1))
-        goto unmap;
+    if (!mapping_map(device, &mapping, error)) {
+        cuda.cuMemRelease(mapping.handle);
+        return false;
+    }
     *out = mapping;
     return true;
-
-unmap:
-    cuda.cuMemUnmap(mapping.address, mapping.bytes);
-free_address:
-    cuda.cuMemAddressFree(mapping.address, mapping.bytes);
-release:
-    cuda.cuMemRelease(mapping.handle);
-    return false;
 }
 
 bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *out,
                     struct error *error)
 {
     struct mapping mapping = {.bytes = bytes};
-    CUresult result = create_unmapped(device, fabric, &mapping);
+    CUresult result = create_unmapped(allocation_properties(device, fabric), &mapping);
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     if (result == CUDA_ERROR_OUT_OF_MEMORY &&
@@ -94,6 +112,25 @@ bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *
                     (double)mapping.bytes / MIB, (double)free_bytes / MIB,
                     (double)total_bytes / MIB);
     return cuda_obtained(result, "cuMemCreate", error) && map(device, mapping, out, error);
+}
+
+bool mapping_create_in_host(CUdevice device, int numa_node, size_t bytes, struct mapping *out,
+                            struct error *error)
+{
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .requestedHandleTypes = FABRIC_HANDLE_TYPE,
+        .location = {.type = HOST_NUMA_LOCATION, .id = numa_node},
+    };
+    struct mapping mapping = {.bytes = bytes};
+    if (!cuda_succeeded(create_unmapped(properties, &mapping), "cuMemCreate in host memory",
+                        error) ||
+        !map(device, mapping, out, error))
+        return false;
+    if (allow(out, HOST_NUMA_LOCATION, numa_node, error))
+        return true;
+    mapping_destroy(out);
+    return false;
 }
 
 bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error)
@@ -124,24 +161,15 @@ bool mapping_export_fabric(const struct mapping *mapping, struct fabric_handle *
                      0);
 }
 
-bool mapping_import_fd(CUdevice device, int fd, size_t bytes, struct mapping *out,
-                       struct error *error)
+bool handle_import_fd(int fd, CUmemGenericAllocationHandle *out, struct error *error)
 {
-    struct mapping mapping = {.bytes = bytes};
     /* A descriptor goes in place of the pointer, where a fabric handle goes behind it. */
-    return CUDA_CALL(error, cuMemImportFromShareableHandle, &mapping.handle, cuda_pointer(fd),
-                     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) &&
-           map(device, mapping, out, error);
+    return CUDA_CALL(error, cuMemImportFromShareableHandle, out, cuda_pointer(fd),
+                     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
 }
 
-bool mapping_import_fabric(CUdevice device, struct fabric_handle handle, size_t bytes,
-                           struct mapping *out, struct error *error)
+static bool blame_imex(struct error *error)
 {
-    struct mapping mapping = {.bytes = bytes};
-    if (CUDA_CALL(error, cuMemImportFromShareableHandle, &mapping.handle, &handle,
-                  FABRIC_HANDLE_TYPE) &&
-        map(device, mapping, out, error))
-        return true;
     struct error cause = *error;
     return fail(error, cause.kind,
                 "%.130s; both hosts need the same IMEX channel and a running nvidia-imex that "
@@ -149,12 +177,33 @@ bool mapping_import_fabric(CUdevice device, struct fabric_handle handle, size_t 
                 cause.text);
 }
 
+bool handle_import_fabric(struct fabric_handle handle, CUmemGenericAllocationHandle *out,
+                          struct error *error)
+{
+    return CUDA_CALL(error, cuMemImportFromShareableHandle, out, &handle, FABRIC_HANDLE_TYPE) ||
+           blame_imex(error);
+}
+
+bool mapping_import_fd(CUdevice device, int fd, size_t bytes, struct mapping *out,
+                       struct error *error)
+{
+    struct mapping mapping = {.bytes = bytes};
+    return handle_import_fd(fd, &mapping.handle, error) && map(device, mapping, out, error);
+}
+
+bool mapping_import_fabric(CUdevice device, struct fabric_handle handle, size_t bytes,
+                           struct mapping *out, struct error *error)
+{
+    struct mapping mapping = {.bytes = bytes};
+    return handle_import_fabric(handle, &mapping.handle, error) &&
+           (map(device, mapping, out, error) || blame_imex(error));
+}
+
 void mapping_destroy(struct mapping *mapping)
 {
     if (!mapping->address)
         return;
-    cuda.cuMemUnmap(mapping->address, mapping->bytes);
-    cuda.cuMemAddressFree(mapping->address, mapping->bytes);
+    mapping_unmap(mapping);
     cuda.cuMemRelease(mapping->handle);
     *mapping = (struct mapping){0};
 }

@@ -5,6 +5,11 @@
 #include "transports/nvlink/cuda_api.h"
 
 #define HAVE_FABRIC_HANDLES (CUDA_VERSION >= 12040)
+#if HAVE_FABRIC_HANDLES
+#define FABRIC_HANDLE_TYPE CU_MEM_HANDLE_TYPE_FABRIC
+#else
+#define FABRIC_HANDLE_TYPE CU_MEM_HANDLE_TYPE_NONE /* unused, because the probe always fails */
+#endif
 
 /* Names an allocation to the other hosts of an NVLink domain. */
 struct fabric_handle {
@@ -26,6 +31,9 @@ CUresult mapping_probe_fabric(CUdevice device);
 /* `fabric` only where the probe succeeded. */
 bool mapping_create(CUdevice device, size_t bytes, bool fabric, struct mapping *out,
                     struct error *error);
+/* Likewise. The CPU can use it too, at the same address. */
+bool mapping_create_in_host(CUdevice device, int numa_node, size_t bytes, struct mapping *out,
+                            struct error *error);
 
 /* The caller closes *out. */
 bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error);
@@ -41,5 +49,13 @@ bool mapping_import_fabric(CUdevice device, struct fabric_handle handle, size_t 
                            struct mapping *out, struct error *error);
 
 void mapping_destroy(struct mapping *mapping);
+
+/* The steps of an import and of mapping_destroy(), for a handle that needs more between them. */
+bool handle_import_fd(int fd, CUmemGenericAllocationHandle *out, struct error *error);
+bool handle_import_fabric(struct fabric_handle handle, CUmemGenericAllocationHandle *out,
+                          struct error *error);
+/* Gives an address to a mapping that has a handle and a size. */
+bool mapping_map(CUdevice device, struct mapping *mapping, struct error *error);
+void mapping_unmap(struct mapping *mapping);
 
 #endif

@@ -17,9 +17,9 @@ struct memory {
     struct allocation *allocations;
 };
 
-const struct context *memory_context(const void *instance)
+struct context *memory_context(void *instance)
 {
-    return &((const struct memory *)instance)->context;
+    return &((struct memory *)instance)->context;
 }
 
 static int memory_list(struct device out[MAX_DEVICES], struct error *error)
@@ -85,38 +85,56 @@ static bool memory_alloc(void *instance, size_t bytes, struct buffer *out, struc
     return true;
 }
 
-static bool memory_copy(void *instance, void *to, const void *from, size_t bytes,
-                        struct error *error)
+static bool copy(const struct context *context, void *to, const void *from, size_t bytes,
+                 struct error *error)
 {
-    const struct context *context = memory_context(instance);
     return context_enter(context, error) &&
            CUDA_CALL(error, cuMemcpyAsync, cuda_address(to), cuda_address(from), bytes,
                      context->stream) &&
            CUDA_CALL(error, cuStreamSynchronize, context->stream);
 }
 
-static bool memory_fill(void *instance, void *address, size_t bytes, uint64_t key,
-                        struct error *error)
+bool memory_fill_with(const struct context *context, void *address, size_t bytes,
+                      struct gpu_content content, struct error *error)
 {
-    const struct context *context = memory_context(instance);
-    struct gpu_fill_parameters fill = {address, bytes / sizeof(uint64_t), key};
+    struct gpu_fill_parameters fill = {address, bytes / sizeof(uint64_t), content};
     return context_enter(context, error) &&
            context_launch(context, context->stream, KERNEL_fill, &fill, error) &&
            CUDA_CALL(error, cuStreamSynchronize, context->stream);
 }
 
-static bool memory_check(void *instance, const void *address, size_t bytes, uint64_t key,
-                         struct mismatch *out, struct error *error)
+bool memory_check_for(const struct context *context, const void *address, size_t bytes,
+                      struct gpu_content content, struct mismatch *out, struct error *error)
 {
-    const struct context *context = memory_context(instance);
     struct gpu_tally tally = {0, GPU_NO_OFFSET};
-    struct gpu_check_parameters check = {address, bytes / sizeof(uint64_t), key, context->tally};
-    if (!memory_copy(instance, check.tally, &tally, sizeof tally, error) ||
+    struct gpu_check_parameters check = {address, bytes / sizeof(uint64_t), content,
+                                         context->tally};
+    if (!copy(context, check.tally, &tally, sizeof tally, error) ||
         !context_launch(context, context->stream, KERNEL_check, &check, error) ||
-        !memory_copy(instance, &tally, check.tally, sizeof tally, error))
+        !copy(context, &tally, check.tally, sizeof tally, error))
         return false;
     *out = (struct mismatch){tally.wrong_words, tally.wrong_words ? tally.first_offset : 0};
     return true;
+}
+
+static bool memory_copy(void *instance, void *to, const void *from, size_t bytes,
+                        struct error *error)
+{
+    return copy(memory_context(instance), to, from, bytes, error);
+}
+
+static bool memory_fill(void *instance, void *address, size_t bytes, uint64_t key,
+                        struct error *error)
+{
+    return memory_fill_with(memory_context(instance), address, bytes,
+                            (struct gpu_content){.key = key}, error);
+}
+
+static bool memory_check(void *instance, const void *address, size_t bytes, uint64_t key,
+                         struct mismatch *out, struct error *error)
+{
+    return memory_check_for(memory_context(instance), address, bytes,
+                            (struct gpu_content){.key = key}, out, error);
 }
 
 static int memory_export_dmabuf(void *instance, const struct buffer *buffer, uint64_t *offset,

@@ -7,6 +7,12 @@
 /* A buffer's `allocation` is its struct mapping. */
 extern const struct memory_ops nvlink_memory;
 
-const struct context *memory_context(const void *instance);
+struct context *memory_context(void *instance);
+
+/* As memory_ops.fill and check, for any content. */
+bool memory_fill_with(const struct context *context, void *address, size_t bytes,
+                      struct gpu_content content, struct error *error);
+bool memory_check_for(const struct context *context, const void *address, size_t bytes,
+                      struct gpu_content content, struct mismatch *out, struct error *error);
 
 #endif

@@ -1,14 +1,17 @@
 #include "transports/nvlink/path.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-#include "transports/nvlink/mapping.h"
+#include "kernels/pattern.h"
+#include "transports/nvlink/lane.h"
+#include "transports/nvlink/team.h"
 
 struct gpu_card {
     CUuuid uuid;
     struct domain domain;
     CUresult fabric_probe;
-    bool mig;
+    bool mig, multicast;
     int neighbour_count;
     struct neighbour {
         CUuuid uuid;
@@ -26,6 +29,10 @@ bool path_write_card(const struct context *context, struct card *out, struct err
     card.domain = context->domain;
     card.fabric_probe = context->fabric_probe;
     card.mig = context->gpu->mig;
+#if HAVE_MULTICAST
+    card.multicast = cuda.cuMulticastCreate &&
+                     cuda_attribute(context->gpu->handle, CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED);
+#endif
     for (int i = 0; i < context->visible_count; i++) {
         const struct visible_gpu *other = &context->visible[i];
         if (other == context->gpu)
@@ -157,6 +164,29 @@ static enum path_answer between_hosts(const struct gpu_card *a, const struct gpu
     return PATH_FOUND;
 }
 
+/* The resource names the team: the NVLink domain's GPUs where IMEX joins them, else the host's. */
+static enum path_answer to_team(const struct gpu_card *card, int host, struct path *out,
+                                struct error *why)
+{
+    if (!card->multicast || card->mig)
+        return decline(
+            PATH_NONE, why,
+            "multicast needs Hopper GPUs or later on NVSwitches, and CUDA 12.1 or later");
+    out->class_name = "multicast";
+    out->named_engines |= 1U << ENGINE_CE;
+    if (!team_spans_hosts(card->fabric_probe)) {
+        add_resource(out, host, "multicast");
+        return PATH_FOUND;
+    }
+    uint64_t digest = card->domain.clique;
+    for (size_t i = 0; i < sizeof card->domain.cluster_uuid; i++)
+        digest = pattern_key(digest, card->domain.cluster_uuid[i]);
+    char name[sizeof out->resources->name];
+    snprintf(name, sizeof name, "mc-%012" PRIx64, digest >> 16);
+    add_resource(out, 0, name);
+    return PATH_FOUND;
+}
+
 enum path_answer path_between(const struct site *src, const struct site *dst, enum span span,
                               struct path *out, struct error *why)
 {
@@ -171,6 +201,10 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
     memcpy(&a, low->card.data, sizeof a);
     memcpy(&b, high->card.data, sizeof b);
 
+    /* It has not run on hardware, and must not be able to fail a run that did not ask for it. */
+    out->named_engines = 1U << ENGINE_TMA;
+    if (span_has_team(span))
+        return to_team(&a, low->host, out, why);
     add_resource(out, low->host, low->device.name);
     if (span == SPAN_HOST_TO_DEVICE || span == SPAN_DEVICE_TO_HOST) {
         out->class_name = "host";

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "allocation.h"
+#include "multicast.h"
 #include "stream.h"
 #include "tests/doubles/gpudirect.h"
 
@@ -76,16 +77,39 @@ static void drop(struct range **list, CUdeviceptr start)
     free(range);
 }
 
-bool view_of(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access, struct view *out)
+static const struct range *accessible(CUdeviceptr address, size_t bytes, int gpu,
+                                      CUmemAccess_flags access, bool of_team)
 {
     const struct range *range = find(&mappings, address);
     if (!holds(range, address, bytes) || (range->access[gpu] & access) != access)
+        return NULL;
+    return (range->allocation && range->allocation->label->place == IN_TEAM) == of_team ? range
+                                                                                        : NULL;
+}
+
+bool view_of(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access, struct view *out)
+{
+    const struct range *range = accessible(address, bytes, gpu, access, false);
+    if (!range)
         return false;
     size_t offset = address - range->start;
-    struct label *label = range->allocation ? range->allocation->label : NULL;
-    *out = (struct view){range->data + offset, bytes, label ? label->gpu : HOST,
-                         label && !label->pinned ? label->stamps : NULL, offset};
+    *out =
+        (struct view){.data = range->data + offset, .bytes = bytes, .gpu = HOST, .offset = offset};
+    if (range->allocation) {
+        struct label *label = range->allocation->label;
+        out->gpu = label->gpu;
+        out->in_host = label->place == IN_HOST;
+        out->stamps = label->pinned || out->in_host ? NULL : label->stamps;
+    }
     return true;
+}
+
+struct allocation *team_at(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access,
+                           size_t *offset)
+{
+    const struct range *range = accessible(address, bytes, gpu, access, true);
+    *offset = range ? address - range->start : 0;
+    return range ? range->allocation : NULL;
 }
 
 bool is_pageable(CUdeviceptr address)
@@ -167,7 +191,20 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
     REQUIRE(offset == 0, NOT_SUPPORTED);
     REQUIRE(holds(find(&reservations, ptr), ptr, size), INVALID_VALUE);
     REQUIRE(!overlaps_mapping(ptr, size), INVALID_VALUE);
+    if (allocation->label->place == IN_TEAM)
+        team_await_members(allocation);
     return map(MAPPED, ptr, size, allocation);
+}
+
+static CUresult let_cpu_in(const struct range *range, CUmemAccess_flags access)
+{
+    bool writes = access == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    void *data = mmap(as_pointer(range->start), range->bytes,
+                      (access ? PROT_READ : PROT_NONE) | (writes ? PROT_WRITE : 0),
+                      MAP_FIXED | (access ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS),
+                      access ? range->allocation->fd : -1, 0);
+    REQUIRE(data != MAP_FAILED, OUT_OF_MEMORY);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
@@ -176,6 +213,8 @@ CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
     streams_advance();
     struct range *range = find(&mappings, ptr);
     REQUIRE(starts(range, ptr, MAPPED) && range->bytes == size, INVALID_VALUE);
+    if (range->allocation->label->place == IN_HOST)
+        TRY(let_cpu_in(range, CU_MEM_ACCESS_FLAGS_PROT_NONE));
     unmap(range);
     return CUDA_SUCCESS;
 }
@@ -188,6 +227,12 @@ CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *des
     REQUIRE(starts(range, ptr, MAPPED) && range->bytes == size, INVALID_VALUE);
     REQUIRE(desc && count > 0, INVALID_VALUE);
     for (size_t i = 0; i < count; i++) {
+        if (desc[i].location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA) {
+            const struct label *label = range->allocation->label;
+            REQUIRE(label->place == IN_HOST && host_of(label->gpu) == world.host, INVALID_VALUE);
+            TRY(let_cpu_in(range, desc[i].flags));
+            continue;
+        }
         REQUIRE(desc[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE, INVALID_VALUE);
         REQUIRE(is_device(desc[i].location.id), INVALID_DEVICE);
         range->access[gpu_of_device(desc[i].location.id)] = (unsigned char)desc[i].flags;
@@ -201,14 +246,14 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
     REQUIRE(dptr && bytesize > 0, INVALID_VALUE);
     int gpu = current_context()->gpu;
     struct allocation *allocation = NULL;
-    TRY(allocation_create(gpu, round_up(bytesize, GRANULARITY), 0, &allocation));
+    TRY(allocation_create(&(struct label){.gpu = gpu}, round_up(bytesize, GRANULARITY),
+                          &allocation));
     CUresult result = reserve(allocation->bytes, GRANULARITY, dptr);
     if (result == CUDA_SUCCESS)
         result = map(ALLOCATED, *dptr, bytesize, allocation);
     if (result == CUDA_SUCCESS)
         find(&mappings, *dptr)->access[gpu] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-    allocation->has_handle = false;
-    allocation_collect(allocation);
+    allocation_drop_handle(allocation);
     return result;
 }
 

@@ -16,11 +16,16 @@ struct view {
     int gpu;          /* the owner, or HOST */
     uint64_t *stamps; /* of the whole allocation; NULL for host memory, which changes unseen */
     size_t offset;    /* within the allocation */
+    bool in_host;     /* made by cuMemCreate in the host memory beside `gpu` */
 };
 
 /* False unless one mapping holds the range, and `gpu` has that access to it. */
 bool view_of(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access,
              struct view *out);
+
+/* The same for a multicast range, which view_of() refuses. NULL, or its object. */
+struct allocation *team_at(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access,
+                           size_t *offset);
 
 /* True for an address that CUDA knows nothing of. */
 bool is_pageable(CUdeviceptr address);

@@ -12,12 +12,6 @@
 
 enum { KNOWN_HANDLE_TYPES = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | CU_MEM_HANDLE_TYPE_FABRIC };
 
-/* The content of a CUmemFabricHandle. */
-struct fabric_address {
-    uint64_t identity;
-    int pid, fd;
-};
-
 /* Marks a memfd as ours, and keeps its size fixed. */
 static const int SEALS = F_SEAL_GROW | F_SEAL_SHRINK;
 
@@ -54,19 +48,24 @@ static struct allocation *adopt(int fd, bool imported)
     return NULL;
 }
 
-CUresult allocation_create(int gpu, size_t bytes, unsigned handle_types, struct allocation **out)
+static size_t device_bytes(const struct label *label, size_t bytes)
 {
-    REQUIRE(gpu_take_memory(gpu, bytes), OUT_OF_MEMORY);
+    return label->place == IN_DEVICE ? bytes : 0;
+}
+
+CUresult allocation_create(const struct label *label, size_t bytes, struct allocation **out)
+{
+    REQUIRE(gpu_take_memory(label->gpu, device_bytes(label, bytes)), OUT_OF_MEMORY);
     int fd = memfd_create("gpu-memory", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (ftruncate(fd, (off_t)(bytes + label_bytes(bytes))) == 0)
         fcntl(fd, F_ADD_SEALS, SEALS);
     struct allocation *allocation = adopt(fd, false);
     if (!allocation) {
-        gpu_return_memory(gpu, bytes);
+        gpu_return_memory(label->gpu, device_bytes(label, bytes));
         return refuse(CUDA_ERROR_OPERATING_SYSTEM, "cannot make a memfd");
     }
-    *allocation->label =
-        (struct label){.identity = new_stamps(1), .gpu = gpu, .handle_types = handle_types};
+    *allocation->label = *label;
+    allocation->label->identity = new_stamps(1);
     *out = allocation;
     return CUDA_SUCCESS;
 }
@@ -88,17 +87,43 @@ void allocation_collect(struct allocation *allocation)
         link = &(*link)->next;
     *link = allocation->next;
     if (!allocation->imported)
-        gpu_return_memory(allocation->label->gpu, allocation->bytes);
+        gpu_return_memory(allocation->label->gpu,
+                          device_bytes(allocation->label, allocation->bytes));
     munmap(allocation->label, label_bytes(allocation->bytes));
     close(allocation->fd);
     free(allocation);
 }
 
+/* -1 for a node that this host lacks. */
+static int gpu_at(CUmemLocation location)
+{
+    if (location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+        return is_device(location.id) ? gpu_of_device(location.id) : -1;
+    if (current_context() && numa_node_of(current_context()->gpu) == location.id)
+        return current_context()->gpu;
+    for (int i = 0; i < world.gpus_per_host; i++)
+        if (numa_node_of(gpu_of_host(i)) == location.id)
+            return gpu_of_host(i);
+    return -1;
+}
+
+CUresult check_fabric_access(int gpu)
+{
+    REQUIRE(world.major >= 9, NOT_SUPPORTED);
+    REQUIRE(world.imex && !host_has(GPU_NO_CHANNEL), NOT_PERMITTED);
+    REQUIRE(!gpu_has(gpu, GPU_UNREGISTERED), SYSTEM_NOT_READY);
+    return CUDA_SUCCESS;
+}
+
 static CUresult check_properties(const CUmemAllocationProp *prop)
 {
     REQUIRE(prop && prop->type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
-    REQUIRE(prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE, NOT_SUPPORTED);
-    REQUIRE(is_device(prop->location.id), INVALID_DEVICE);
+    if (prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+        REQUIRE(is_device(prop->location.id), INVALID_DEVICE);
+    else
+        REQUIRE(prop->location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA &&
+                    gpu_at(prop->location) >= 0,
+                INVALID_VALUE);
     REQUIRE(!prop->win32HandleMetaData, INVALID_VALUE);
     REQUIRE(!(prop->requestedHandleTypes & ~KNOWN_HANDLE_TYPES), NOT_SUPPORTED);
     return CUDA_SUCCESS;
@@ -123,20 +148,23 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     REQUIRE(handle && flags == 0, INVALID_VALUE);
     REQUIRE(size > 0 && size % GRANULARITY == 0, INVALID_VALUE);
     REQUIRE(!prop->allocFlags.gpuDirectRDMACapable || gpudirect_way(), INVALID_VALUE);
-    if (prop->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
-        REQUIRE(world.major >= 9, NOT_SUPPORTED);
-        REQUIRE(world.imex && !host_has(GPU_NO_CHANNEL), NOT_PERMITTED);
-        REQUIRE(!gpu_has(gpu_of_device(prop->location.id), GPU_UNREGISTERED), SYSTEM_NOT_READY);
+    struct label label = {
+        .gpu = gpu_at(prop->location),
+        .place = prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE ? IN_DEVICE : IN_HOST,
+        .handle_types = prop->requestedHandleTypes,
+        .rdma_capable = prop->allocFlags.gpuDirectRDMACapable,
+    };
+    if (label.handle_types & CU_MEM_HANDLE_TYPE_FABRIC) {
+        TRY(check_fabric_access(label.gpu));
+        REQUIRE(label.place == IN_DEVICE || gpu_has_egm(label.gpu), NOT_SUPPORTED);
     }
     struct allocation *allocation = NULL;
-    TRY(allocation_create(gpu_of_device(prop->location.id), size, prop->requestedHandleTypes,
-                          &allocation));
-    allocation->label->rdma_capable = prop->allocFlags.gpuDirectRDMACapable;
+    TRY(allocation_create(&label, size, &allocation));
     *handle = (uintptr_t)allocation;
     return CUDA_SUCCESS;
 }
 
-static void drop_handle(struct allocation *allocation)
+void allocation_drop_handle(struct allocation *allocation)
 {
     allocation->has_handle = false;
     allocation_collect(allocation);
@@ -147,8 +175,24 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
     ENTER(NEED_INIT);
     struct allocation *allocation = allocation_of(handle);
     REQUIRE(allocation, INVALID_VALUE);
-    drop_handle(allocation);
+    allocation_drop_handle(allocation);
     return CUDA_SUCCESS;
+}
+
+struct fabric_address allocation_address(const struct allocation *allocation)
+{
+    return (struct fabric_address){allocation->label->identity, getpid(), allocation->fd};
+}
+
+struct allocation *allocation_at(struct fabric_address address)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", address.pid, address.fd);
+    struct allocation *allocation = adopt(open(path, O_RDWR | O_CLOEXEC), true);
+    if (!allocation || allocation->label->identity == address.identity)
+        return allocation;
+    allocation_drop_handle(allocation);
+    return NULL;
 }
 
 static bool is_one_handle_type(CUmemAllocationHandleType type)
@@ -168,7 +212,7 @@ CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocat
     REQUIRE(allocation->label->handle_types & handleType, INVALID_VALUE);
     if (handleType == CU_MEM_HANDLE_TYPE_FABRIC) {
         REQUIRE(!host_has(GPU_NO_DAEMON), SYSTEM_NOT_READY);
-        struct fabric_address address = {allocation->label->identity, getpid(), allocation->fd};
+        struct fabric_address address = allocation_address(allocation);
         memset(shareableHandle, 0, sizeof(CUmemFabricHandle));
         memcpy(shareableHandle, &address, sizeof address);
         return CUDA_SUCCESS;
@@ -196,10 +240,8 @@ static CUresult import_from_fabric(const void *handle, struct allocation **out)
     REQUIRE(world.imex && !host_has(GPU_NO_CHANNEL), NOT_PERMITTED);
     struct fabric_address address;
     memcpy(&address, handle, sizeof address);
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", address.pid, address.fd);
-    *out = adopt(open(path, O_RDWR | O_CLOEXEC), true);
-    REQUIRE(*out && (*out)->label->identity == address.identity, INVALID_HANDLE);
+    *out = allocation_at(address);
+    REQUIRE(*out, INVALID_HANDLE);
     REQUIRE(world.gpu[(*out)->label->gpu].domain == world.gpu[gpu_of_host(0)].domain,
             INVALID_HANDLE);
     REQUIRE(!gpu_is_lost((*out)->label->gpu), UNKNOWN);
@@ -219,7 +261,7 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, vo
     if (result == CUDA_SUCCESS)
         *handle = (uintptr_t)allocation;
     else if (allocation)
-        drop_handle(allocation);
+        allocation_drop_handle(allocation);
     return result;
 }
 

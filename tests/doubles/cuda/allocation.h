@@ -11,7 +11,8 @@ enum { GRANULARITY = 2 << 20, PAGE = 4096 };
 /* Follows the data in the memfd. */
 struct label {
     uint64_t identity;
-    int gpu;
+    int gpu;                                    /* for host memory, one beside it */
+    enum { IN_DEVICE, IN_HOST, IN_TEAM } place; /* the data of a multicast object is its team */
     unsigned handle_types;
     bool rdma_capable;
     bool pinned; /* by a NIC, whose writes leave no stamps */
@@ -29,7 +30,21 @@ struct allocation {
     int mappings;
 };
 
-CUresult allocation_create(int gpu, size_t bytes, unsigned handle_types, struct allocation **out);
+/* The caller has set the label's gpu, place and handle_types. */
+CUresult allocation_create(const struct label *label, size_t bytes, struct allocation **out);
+CUresult check_fabric_access(int gpu);
+
+/* The content of a CUmemFabricHandle. */
+struct fabric_address {
+    uint64_t identity;
+    int pid, fd;
+};
+
+struct fabric_address allocation_address(const struct allocation *allocation);
+/* A new hold on it, with a handle. NULL when its maker has let it go. */
+struct allocation *allocation_at(struct fabric_address address);
+void allocation_drop_handle(struct allocation *allocation);
+
 /* NULL unless the handle is live. */
 struct allocation *allocation_of(CUmemGenericAllocationHandle handle);
 /* Frees it once neither a handle nor a mapping is left. */

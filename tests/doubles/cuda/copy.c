@@ -54,6 +54,15 @@ void corrupt_once(const struct view *to)
     note_written(to);
 }
 
+void note_added(const struct view *to, int src)
+{
+    /* A bit of the exponent: a lower one could be rounded away, or flipped back. */
+    enum { HIGH_BYTE = 3, EXPONENT_BIT = 0x20 };
+    if (fault_between(src, to->gpu) == LINK_CORRUPT || link_corrupts_once(src, to->gpu))
+        to->data[FLIPPED_OFFSET % to->bytes + HIGH_BYTE] |= EXPONENT_BIT;
+    note_written(to);
+}
+
 /* This process may not map a third GPU's buffer, so its bytes are made again from their key. */
 static void deliver_from_wrong_peer(const struct view *to, const struct view *from)
 {
@@ -126,8 +135,10 @@ static struct outcome run_copy(CUcontext context, struct job *job)
     }
     if (link_corrupts_once(from.gpu, to.gpu))
         corrupt_once(&to);
-    bool cached = from.gpu == context->gpu && to.gpu == from.gpu && hits_cache(context, &from);
-    outcome.ns = transfer_ns(context->gpu, ENGINE_CE, from.gpu, to.gpu, copy.bytes, cached);
+    bool cached = from.gpu == context->gpu && to.gpu == from.gpu && !from.in_host && !to.in_host &&
+                  hits_cache(context, &from);
+    outcome.ns =
+        transfer_ns((struct mover){context->gpu, ENGINE_CE, 0}, &to, &from, copy.bytes, cached);
     /* A few bytes to or from the host are a result or a setting, not a measurement. */
     outcome.is_transfer = copy.bytes >= PAGE || (from.gpu != HOST && to.gpu != HOST);
     return outcome;

@@ -12,6 +12,9 @@ bool is_copy_of(const struct view *to, const struct view *from);
 /* Call after the bytes have moved. A faulty link does its damage here. */
 void note_copied(const struct view *to, const struct view *from);
 
+/* The same after `src` has added to it. Only corruption does damage. */
+void note_added(const struct view *to, int src);
+
 /* Damages one message, so that the next one to that place repairs it. */
 void corrupt_once(const struct view *to);
 

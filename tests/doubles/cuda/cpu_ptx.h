@@ -4,8 +4,9 @@
 
 #include <setjmp.h>
 #include <stdint.h>
+#include <string.h>
 
-#include "world.h"
+#include "tma.h"
 
 #define GPU_KERNEL static inline
 #define GPU_FUNCTION static inline
@@ -21,6 +22,7 @@ static struct {
     uint32_t block, thread, thread_count;
     uint64_t word_loads;
     uint64_t flipped_bits; /* of every word that is loaded */
+    float repeats;         /* of each multimem addition */
     /* A thread that pauses is abandoned and later run again, with this as its first clock. */
     uint64_t started_ns;
     jmp_buf paused;
@@ -78,6 +80,25 @@ GPU_FUNCTION void gpu_atomic_min(uint64_t *address, uint64_t value)
 {
     if (value < *address)
         *address = value;
+}
+
+GPU_FUNCTION uint32_t gpu_float_bits(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* A multicast kernel is run once for each member, or on the sum of them all. */
+#define gpu_multimem_store gpu_store_vector
+#define gpu_multimem_sum gpu_load_vector
+
+GPU_FUNCTION void gpu_multimem_add(struct gpu_vector *address, struct gpu_vector value)
+{
+    float addends[4];
+    memcpy(addends, &value, sizeof addends);
+    for (int i = 0; i < 4; i++)
+        ((float *)address)[i] += addends[i] * running.repeats;
 }
 
 #endif

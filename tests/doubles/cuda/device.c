@@ -130,7 +130,25 @@ static int attribute_of(int gpu, CUdevice_attribute attribute)
 {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return SM_COUNT;
+        return world.sms;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+        return SM_SHARED;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        return MAX_BLOCK_SHARED;
+    case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK:
+        return RESERVED_SHARED;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+        return world.memory_mhz * 1000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+        return world.memory_bus_bits;
+    case CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED:
+        return gpu_has_multicast(gpu);
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID:
+        return numa_node_of(gpu);
+#if CUDA_VERSION >= 13000
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED:
+        return gpu_has_egm(gpu);
+#endif
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
         return MAX_BLOCK_THREADS;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:

@@ -159,6 +159,7 @@ static const struct {
     KNOWN(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal memory access"),
     KNOWN(CUDA_ERROR_CONTEXT_IS_DESTROYED, "context is destroyed"),
     KNOWN(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address"),
+    KNOWN(CUDA_ERROR_ILLEGAL_INSTRUCTION, "illegal instruction"),
     KNOWN(CUDA_ERROR_DEVICE_UNAVAILABLE, "device busy or unavailable"),
     KNOWN(CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure"),
     KNOWN(CUDA_ERROR_SYSTEM_NOT_READY, "system not ready"),

@@ -8,8 +8,15 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Threads run one after another, so every SM costs real time. */
-enum { SM_COUNT = 2, MAX_BLOCK_THREADS = 1024, MAX_SM_THREADS = 2048 };
+enum {
+    MAX_BLOCK_THREADS = 1024,
+    MAX_SM_THREADS = 2048,
+    /* Bytes of shared memory, as on an H100. A kernel must ask for more than the default. */
+    SM_SHARED = 228 << 10,
+    RESERVED_SHARED = 1 << 10,
+    MAX_BLOCK_SHARED = SM_SHARED - RESERVED_SHARED,
+    DEFAULT_BLOCK_SHARED = 48 << 10,
+};
 
 /* Only primary contexts exist. */
 struct CUctx_st {

@@ -1,19 +1,23 @@
 /*
- * Modules and launches. A launch runs the kernel's own source, one thread after another, once
+ * A launch runs the kernel's own source, one thread after another, once
  * the ranges in its parameters have been checked and turned into pointers that the CPU can use.
  */
+#include "kernels.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "copy.h"
 #include "cpu_ptx.h"
 #include "link.h"
+#include "multicast.h"
 
 #include "kernels/gpu.cu" /* NOLINT(bugprone-suspicious-include) */
 
 enum {
     /* Above this, a grid's strides thrash the CPU's caches, so one thread does all the work. */
     FULL_GRID_BYTES = 256 << 10,
+    BLOCKS_RUN = 3, /* of any grid, as each costs real time */
     KERNEL_START_NS = 2000,
     WORD = sizeof(uint64_t),
     VECTOR = sizeof(struct gpu_vector),
@@ -42,13 +46,20 @@ static const struct outcome NO_WORK = {.ns = KERNEL_START_NS};
     memcpy(&p, job->parameters, sizeof p)
 
 #define RUN_GRID(kernel, bytes)                                                                    \
-    running.thread_count = (bytes) > FULL_GRID_BYTES ? 1 : job->blocks * job->block_threads;       \
+    running.thread_count =                                                                         \
+        (bytes) > FULL_GRID_BYTES ? 1 : smaller(job->blocks, BLOCKS_RUN) * job->block_threads;     \
     for (running.thread = 0; running.thread < running.thread_count; running.thread++) {            \
         running.block = running.thread / job->block_threads;                                       \
+        tma_start_block(job->shared_bytes);                                                        \
         kernel(p);                                                                                 \
     }
 
-static bool gate_is_closed(CUcontext context, const struct job *job)
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+bool gate_is_closed(CUcontext context, const struct job *job)
 {
     PARAMETERS(gate);
     struct view opened;
@@ -85,14 +96,11 @@ static struct view part_of(struct view view, size_t offset, size_t bytes)
     return view;
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
+typedef void copy_kernel(struct gpu_copy_parameters p);
 
 /* Laps after the first change nothing, so they are timed and not run. */
-static void copy_one_lap(const struct job *job, struct gpu_copy_parameters p, struct view to,
-                         struct view from)
+static void copy_one_lap(const struct job *job, copy_kernel *kernel, struct gpu_copy_parameters p,
+                         struct view to, struct view from)
 {
     p.to = to.data;
     p.from = from.data;
@@ -105,7 +113,7 @@ static void copy_one_lap(const struct job *job, struct gpu_copy_parameters p, st
     if (link_drops(from.gpu, to.gpu))
         return;
     if (!is_copy_of(&to_end, &from_end) || !is_copy_of(&to, &from)) {
-        RUN_GRID(gpu_copy, p.bytes);
+        RUN_GRID(kernel, p.bytes);
         note_copied(&to_end, &from_end);
         note_copied(&to, &from);
     }
@@ -113,24 +121,130 @@ static void copy_one_lap(const struct job *job, struct gpu_copy_parameters p, st
         corrupt_once(&to_end);
 }
 
-static struct outcome run_copy(CUcontext context, struct job *job)
+/* Starts a copy of any kind. */
+#define COPY_PARAMETERS()                                                                          \
+    PARAMETERS(copy);                                                                              \
+    if (p.bytes == 0)                                                                              \
+        return NO_WORK;                                                                            \
+    if (p.start >= p.window_bytes)                                                                 \
+        return (struct outcome)                                                                    \
+        {                                                                                          \
+            .error = CUDA_ERROR_ILLEGAL_ADDRESS                                                    \
+        }
+
+static struct outcome copy_by(enum engine engine, CUcontext context, const struct job *job)
 {
-    PARAMETERS(copy);
-    if (p.bytes == 0)
-        return NO_WORK;
+    COPY_PARAMETERS();
     REACH(to, p.to, p.window_bytes, VECTOR, WRITES);
     REACH(from, p.from, p.window_bytes, VECTOR, READS);
-    if (p.start >= p.window_bytes)
-        return (struct outcome){.error = CUDA_ERROR_ILLEGAL_ADDRESS};
     struct outcome outcome;
     if (link_stops(from.gpu, to.gpu, &outcome))
         return outcome;
-    copy_one_lap(job, p, to, from);
+    copy_one_lap(job, engine == ENGINE_TMA ? gpu_bulk_copy : gpu_copy, p, to, from);
     bool cached = 2 * p.window_bytes <= world.l2_bytes;
-    outcome.ns = transfer_ns(context->gpu, ENGINE_SM, from.gpu, to.gpu, p.bytes, cached);
+    outcome = tma_outcome();
+    outcome.ns =
+        transfer_ns((struct mover){context->gpu, engine, job->blocks}, &to, &from, p.bytes, cached);
     outcome.is_transfer = true;
     return outcome;
 }
+
+static struct outcome run_copy(CUcontext context, struct job *job)
+{
+    return copy_by(ENGINE_SM, context, job);
+}
+
+static struct outcome run_bulk_copy(CUcontext context, struct job *job)
+{
+    /* Threads of one block would share its barriers, which the double does not model. */
+    if (job->block_threads != 1)
+        return (struct outcome){.error = CUDA_ERROR_LAUNCH_FAILED};
+    return copy_by(ENGINE_TMA, context, job);
+}
+
+/* ---- Multicast ---- */
+
+/* Every lap counts, so the whole laps are run as one, whose additions are multiplied. */
+static void add_laps(const struct job *job, struct gpu_copy_parameters p, struct view to,
+                     struct view from)
+{
+    if (link_drops(from.gpu, to.gpu))
+        return;
+    p.to = to.data;
+    p.from = from.data;
+    uint64_t laps = p.bytes / p.window_bytes;
+    p.bytes %= p.window_bytes;
+    running.repeats = 1;
+    RUN_GRID(gpu_multicast_add, p.window_bytes);
+    p.bytes = laps ? p.window_bytes : 0;
+    running.repeats = (float)laps;
+    RUN_GRID(gpu_multicast_add, p.window_bytes);
+    note_added(&to, from.gpu);
+}
+
+static void sum_one_lap(const struct job *job, struct gpu_copy_parameters p, struct view to,
+                        const struct view *members, int count)
+{
+    float *sums = calloc(1, p.window_bytes);
+    if (!sums)
+        abort();
+    struct view from = {.data = (void *)sums, .bytes = p.window_bytes, .gpu = to.gpu};
+    for (const struct view *member = members; member < members + count; member++) {
+        if (link_drops(member->gpu, to.gpu))
+            continue;
+        for (size_t i = 0; i < p.window_bytes / sizeof *sums; i++)
+            sums[i] += ((const float *)member->data)[i];
+        note_added(&from, member->gpu);
+    }
+    copy_one_lap(job, gpu_multicast_sum, p, to, from);
+    free(sums);
+}
+
+static struct outcome multicast(enum copy_kind kind, CUcontext context, const struct job *job)
+{
+    COPY_PARAMETERS();
+    bool inwards = kind == SUM_OF_TEAM;
+    uintptr_t team = (uintptr_t)(inwards ? p.from : p.to);
+    REACH(own, inwards ? p.to : p.from, p.window_bytes, VECTOR, inwards ? WRITES : READS);
+    if (team % VECTOR)
+        return (struct outcome){.error = CUDA_ERROR_MISALIGNED_ADDRESS};
+    struct view members[MAX_GPUS];
+    int count = team_views(team, p.window_bytes, context->gpu, inwards ? READS : WRITES, members);
+    if (!count)
+        return (struct outcome){.error = CUDA_ERROR_ILLEGAL_ADDRESS};
+
+    struct outcome outcome;
+    for (const struct view *member = members; member < members + count; member++) {
+        if (link_stops(inwards ? member->gpu : own.gpu, inwards ? own.gpu : member->gpu, &outcome))
+            return outcome;
+        if (kind == COPY_TO_TEAM)
+            copy_one_lap(job, gpu_multicast_store, p, *member, own);
+        else if (kind == ADD_TO_TEAM)
+            add_laps(job, p, *member, own);
+    }
+    if (inwards)
+        sum_one_lap(job, p, own, members, count);
+    struct mover mover = {context->gpu, ENGINE_SM, job->blocks};
+    return (struct outcome){.is_transfer = true,
+                            .ns = multicast_ns(mover, members, count, inwards, p.bytes)};
+}
+
+static struct outcome run_multicast_store(CUcontext context, struct job *job)
+{
+    return multicast(COPY_TO_TEAM, context, job);
+}
+
+static struct outcome run_multicast_add(CUcontext context, struct job *job)
+{
+    return multicast(ADD_TO_TEAM, context, job);
+}
+
+static struct outcome run_multicast_sum(CUcontext context, struct job *job)
+{
+    return multicast(SUM_OF_TEAM, context, job);
+}
+
+/* ---- Latency, filling and checking ---- */
 
 static struct outcome run_chase(CUcontext context, struct job *job)
 {
@@ -148,10 +262,11 @@ static struct outcome run_chase(CUcontext context, struct job *job)
     p.wrong_offset = (void *)wrong_offset.data;
     running.word_loads = 0;
     running.flipped_bits = fault_between(from.gpu, context->gpu) == LINK_CORRUPT;
-    RUN_GRID(gpu_chase, 0);
+    for (running.block = 0; running.block < job->blocks; running.block++)
+        gpu_chase(p);
     running.flipped_bits = 0;
     note_written(&wrong_offset);
-    double each_ns = load_ns(context->gpu, from.gpu, p.window_bytes <= world.l2_bytes);
+    double each_ns = load_ns(context->gpu, &from, p.window_bytes <= world.l2_bytes);
     outcome.ns = KERNEL_START_NS + (double)running.word_loads * each_ns;
     outcome.is_transfer = true;
     return outcome;
@@ -160,7 +275,9 @@ static struct outcome run_chase(CUcontext context, struct job *job)
 /* A fill or a check crosses the memory bus once; a local copy crosses it twice. */
 static struct outcome one_pass(CUcontext context, const struct view *view)
 {
-    double ns = transfer_ns(context->gpu, ENGINE_SM, view->gpu, view->gpu, view->bytes, false);
+    double ns =
+        transfer_ns((struct mover){context->gpu, ENGINE_SM, 0}, view, view, view->bytes, false);
+    end_flows_of(context->gpu);
     return (struct outcome){.ns = KERNEL_START_NS + (view->gpu == HOST ? ns : ns / 2)};
 }
 
@@ -173,7 +290,7 @@ static struct outcome run_fill(CUcontext context, struct job *job)
     p.words = (void *)words.data;
     RUN_GRID(gpu_fill, words.bytes);
     note_written(&words);
-    world.shared->last_fill_key[context->gpu] = p.key;
+    world.shared->last_fill_key[context->gpu] = p.content.key;
     context->swept_start = context->swept_end = 0;
     return one_pass(context, &words);
 }
@@ -193,91 +310,9 @@ static struct outcome run_check(CUcontext context, struct job *job)
     return one_pass(context, &words);
 }
 
-static const struct kernel {
-    const char *name;
-    size_t parameter_bytes;
-    struct outcome (*run)(CUcontext context, struct job *job);
-} kernels[] = {
-#define X(name) {"gpu_" #name, sizeof(struct gpu_##name##_parameters), run_##name},
-    GPU_KERNELS(X)
-#undef X
-};
-
-enum { KERNEL_COUNT = sizeof kernels / sizeof *kernels };
-
-struct CUfunc_st {
-    CUmodule module;
-    const struct kernel *kernel;
-};
-
-/* Never freed, so that a function of an unloaded module is refused. */
-struct CUmod_st {
-    CUmodule next;
-    CUcontext context; /* NULL once unloaded */
-    struct CUfunc_st functions[KERNEL_COUNT];
-};
-
-static CUmodule modules;
-
-CUresult cuModuleLoadData(CUmodule *module, const void *image)
-{
-    ENTER(NEED_CONTEXT);
-    static const unsigned char fatbin_magic[] = {0x50, 0xed, 0x55, 0xba};
-    REQUIRE(module && image, INVALID_VALUE);
-    REQUIRE(memcmp(image, fatbin_magic, sizeof fatbin_magic) == 0, INVALID_IMAGE);
-    TRY(context_wait(current_context()));
-    CUmodule loaded = malloc(sizeof *loaded);
-    REQUIRE(loaded, OUT_OF_MEMORY);
-    loaded->next = modules;
-    loaded->context = current_context();
-    for (int i = 0; i < KERNEL_COUNT; i++)
-        loaded->functions[i] = (struct CUfunc_st){loaded, &kernels[i]};
-    *module = modules = loaded;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
-{
-    ENTER(NEED_CONTEXT);
-    REQUIRE(hfunc && name, INVALID_VALUE);
-    REQUIRE(hmod && hmod->context == current_context(), INVALID_HANDLE);
-    TRY(context_wait(current_context())); /* loading a kernel waits for those that run */
-    for (int i = 0; i < KERNEL_COUNT; i++) {
-        if (strcmp(kernels[i].name, name) == 0) {
-            *hfunc = &hmod->functions[i];
-            return CUDA_SUCCESS;
-        }
-    }
-    return refuse(CUDA_ERROR_NOT_FOUND, name);
-}
-
-CUresult cuModuleUnload(CUmodule hmod)
-{
-    ENTER(NEED_CONTEXT);
-    REQUIRE(hmod && hmod->context == current_context(), INVALID_HANDLE);
-    TRY(context_wait(current_context()));
-    hmod->context = NULL;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
-                        unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY,
-                        unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
-                        void **kernelParams, void **extra)
-{
-    ENTER(NEED_CONTEXT);
-    REQUIRE(f && f->module->context == current_context(), INVALID_HANDLE);
-    REQUIRE(gridDimX > 0 && gridDimX <= INT32_MAX, INVALID_VALUE);
-    REQUIRE(blockDimX > 0 && blockDimX <= GPU_BLOCK_THREADS, INVALID_VALUE); /* launch bounds */
-    REQUIRE(gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1, NOT_SUPPORTED);
-    REQUIRE(sharedMemBytes == 0 && !extra, NOT_SUPPORTED);
-    REQUIRE(kernelParams && kernelParams[0], INVALID_VALUE);
-    struct job job = {
-        .run = f->kernel->run,
-        .is_closed = f->kernel->run == run_gate ? gate_is_closed : NULL,
-        .blocks = gridDimX,
-        .block_threads = blockDimX,
-    };
-    memcpy(job.parameters, kernelParams[0], f->kernel->parameter_bytes);
-    return stream_submit(hStream, &job);
-}
+const struct kernel_code kernels[KERNEL_COUNT] = {
+#define X(name, kind, since)                                                                       \
+    {"gpu_" #name, sizeof(struct gpu_##kind##_parameters), run_##name, since},
+#define BASIC(name, kind) X(name, kind, 0)
+#define HOPPER(name, kind) X(name, kind, GPU_HOPPER)
+    GPU_BASIC_KERNELS(BASIC) GPU_HOPPER_KERNELS(HOPPER)};

@@ -54,6 +54,12 @@ bool link_drops(int src, int dst)
     return false;
 }
 
+/* The driver's own host memory is HOST, whichever call made it. */
+static int end_of(const struct view *view, int driver)
+{
+    return view->in_host && view->gpu == driver ? HOST : view->gpu;
+}
+
 static enum route route_of(int driver, int src, int dst, bool cached)
 {
     if (src == HOST)
@@ -72,8 +78,9 @@ static double fade_of(int gpu)
 
 static double speed_between(int src, int dst)
 {
+    int own = src == HOST ? dst : src;
     if (!are_peers(src, dst))
-        return 1;
+        return own == HOST ? 1 : link_between(own, own)->speed;
     return link_between(src, dst)->speed * fmin(fade_of(src), fade_of(dst));
 }
 
@@ -89,10 +96,6 @@ static bool is_behind_uplink(int gpu)
     return gpu >= world.uplink_first && gpu <= world.uplink_last;
 }
 
-/*
- * Real time on a busy CPU says nothing of overlap, so a flow counts as running from its first
- * transfer until its destination is checked.
- */
 static double uplink_ns(int src, int dst, size_t bytes)
 {
     if (!are_peers(src, dst) || !is_behind_uplink(src) || is_behind_uplink(dst))
@@ -109,14 +112,75 @@ void end_flow_into(int gpu)
     world.shared->fed_by_uplink[gpu] = false;
 }
 
-double transfer_ns(int driver, enum engine engine, int src, int dst, size_t bytes, bool cached)
+void end_flows_of(int gpu)
 {
-    double rate = world.routes[route_of(driver, src, dst, cached)].bytes_per_ns[engine];
-    double ns = (double)bytes / rate + (engine == ENGINE_CE ? world.copy_overhead_ns : 0);
+    world.shared->multicasting[gpu] = false;
+    for (int peer = 0; peer < world.gpus; peer++)
+        world.shared->flowing[gpu][peer] = world.shared->flowing[peer][gpu] = false;
+}
+
+/* A flow gets an equal part of the busier of its two ports. */
+static int flows_sharing(int src, int dst)
+{
+    int out = 0, in = 0;
+    for (int gpu = 0; gpu < world.gpus; gpu++) {
+        out += gpu == dst || world.shared->flowing[src][gpu];
+        in += gpu == src || world.shared->flowing[gpu][dst];
+    }
+    return out > in ? out : in;
+}
+
+static double rate_of(enum route route, struct mover mover)
+{
+    return world.routes[route].bytes_per_ns[mover.engine];
+}
+
+/* By how much too few blocks, or other flows, lengthen a transfer. */
+static double stretch(struct mover mover, int flows)
+{
+    return fmax(flows, mover.blocks ? world.saturating_blocks[mover.engine] / mover.blocks : 1);
+}
+
+double transfer_ns(struct mover mover, const struct view *to, const struct view *from, size_t bytes,
+                   bool cached)
+{
+    bool between_peers = are_peers(from->gpu, to->gpu);
+    int src = between_peers ? from->gpu : end_of(from, mover.gpu);
+    int dst = between_peers ? to->gpu : end_of(to, mover.gpu);
+    double rate = rate_of(route_of(mover.gpu, src, dst, cached), mover);
+    if (from->in_host)
+        rate = fmin(rate, rate_of(ROUTE_HOST_TO_DEVICE, mover));
+    if (to->in_host)
+        rate = fmin(rate, rate_of(ROUTE_DEVICE_TO_HOST, mover));
+    /* No GPU fills or checks for a flow between two hosts' memory, so its end would not be seen. */
+    bool counts = between_peers && !(from->in_host && to->in_host);
+    if (counts)
+        world.shared->flowing[src][dst] = true;
+
+    double ns = (double)bytes / rate + (mover.engine == ENGINE_CE ? world.copy_overhead_ns : 0);
+    ns *= stretch(mover, counts ? flows_sharing(src, dst) : 1);
     return fmax(ns / speed_between(src, dst) / share_between(src, dst), uplink_ns(src, dst, bytes));
 }
 
-double load_ns(int driver, int src, bool cached)
+/* The slowest link sets the pace, and every member's port carries all senders' data. */
+double multicast_ns(struct mover mover, const struct view *members, int count, bool inwards,
+                    size_t bytes)
 {
+    world.shared->multicasting[mover.gpu] = true;
+    double speed = count > 1 ? INFINITY : 1;
+    int senders = 0;
+    for (const struct view *member = members; member < members + count; member++) {
+        int src = inwards ? member->gpu : mover.gpu, dst = inwards ? mover.gpu : member->gpu;
+        senders += world.shared->multicasting[member->gpu];
+        if (src != dst)
+            speed = fmin(speed, speed_between(src, dst) * share_between(src, dst));
+    }
+    return (double)bytes / rate_of(inwards ? ROUTE_READ : ROUTE_WRITE, mover) / speed *
+           stretch(mover, senders);
+}
+
+double load_ns(int driver, const struct view *from, bool cached)
+{
+    int src = end_of(from, driver);
     return world.routes[route_of(driver, src, driver, cached)].load_ns / speed_between(src, driver);
 }

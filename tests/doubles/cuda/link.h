@@ -2,6 +2,7 @@
 #ifndef MESHBW_DOUBLE_LINK_H
 #define MESHBW_DOUBLE_LINK_H
 
+#include "address.h"
 #include "stream.h"
 
 #pragma GCC visibility push(hidden)
@@ -18,10 +19,26 @@ bool link_drops(int src, int dst);
 /* True for one transfer in the whole run. */
 bool link_corrupts_once(int src, int dst);
 
-double transfer_ns(int driver, enum engine engine, int src, int dst, size_t bytes, bool cached);
-double load_ns(int driver, int src, bool cached);
+/* Who moves the bytes. */
+struct mover {
+    int gpu;
+    enum engine engine;
+    unsigned blocks; /* of its kernel */
+};
 
-/* The owner has begun to check its data, so the flow into it no longer loads the uplink. */
+double transfer_ns(struct mover mover, const struct view *to, const struct view *from, size_t bytes,
+                   bool cached);
+/* To every member of a team, or from them all. */
+double multicast_ns(struct mover mover, const struct view *members, int count, bool inwards,
+                    size_t bytes);
+double load_ns(int driver, const struct view *from, bool cached);
+
+/*
+ * Real time on a busy CPU says nothing of overlap, so a flow counts as running from its first
+ * transfer until one of its ends fills or checks a buffer.
+ */
+void end_flows_of(int gpu);
+/* On an uplink it counts until its destination begins to check. */
 void end_flow_into(int gpu);
 
 #pragma GCC visibility pop

@@ -8,14 +8,13 @@ enum {
     LAUNCH_NS = 3000, /* of host time, for each job */
 };
 
-static const double NOISE = 0.001;
-
 struct CUstream_st {
     CUstream next;
     CUcontext context;
     bool destroyed;
     uint64_t submitted, finished; /* jobs */
     struct job *last_gate;        /* while it is queued */
+    bool keeps_up;                /* the host, behind that gate */
     double clock_ns;
     double noise; /* a factor, drawn anew at each event */
     unsigned short seed[3];
@@ -23,7 +22,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
-    CUevent next;
+    CUevent next, self;
     CUcontext context;
     bool timed, destroyed;
     CUstream stream; /* of the last record; NULL before one */
@@ -59,10 +58,7 @@ static CUstream stream_of(CUstream handle)
 
 static bool is_event(CUevent handle)
 {
-    CUevent event = events;
-    while (event && event != handle)
-        event = event->next;
-    return event && !event->destroyed;
+    return handle && handle->self == handle && !handle->destroyed;
 }
 
 /* False when the job holds the stream. */
@@ -78,7 +74,7 @@ static bool run(CUstream stream, struct job *job)
     if (job->event) {
         if (job->event->stream == stream && job->event->position == stream->finished)
             job->event->ns = stream->clock_ns;
-        stream->noise = 1 + NOISE * (2 * erand48(stream->seed) - 1);
+        stream->noise = 1 + world.noise * (2 * erand48(stream->seed) - 1);
         return true;
     }
     struct outcome outcome = job->run(stream->context, job);
@@ -146,15 +142,22 @@ CUresult stream_submit(CUstream handle, const struct job *job)
     while (stream->submitted - stream->finished == QUEUE_JOBS)
         TRY(wait_until(stream, stream->finished + 1));
 
+    bool is_busy = stream->finished < stream->submitted;
     struct job *slot = &stream->queue[stream->submitted++ % QUEUE_JOBS];
     *slot = *job;
     context->host_ns += LAUNCH_NS;
-    slot->submitted_ns = context->host_ns;
-    if (job->is_closed)
+    if (job->is_closed) {
         stream->last_gate = slot;
-    /* A gate that is still closed ends after this launch, and so hides its cost. */
-    if (stream->last_gate && stream->last_gate->is_closed(context, stream->last_gate))
-        stream->last_gate->submitted_ns = context->host_ns;
+        stream->keeps_up = is_busy;
+    }
+    /*
+     * A gate that is still closed ends after this launch, and so hides its cost. Streams run as
+     * they are asked after, and their clocks drift apart, so the host is taken to keep up with one
+     * that has earlier work in front of the gate.
+     */
+    struct job *gate = stream->last_gate;
+    struct job *delayed = gate && gate->is_closed(context, gate) ? gate : slot;
+    delayed->submitted_ns = delayed == gate && stream->keeps_up ? 0 : context->host_ns;
     return CUDA_SUCCESS;
 }
 
@@ -186,8 +189,10 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
     REQUIRE(!(Flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)), INVALID_VALUE);
     CUevent event = malloc(sizeof *event);
     REQUIRE(event, OUT_OF_MEMORY);
-    *event = (struct CUevent_st){
-        .next = events, .context = current_context(), .timed = !(Flags & CU_EVENT_DISABLE_TIMING)};
+    *event = (struct CUevent_st){.next = events,
+                                 .self = event,
+                                 .context = current_context(),
+                                 .timed = !(Flags & CU_EVENT_DISABLE_TIMING)};
     *phEvent = events = event;
     return CUDA_SUCCESS;
 }

@@ -27,7 +27,7 @@ struct job {
     bool stuck;    /* for good, though its link may recover */
     double submitted_ns;
     uint64_t first_attempt_ns; /* real time; 0 before it */
-    unsigned blocks, block_threads;
+    unsigned blocks, block_threads, shared_bytes;
     _Alignas(8) unsigned char parameters[PARAMETER_BYTES];
 };
 

@@ -138,7 +138,7 @@ TEST(guards_device_addresses)
     assert_int_equal(write(ends[1], (void *)good, 8), -1);
     assert_int_equal(errno, EFAULT);
 
-    launch("gpu_fill", &(struct gpu_fill_parameters){(uint64_t *)good, GRANULE / 8 + 1, 0});
+    launch("gpu_fill", &(struct gpu_fill_parameters){(uint64_t *)good, GRANULE / 8 + 1, {0}});
     REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
 }
 

@@ -38,6 +38,10 @@ static void read_machine(FILE *file)
     world.uplink_first = (int)number(file);
     world.uplink_last = (int)number(file);
     world.uplink_bytes_per_ns = number(file);
+    world.sms = (int)number(file);
+    world.noise = number(file);
+    for (int engine = 0; engine < ENGINE_COUNT; engine++)
+        world.saturating_blocks[engine] = number(file);
     for (int route = 0; route < ROUTE_COUNT; route++) {
         for (int engine = 0; engine < ENGINE_COUNT; engine++)
             world.routes[route].bytes_per_ns[engine] = number(file);

@@ -17,7 +17,7 @@ enum {
     UUID_TEXT_BYTES = 41,
 };
 
-enum engine { ENGINE_CE, ENGINE_SM, ENGINE_COUNT };
+enum engine { ENGINE_CE, ENGINE_SM, ENGINE_TMA, ENGINE_COUNT };
 
 enum route {
     ROUTE_READ,
@@ -55,6 +55,8 @@ enum gpu_flag {
     GPU_OLD_DRIVER = 1 << 10,
     GPU_OLD_FIRMWARE = 1 << 11,
     GPU_SLOW_SLOT = 1 << 12,
+    GPU_NO_MULTICAST = 1 << 13,
+    GPU_NO_EGM = 1 << 14,
 };
 
 struct route_speed {
@@ -94,6 +96,8 @@ struct shared {
     struct busy_time busy[MAX_GPUS]; /* first, for the runner */
     _Atomic uint64_t stamps_issued;
     _Atomic bool fed_by_uplink[MAX_GPUS]; /* by destination */
+    _Atomic bool flowing[MAX_GPUS][MAX_GPUS];
+    _Atomic bool multicasting[MAX_GPUS];
     struct tenant tenants[MAX_GPUS][MAX_TENANTS];
     _Atomic uint64_t first_transfer_ns, first_asked_ns; /* real time; 0 before it */
     _Atomic uint64_t transfers[MAX_GPUS];               /* to or from a peer */
@@ -109,8 +113,9 @@ struct world {
     uint64_t memory_bytes, l2_bytes;
     bool multinode, imex;
     bool direct; /* NVLinks go straight to the other GPUs, in turn */
-    int link_mbps, cores, sm_mhz, memory_mhz, memory_bus_bits;
-    double copy_overhead_ns;
+    int link_mbps, sms, cores, sm_mhz, memory_mhz, memory_bus_bits;
+    double copy_overhead_ns, noise;
+    double saturating_blocks[ENGINE_COUNT];
     int uplink_first, uplink_last;
     double uplink_bytes_per_ns;
     struct route_speed routes[ROUTE_COUNT];
@@ -145,6 +150,12 @@ static inline int pci_bus_of(int gpu)
     return 0x18 + gpu % world.gpus_per_host;
 }
 
+/* Each CPU has two GPUs. */
+static inline int numa_node_of(int gpu)
+{
+    return gpu % world.gpus_per_host / 2;
+}
+
 static inline bool gpu_has(int gpu, enum gpu_flag flag)
 {
     return world.gpu[gpu].flags & flag;
@@ -157,6 +168,16 @@ static inline bool host_has(enum gpu_flag flag)
         if (gpu_has(gpu_of_host(i), flag))
             return true;
     return false;
+}
+
+static inline bool gpu_has_multicast(int gpu)
+{
+    return world.major >= 9 && world.nvlinks && !world.direct && !gpu_has(gpu, GPU_NO_MULTICAST);
+}
+
+static inline bool gpu_has_egm(int gpu)
+{
+    return world.c2c_links && !gpu_has(gpu, GPU_NO_EGM);
 }
 
 /* It has fallen off the bus. */
