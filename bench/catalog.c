@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/nvbandwidth/tests.h"
 
 const struct test_kind test_kinds[] = {
     {"mesh_write", PATTERN_MESH, SPAN_PEERS, QUANTITY_WRITE,
@@ -24,21 +25,6 @@ const struct test_kind test_kinds[] = {
     {"host_latency", PATTERN_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_LATENCY,
      .summary = "one dependent load from pinned host memory"},
     {0},
-};
-
-/* nvbandwidth's names. Its multinode tests are these with a prefix. An engine may follow. */
-static const struct {
-    const char *theirs, *ours;
-} aliases[] = {
-    {"device_to_device_memcpy_write", "mesh_write"},
-    {"device_to_device_memcpy_read", "mesh_read"},
-    {"device_to_device_latency_sm", "mesh_latency"},
-    {"device_to_device_bidirectional_memcpy_write", "duplex_write"},
-    {"device_to_device_bidirectional_memcpy_read", "duplex_read"},
-    {"host_to_device_memcpy", "host_to_device"},
-    {"device_to_host_memcpy", "device_to_host"},
-    {"device_local_copy", "local_copy_ce"},
-    {"host_device_latency_sm", "host_latency"},
 };
 
 /* What follows `prefix` in `name`, or NULL. */
@@ -65,18 +51,24 @@ static bool find_ours(const char *name, struct test *out)
     return false;
 }
 
+static bool find_theirs(const char *name, struct test *out)
+{
+    struct nvbandwidth_test theirs;
+    return nvbandwidth_test_find(name, NVBANDWIDTH_NEWEST, &theirs) &&
+           find_ours(theirs.measured_by, out);
+}
+
 bool catalog_find(const char *name, struct test *out)
 {
-    const char *multinode = after(name, "multinode_");
-    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++) {
-        const char *rest = after(multinode ? multinode : name, aliases[i].theirs);
-        if (rest) {
-            char ours[128];
-            snprintf(ours, sizeof ours, "%s%s", aliases[i].ours, rest);
-            return find_ours(ours, out);
-        }
-    }
-    return find_ours(name, out);
+    if (find_ours(name, out) || find_theirs(name, out))
+        return true;
+    /* Without its engine, one of nvbandwidth's names stands for every engine, as ours do. */
+    char with_engine[NVBANDWIDTH_NAME_BYTES];
+    snprintf(with_engine, sizeof with_engine, "%s_sm", name);
+    if (!find_theirs(with_engine, out))
+        return false;
+    out->engine[0] = '\0';
+    return true;
 }
 
 bool catalog_is_default(const struct test_kind *kind, int endpoint_count)
