@@ -36,8 +36,8 @@ bench_library = static_library(
   'topo/choice.c', 'topo/topo.c',
 
   # Rank 0: what to measure.
-  'coordinator.c', 'inspect.c', 'inventory.c', 'partners.c', 'paths.c', 'placement.c', 'plan.c',
-  'prepare.c', 'resume.c', 'schedule.c', 'session.c', 'settings.c', 'widen.c',
+  'coordinator.c', 'inspect.c', 'inventory.c', 'like.c', 'partners.c', 'paths.c', 'placement.c',
+  'plan.c', 'prepare.c', 'resume.c', 'schedule.c', 'session.c', 'settings.c', 'widen.c',
 
   'rails.c',
   # Rank 0: measuring it.

@@ -5,9 +5,9 @@
 #include "bench/doctor/doctor.h"
 #include "bench/inspect.h"
 #include "bench/inventory.h"
+#include "bench/like.h"
 #include "bench/measure.h"
 #include "bench/resume.h"
-#include "bench/widen.h"
 
 struct preparation {
     struct session *session;
@@ -57,7 +57,7 @@ static bool make_plan(struct preparation *preparation)
     const struct front_end *front = session->front_end;
     if (front && !front->choose_tests(front->context, error))
         return step(preparation, false);
-    if (!step(preparation, widen_choose_first(session, error) &&
+    if (!step(preparation, like_list_pairs(session, error) &&
                                plan_build(&session->plan, &session->fleet, session->run, error)))
         return false;
     measure_declare(session);
@@ -80,6 +80,8 @@ static bool prepare_with(struct preparation *preparation, struct control *contro
     struct session *session = preparation->session;
     const struct options *options = &session->options;
     char *why = preparation->why;
+    if (!like_open(session, why))
+        return false;
     if (options->resume ? !resume_open(session, why)
                         : options->output && !store_usable(options->output, why))
         return false;

@@ -14,17 +14,6 @@ static const char *text_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-static bool adopt_tests(struct test_list *tests, const struct run *run, char why[WHY_BYTES])
-{
-    if (tests->count)
-        return true;
-    for (uint32_t i = 0; i < run->test_count; i++)
-        if (i == MAX_TESTS || !catalog_find(run->tests[i]->name, &tests->items[tests->count++]))
-            return explain(why, "--resume: this version has no test '%s'; " START_ANEW,
-                           run->tests[i]->name);
-    return true;
-}
-
 bool resume_open(struct session *session, char why[WHY_BYTES])
 {
     struct options *options = &session->options;
@@ -38,19 +27,7 @@ bool resume_open(struct session *session, char why[WHY_BYTES])
                        "; use that version, or " START_ANEW,
                        text_at(run->about, "meshbw_version"));
 
-    const char *transport = options->transport, *nics = options->nics;
-    if (!settings_adopt(options, json_object_get(run->about, "options"), why))
-        return false;
-    /* Every rank has started MPI from its own command line by now. */
-    struct error unused;
-    const struct plugin *plugin =
-        options->transport ? plugins_load(options->transport, &unused) : NULL;
-    if (!run->complete && plugin && plugin_needs_mpi(plugin) &&
-        (transport != options->transport || nics != options->nics))
-        return explain(
-            why, "--resume: this run needs its transport named again: add --transport %s%s%s",
-            options->transport, options->nics ? " --nic " : "", options->nics ? options->nics : "");
-    return adopt_tests(&options->tests, run, why);
+    return settings_adopt_run(options, run, why);
 }
 
 bool resume_check_cluster(const struct run *stored, const struct run *now, char why[WHY_BYTES])

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/like.h"
 #include "bench/round.h"
 #include "kernels/pattern.h"
 #include "report/alloc.h"
@@ -37,6 +38,7 @@ struct runner runner_start(struct session *session, int test)
     for (int class = 0; class < MAX_CLASSES; ++class)
         if (runner_is_latency(&runner) || session->options.message_bytes)
             runner.message_bytes[class] = session->plan.capacity[class];
+    like_set_sizes(&runner);
     return runner;
 }
 

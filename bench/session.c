@@ -49,6 +49,7 @@ void session_free(struct session *session)
     if (session->store)
         store_close(session->store);
     groups_free(session->groups);
+    run_free(session->like);
     run_free(session->run);
     fleet_free(&session->fleet);
     free(session);

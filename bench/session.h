@@ -42,6 +42,7 @@ struct session {
     struct fleet fleet;
     struct plan plan;
     struct run *run;
+    struct run *like; /* what --like names, or NULL */
     struct groups *groups;
     struct store *store; /* NULL where the run is not kept */
     struct progress progress;

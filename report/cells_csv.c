@@ -35,7 +35,7 @@ static void write_awkward_text(FILE *out, const char *text)
     free(printable);
 }
 
-static void write_text(FILE *out, const char *text, char separator)
+void cells_csv_write_text(FILE *out, const char *text, char separator)
 {
     if (text && is_plain(text))
         fputs_unlocked(text, out);
@@ -65,21 +65,21 @@ static bool write_cell(FILE *out, const struct run *run, const struct run_test *
     if (!cell || cell->status == CELL_ABSENT)
         return false;
     const struct cell_label *label = run_label_at(run, cell->label);
-    write_text(out, test->name, ',');
+    cells_csv_write_text(out, test->name, ',');
     write_whole(out, pair.src);
     write_whole(out, pair.dst);
-    write_text(out, run->endpoints[pair.src].host, ',');
-    write_text(out, run->endpoints[pair.src].device, ',');
-    write_text(out, run->endpoints[pair.dst].host, ',');
-    write_text(out, run->endpoints[pair.dst].device, ',');
-    write_text(out, label->transport, ',');
-    write_text(out, label->path, ',');
+    cells_csv_write_text(out, run->endpoints[pair.src].host, ',');
+    cells_csv_write_text(out, run->endpoints[pair.src].device, ',');
+    cells_csv_write_text(out, run->endpoints[pair.dst].host, ',');
+    cells_csv_write_text(out, run->endpoints[pair.dst].device, ',');
+    cells_csv_write_text(out, label->transport, ',');
+    cells_csv_write_text(out, label->path, ',');
     write_whole(out, label->bytes);
     write_figure(out, cell, cell->value);
-    write_text(out, unit_name(test->unit), ',');
+    cells_csv_write_text(out, unit_name(test->unit), ',');
     write_figure(out, cell, cell->uncertainty);
-    write_text(out, cell_status_name(cell->status), ',');
-    write_text(out, label->detail, end);
+    cells_csv_write_text(out, cell_status_name(cell->status), ',');
+    cells_csv_write_text(out, label->detail, end);
     return true;
 }
 

@@ -19,6 +19,8 @@
 /* Always one line, or nothing where the test has no such cell. Errors are left in the stream. */
 void cells_csv_write_row(FILE *out, const struct run *run, const struct run_test *test,
                          struct pair pair);
+/* One field, as text that a spreadsheet does not run, and then `separator`. NULL is empty. */
+void cells_csv_write_text(FILE *out, const char *text, char separator);
 /* The header and every cell. */
 void cells_csv_write(FILE *out, const struct run *run);
 

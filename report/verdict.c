@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/nvbandwidth/errors.h"
 #include "report/verdict/judge.h"
 
 static const char *const result_names[] = {
@@ -59,6 +60,7 @@ static json_t *summarise(const struct run *run, struct tally tally, bool speeds_
 
 static void find_all(struct judge *judge)
 {
+    judge_logged_errors(judge);
     judge_soak(judge);
     judge_failures(judge);
     judge_fallbacks(judge);

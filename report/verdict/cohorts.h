@@ -61,6 +61,8 @@ struct sample {
     float scores[COHORT_SAMPLE], doubts[COHORT_SAMPLE];
 };
 
+/* The scores' standard deviation within a level; 0 if they are too few. */
+double sample_scatter(const struct sample *sample);
 /* Sets the cohort's level and scatter. It reorders the sample. */
 void cohort_find_level(struct cohorts *cohorts, unsigned number, const struct judge *judge,
                        struct sample *sample);

@@ -15,7 +15,7 @@ static const double CLEAR_RISE = 0.2, LEAST_SHARE = 0.005;
 static const double SIGMA_PER_QUARTILE = 2.22, SIGMA_PER_DEVIATION = 1.48;
 
 /* Most differences lie between levels when there are several, but the least quarter do not. */
-static double rough_scatter(const struct sample *sample)
+double sample_scatter(const struct sample *sample)
 {
     float differences[COHORT_SAMPLE];
     size_t count = 0, n = sample->count;
@@ -125,7 +125,8 @@ void cohort_find_level(struct cohorts *cohorts, unsigned number, const struct ju
     size_t count = sample->count;
     /* An uncertainty is two standard deviations. */
     double stated = quantile_of(sample->doubts, count, 0.5) / 2;
-    double width = fmax(fmin(3 * fmax(rough_scatter(sample), stated), WIDEST_LEVEL), cohort->least);
+    double width =
+        fmax(fmin(3 * fmax(sample_scatter(sample), stated), WIDEST_LEVEL), cohort->least);
     qsort(sample->scores, count, sizeof *sample->scores, compare_figures);
     settle(cohort, sample, sample->scores[(count - 1) / 2], width);
 

@@ -111,7 +111,7 @@ char *wording_part(const struct judge *judge, const struct cause *cause)
     return name;
 }
 
-static char *subject_of(const struct judge *judge, const struct cause *cause)
+char *wording_subject(const struct judge *judge, const struct cause *cause)
 {
     static const char *const ways[] = {"on", "from", "to", "to and from"};
     unsigned across = cause->sides & SIDES_ACROSS;
@@ -180,7 +180,7 @@ char *wording_message(const struct judge *judge, const struct finding *finding)
     if (finding->message)
         return copy_text(finding->message);
     const struct cause *cause = &finding->cause;
-    char *text = cause->sample_count ? subject_of(judge, cause) : wording_part(judge, cause);
+    char *text = cause->sample_count ? wording_subject(judge, cause) : wording_part(judge, cause);
     if (KINDS[finding->kind].predicate)
         append_text(&text, " ", "%s", KINDS[finding->kind].predicate);
     else

@@ -8,6 +8,8 @@ const char *wording_kind(enum finding_kind kind);
 const char *wording_scope(enum scope scope);
 char *wording_pair(const struct judge *judge, struct pair pair);
 char *wording_part(const struct judge *judge, const struct cause *cause);
+/* "Data from n3 gpu0", for a cause that cells show. */
+char *wording_subject(const struct judge *judge, const struct cause *cause);
 char *wording_message(const struct judge *judge, const struct finding *finding);
 /* What to try next. */
 const char *wording_next(const struct judge *judge, const struct finding *finding);
