@@ -1,1 +1,1 @@
-report_sources += files()
+report_sources += files('hosts.c', 'junit.c', 'matrix.c', 'metrics.c', 'prometheus.c')
