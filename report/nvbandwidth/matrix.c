@@ -98,6 +98,12 @@ static bool overlaps(const struct run *run, const struct run_test *test,
     return false;
 }
 
+static bool refuse_size(const struct log *log)
+{
+    return explain(log->why, "%.300s needs over %d matrices or %d cells; split it", log->path,
+                   RUN_MOST_TESTS, MOST_CELLS);
+}
+
 static struct run_test *add_test(struct placer *placer, const struct matrix *matrix,
                                  const char *name)
 {
@@ -105,8 +111,7 @@ static struct run_test *add_test(struct placer *placer, const struct matrix *mat
     bool within_endpoint = matrix->test.layout == LAYOUT_BY_DEVICE;
     size_t count = within_endpoint ? run->endpoint_count : pair_set_size(&run->pairs);
     if (run->test_count == RUN_MOST_TESTS || (placer->cells += count) > MOST_CELLS) {
-        explain(placer->log->why, "%.300s needs over %d matrices or %d cells; split it",
-                placer->log->path, RUN_MOST_TESTS, MOST_CELLS);
+        refuse_size(placer->log);
         return NULL;
     }
     struct run_test *test = run_adopt_test(run, name, matrix->test.unit, within_endpoint,
@@ -223,6 +228,11 @@ static void fill(struct placer *placer, struct run_test *test, const struct matr
 
 bool matrices_place(struct log *log, const struct matrix *matrices, size_t count, size_t *figures)
 {
+    size_t least_cells = 0;
+    for (const struct matrix *one = matrices; one < matrices + count; one++)
+        least_cells += (size_t)rows_due(one) * columns_due(one);
+    if (least_cells > MOST_CELLS)
+        return refuse_size(log);
     struct placer placer = {.log = log, .by_nvlink = shows_nvlink(matrices, count)};
     /* A test of all ranks takes the plain name from the same test of the first host. */
     for (int multinode = 1; multinode >= 0; multinode--)
