@@ -1,0 +1,1 @@
+bench_sources += files('fewest.c')
