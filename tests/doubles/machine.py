@@ -10,7 +10,7 @@ from typing import NamedTuple, TextIO
 
 from tests.cluster.command import BUILD
 
-LIBRARIES = BUILD.resolve() / "tests/doubles"
+LIBRARIES = BUILD / "tests/doubles"
 
 
 class Machine(ABC):

@@ -65,7 +65,8 @@ class World(Machine):
         if not self.cluster:
             raise ValueError("--link-time is for GPUs, and this model has none")
         size = len(self.cluster.gpus) * BUSY_RECORD.size
-        records = BUSY_RECORD.iter_unpack((folder / "shared").read_bytes()[:size].ljust(size, b"\0"))
+        shared = (folder / "shared").read_bytes()
+        records = BUSY_RECORD.iter_unpack(shared[:size].ljust(size, b"\0"))
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow(["gpu", "transfer_seconds", "other_seconds"])
         for gpu, (transfer_ns, other_ns) in enumerate(records):
