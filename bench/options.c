@@ -29,6 +29,14 @@ static bool parse_text(const char *text, void *field, struct error *error)
     return *text || fail(error, ERROR_FAILED, "the value is empty");
 }
 
+/* A criterion that was dropped in silence could pass a bad cluster. */
+static bool parse_once(const char *text, void *field, struct error *error)
+{
+    return *(const char **)field
+               ? fail(error, ERROR_FAILED, "it is given twice; join the two into one")
+               : parse_text(text, field, error);
+}
+
 static bool parse_transport(const char *text, void *field, struct error *error)
 {
     *(const char **)field = NULL;
@@ -243,7 +251,7 @@ static const struct option_row {
      "measure what the incomplete run in DIR lacks"},
     {0, MEASURE, "like", NULL, "RUN", parse_text, FIELD(like),
      "repeat the tests, sizes, pairs, seed and settings of RUN"},
-    {0, MEASURE, "flows", NULL, "FILE", parse_text, FIELD(flows),
+    {0, MEASURE, "flows", NULL, "FILE", parse_once, FIELD(flows),
      "a CSV file of flows to run together"},
     {0, MEASURE, "seed", NULL, "N", parse_seed, FIELD(seed),
      "the seed of random patterns (default: a new one)"},
@@ -279,11 +287,11 @@ static const struct option_row {
      "roce: the service level (default: NCCL_IB_SL, or 0)"},
     {0, SET_UP, "queue-pairs", NULL, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
      "roce: queue pairs for each peer"},
-    {0, COUNT, "expect", NULL, "COUNTS", parse_text, FIELD(criteria.expect),
+    {0, COUNT, "expect", NULL, "COUNTS", parse_once, FIELD(criteria.expect),
      "fail below these: hosts=144,devices=576,domains=8"},
-    {0, JUDGE, "limits", NULL, "FILE", parse_text, FIELD(criteria.limits),
+    {0, JUDGE, "limits", NULL, "FILE", parse_once, FIELD(criteria.limits),
      "a CSV file of the site's floors and ceilings"},
-    {0, JUDGE, "topology", NULL, "FILE", parse_text, FIELD(criteria.topology),
+    {0, JUDGE, "topology", NULL, "FILE", parse_once, FIELD(criteria.topology),
      "Slurm's topology.conf, or a CSV file of the cabling"},
     {0, JUDGE, "oversubscription", NULL, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
      "fail an uplink that is shared by more than this: 2, 3:2"},
@@ -464,6 +472,8 @@ void options_print_help(FILE *out)
     fputs("meshbw measures every link in a cluster, and names the parts that are faulty.\n\n", out);
     for (int job = 0; job < JOB_COUNT; job++)
         fprintf(out, "  %-31s %s\n", jobs[job].usage, jobs[job].help);
+    fprintf(out, "  %-31s %s\n", "[mpirun ...] meshbw nvbandwidth",
+            "that tool's flags and output; see its --help");
     for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++) {
         if (row == rows || row->jobs != row[-1].jobs)
             fprintf(out, "\n%s:\n", heading_of(row->jobs));

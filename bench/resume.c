@@ -53,7 +53,9 @@ bool resume_check_cluster(const struct run *stored, const struct run *now, char 
         for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) {
             const char *before = text_at(was->about, facts[i]),
                        *after = text_at(is->about, facts[i]);
-            if (*before && *after && strcmp(before, after) != 0)
+            /* A device that has fallen off the bus no longer says which it is. */
+            bool is_known = *before && *after && strncmp(after, "unknown", strlen("unknown")) != 0;
+            if (is_known && strcmp(before, after) != 0)
                 return explain(why, "--resume: the %s of %s %s was %s, and is now %s; " START_ANEW,
                                facts[i], was->host, was->device, before, after);
         }

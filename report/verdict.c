@@ -11,6 +11,7 @@ static const char *const result_names[] = {
 struct tally {
     size_t ok, failed, missing; /* cells */
     size_t faults, notes;
+    bool floor_in_doubt;
 };
 
 static struct tally count_all(const struct judge *judge)
@@ -21,6 +22,7 @@ static struct tally count_all(const struct judge *judge)
         for (size_t i = 0, count = run_cell_count(run, run->tests[t]); i < count; i++)
             by_status[run->tests[t]->cells[i].status]++;
     struct tally tally = {.ok = by_status[CELL_OK],
+                          .floor_in_doubt = judge->floor_in_doubt,
                           .missing = by_status[CELL_NOT_RUN] + by_status[CELL_UNSUPPORTED]};
     for (int status = 0; status < CELL_STATUS_COUNT; status++)
         tally.failed += cell_status_is_fault(status) ? by_status[status] : 0;
@@ -34,7 +36,8 @@ static enum verdict_result result_of(const struct run *run, struct tally tally)
 {
     if (tally.faults)
         return VERDICT_FAIL;
-    return !run->complete || tally.missing ? VERDICT_INCOMPLETE : VERDICT_PASS;
+    return !run->complete || tally.missing || tally.floor_in_doubt ? VERDICT_INCOMPLETE
+                                                                   : VERDICT_PASS;
 }
 
 static json_t *summarise(const struct run *run, struct tally tally, bool speeds_judged)
@@ -52,6 +55,8 @@ static json_t *summarise(const struct run *run, struct tally tally, bool speeds_
                     plural_of(tally.notes));
     if (!run->complete)
         append_text(&text, ". ", "The run did not finish");
+    else if (tally.floor_in_doubt)
+        append_text(&text, ". ", "Cells that miss a floor were not measured alone");
     append_text(&text, ".", "%s", speeds_judged ? "" : " Speeds are not judged.");
     json_t *summary = json_string(text);
     free(text);

@@ -85,7 +85,8 @@ def test_transport_roce_sends_every_pair_through_the_nics_by_peer_memory(double,
 
 
 def test_without_gpudirect_cells_say_that_they_are_from_host_memory(double, folder):
-    run = write_on(f"{THREE_GPUS} --gpudirect none", folder)
+    run = write_on(f"{THREE_GPUS} --gpudirect none", folder, status=1)
+    assert [fault[:2] for fault in run.faults] == [("fallback", "fabric")]
     assert_full_mesh(run, ["mesh_write"], 3)
     assert all("no GPUDirect" in cell.detail and "through host memory" in cell.detail
                for cell in run.cells)

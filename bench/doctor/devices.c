@@ -3,6 +3,7 @@
 
 #include "bench/doctor/rules.h"
 #include "report/verdict.h"
+#include "report/verdict/domains.h"
 
 /* The verdict knows what a host's like have, and how --expect counts. */
 const char *check_counts(struct exam *exam)
@@ -115,54 +116,33 @@ static bool has_lesser_paths(const struct run *run)
     return false;
 }
 
-/* `sizes` are those of the domains of the endpoint's cluster. */
-static void report_stray(struct exam *exam, uint32_t endpoint, json_t *sizes, const json_t *hosts)
+static void report_split(struct exam *exam, uint32_t endpoint, const struct domain_split *split)
 {
-    const char *domain = exam_text(exam, endpoint, "domain"), *largest = poll_winner(sizes);
-    if (!strcmp(domain, largest))
-        return;
-    /* A rack may be partitioned on purpose, into whole hosts and parts of like size. */
-    bool stray =
-        2 * number_at(sizes, domain) <= number_at(sizes, largest) ||
-        json_object_get(json_object_get(hosts, largest), exam->run->endpoints[endpoint].host);
-    size_t cluster = strlen(exam_text(exam, endpoint, "cluster"));
     exam_report_at(exam, endpoint,
-                   (struct symptom){stray ? SEVERITY_SPOILS : SEVERITY_NOTE,
+                   (struct symptom){split->stray ? SEVERITY_SPOILS : SEVERITY_NOTE,
                                     "an NVLink domain is split, so GPUs of one cluster reach each "
                                     "other only by the network",
                                     .fix = "unless that is meant, put them in one partition in the "
                                            "fabric manager, and reset them"},
-                   "clique %s, where %.0f GPUs have %s", domain + cluster + 1,
-                   number_at(sizes, largest), largest + cluster + 1);
-}
-
-/* A domain is named CLUSTER.CLIQUE. */
-static bool is_in_cluster(const struct exam *exam, uint32_t endpoint)
-{
-    size_t cluster = strlen(exam_text(exam, endpoint, "cluster"));
-    return cluster && strlen(exam_text(exam, endpoint, "domain")) > cluster;
+                   "clique %s, where %zu GPUs have %s", split->clique, split->largest_size,
+                   split->largest_clique);
 }
 
 const char *check_domains(struct exam *exam)
 {
-    json_t *clusters = allocated(json_object()), *hosts = hosts_by_domain(exam);
-    for (uint32_t i = 0; i < exam->run->endpoint_count; i++)
-        if (is_in_cluster(exam, i))
-            count_one(object_at(clusters, exam_text(exam, i, "cluster")),
-                      exam_text(exam, i, "domain"));
+    struct domain_split *splits = domains_split(exam->run);
     struct symptom unregistered = {SEVERITY_SPOILS, "a GPU has not joined its NVLink fabric",
                                    "check the fabric manager's log, and reset the GPU",
                                    .known = has_lesser_paths(exam->run)};
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
-        if (is_in_cluster(exam, i))
-            report_stray(exam, i, object_at(clusters, exam_text(exam, i, "cluster")), hosts);
+        if (splits[i].clique)
+            report_split(exam, i, &splits[i]);
         if (*exam_text(exam, i, "fabric")) {
             exam_report_at(exam, i, unregistered, "%s", exam_text(exam, i, "fabric"));
             exam->hindered[i] = true;
         }
     }
-    json_decref(hosts);
-    json_decref(clusters);
+    free(splits);
     return exam_any(exam, "domain") || exam_any(exam, "fabric")
                ? NULL
                : "no device is in an NVLink domain that can span hosts";

@@ -7,6 +7,9 @@
 /* A device's clock and a stated rate are each a little off. */
 static const double LIMIT_MARGIN = 1.01;
 
+/* Among thousands of cells, some lie outside their 95% interval. */
+static const double FLOOR_DOUBTS = 2;
+
 enum { EXPECTATION_SAMPLE = 255 };
 
 /* One endpoint's rating on one path. Without one, `limit` is 0. */
@@ -120,7 +123,7 @@ static enum mark mark_at(const struct pass *pass, const struct pair_walk *at)
     if ((pass->bound == BELOW_FLOOR ? rating.floor : rating.limit) <= 0)
         return MARK_NONE;
     float doubt = fmaxf(cell->uncertainty, 0); /* which may be unknown */
-    bool breaks = pass->bound == BELOW_FLOOR ? cell->value + doubt < rating.floor
+    bool breaks = pass->bound == BELOW_FLOOR ? cell->value + FLOOR_DOUBTS * doubt < rating.floor
                                              : cell->value - doubt > rating.limit * LIMIT_MARGIN;
     return breaks ? MARK_BAD : MARK_GOOD;
 }
@@ -157,6 +160,7 @@ static void add_cause(const struct pass *pass, struct cause *cause)
     finding.absolute = true;
     json_array_append_new(finding.readings, reading_at(pass, pair));
     finding_doubt(&finding, is_slow ? judge_doubt(pass->judge, pass->test, pair) : NULL);
+    pass->judge->floor_in_doubt |= !finding.fault;
     findings_add(&pass->judge->findings, finding);
 }
 

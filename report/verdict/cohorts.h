@@ -17,7 +17,8 @@ struct cohort {
     const struct cell_label *label; /* of one of its cells */
     struct pair example;
     bool same_host;
-    bool by_software; /* a busy core can slow one of its cells */
+    bool by_software;       /* a busy core can slow one of its cells */
+    bool rests_on_one_pair; /* no other reaches the level */
     int distance;
     enum trust trust;
     size_t count;

@@ -36,7 +36,8 @@ static void add_congestion(struct judge *judge, const struct run_test *test, con
     double allowed = json_number_value(criteria_get(judge->run, "oversubscription"));
     struct finding finding = {
         .kind = KIND_CONGESTION,
-        .fault = allowed > 0 && ratio > allowed * RATIO_MARGIN,
+        .fault = allowed > 0 && !strstr(text_at(entry, "class"), "shm") &&
+                 ratio > allowed * RATIO_MARGIN,
         .cause = group_behind(judge, json_object_get(entry, "endpoints")),
         .transport = text_at(entry, "transport"),
         .path = text_at(entry, "class"),
@@ -77,6 +78,8 @@ static void add_contention(struct judge *judge, const struct run_test *test, con
 
 void judge_congestion(struct judge *judge)
 {
+    if (criteria_get(judge->run, "oversubscription") && !json_array_size(judge->run->paths.classes))
+        judge_skip(judge, copy_text("--oversubscription"), "the run holds no capacities");
     for (uint32_t t = 0; t < judge->run->test_count; t++) {
         const struct run_test *test = judge->run->tests[t];
         const json_t *congestion = json_object_get(test->parameters, "congestion");

@@ -54,8 +54,34 @@ static void explain_offers(struct judge *judge)
     causes_free(&causes);
 }
 
-static void explain_tcp(struct judge *judge, const struct run_test *test, const bool *has_rdma,
-                        const uint8_t *mark_of_label)
+/* A lesser way that only a cell's label shows. */
+struct lesser_way {
+    enum mark (*mark_of)(const struct cell_label *label);
+    const char *detail;
+};
+
+static enum mark mark_tcp(const struct cell_label *label)
+{
+    return strstr(label->path, "rdma")  ? MARK_GOOD
+           : strstr(label->path, "tcp") ? MARK_BAD
+                                        : MARK_NONE;
+}
+
+static enum mark mark_staged(const struct cell_label *label)
+{
+    bool by_port =
+        !strncmp(label->path, "roce", strlen("roce")) || !strncmp(label->path, "ib", strlen("ib"));
+    return strstr(label->detail, "no GPUDirect") ? MARK_BAD : by_port ? MARK_GOOD : MARK_NONE;
+}
+
+static const struct lesser_way LESSER_WAYS[] = {
+    {mark_tcp, "It went by TCP, though RDMA joins such hosts"},
+    {mark_staged, "It went through host memory, as there is no GPUDirect: use the open GPU kernel "
+                  "modules, or modprobe nvidia-peermem"},
+};
+
+static void explain_test(struct judge *judge, const struct run_test *test, const bool *has_rdma,
+                         const uint8_t *mark_of_label, const char *detail)
 {
     struct evidence evidence = judge_evidence(judge, false);
     for (struct pair_walk at = {.set = evidence.pairs}; pair_walk_next(&at);) {
@@ -68,30 +94,34 @@ static void explain_tcp(struct judge *judge, const struct run_test *test, const 
     for (size_t i = 0; i < causes.count; i++) {
         struct finding finding = judge_finding(judge, KIND_FALLBACK, &causes.items[i], test);
         json_array_append_new(finding.readings, json_pack("{so}", "test", run_text(test->name)));
-        finding.detail = copy_text("It went by TCP, though both ends have active RDMA ports");
+        finding.detail = copy_text(detail);
         findings_add(&judge->findings, finding);
     }
     causes_free(&causes);
 }
 
-static void explain_lanes(struct judge *judge)
+/* A file of cells has no facts, so there any RDMA cell shows what the hosts offer. */
+static bool *find_rdma(const struct run *run)
+{
+    bool *has_rdma = allocate(run->endpoint_count, sizeof *has_rdma), is_used = false;
+    for (uint32_t i = 0; !json_array_size(run->paths.classes) && i < run_label_count(run); i++)
+        is_used |= mark_tcp(run_label_at(run, i)) == MARK_GOOD;
+    for (uint32_t i = 0; i < run->endpoint_count; i++)
+        has_rdma[i] = is_used || number_at(run->endpoints[i].about, "rdma_ports") > 0;
+    return has_rdma;
+}
+
+static void explain_way(struct judge *judge, const struct lesser_way *way)
 {
     const struct run *run = judge->run;
-    bool *has_rdma = allocate(run->endpoint_count, sizeof *has_rdma), any_rdma = false;
-    for (uint32_t i = 0; i < run->endpoint_count; i++)
-        any_rdma |= has_rdma[i] = number_at(run->endpoints[i].about, "rdma_ports") > 0;
     uint8_t *mark_of_label = allocate(run_label_count(run), 1);
-    bool any_tcp = false;
-    for (uint32_t i = 0; i < run_label_count(run); i++) {
-        const char *path = run_label_at(run, i)->path;
-        mark_of_label[i] = strstr(path, "rdma")  ? MARK_GOOD
-                           : strstr(path, "tcp") ? MARK_BAD
-                                                 : MARK_NONE;
-        any_tcp |= mark_of_label[i] == MARK_BAD;
-    }
-    for (uint32_t t = 0; any_rdma && any_tcp && t < run->test_count; t++)
+    bool *has_rdma = find_rdma(run), any = false;
+    for (uint32_t i = 0; i < run_label_count(run); i++)
+        any |= (mark_of_label[i] = way->mark_of(run_label_at(run, i))) == MARK_BAD;
+    any = any && memchr(has_rdma, true, run->endpoint_count);
+    for (uint32_t t = 0; any && t < run->test_count; t++)
         if (!run->tests[t]->within_endpoint)
-            explain_tcp(judge, run->tests[t], has_rdma, mark_of_label);
+            explain_test(judge, run->tests[t], has_rdma, mark_of_label, way->detail);
     free(mark_of_label);
     free(has_rdma);
 }
@@ -102,5 +132,7 @@ void judge_fallbacks(struct judge *judge)
     if (*chosen && strcmp(chosen, "auto") != 0)
         return;
     explain_offers(judge);
-    explain_lanes(judge);
+    for (size_t i = 0; i < sizeof LESSER_WAYS / sizeof *LESSER_WAYS; i++)
+        explain_way(judge, &LESSER_WAYS[i]);
+    judge_domains(judge);
 }

@@ -149,7 +149,8 @@ void findings_add(struct findings *findings, struct finding finding)
 static bool may_explain(const struct finding *wide, const struct finding *narrow)
 {
     if (wide == narrow || wide->absorbed || (narrow->fault && !wide->fault) ||
-        family_of(wide) != family_of(narrow) ||
+        family_of(wide) !=
+            (narrow->kind == KIND_LEVELS && wide->fault ? KIND_SLOW : family_of(narrow)) ||
         (narrow->kind == KIND_CORRUPT && wide->kind != KIND_CORRUPT))
         return false;
     if (!share_transport(wide, narrow) &&

@@ -35,11 +35,14 @@ struct finding {
     /* {"test"} for each test that shows it, with "measured", "expected", "unit" and "basis" if any.
      */
     json_t *readings;
-    json_t *fields;   /* more keys for its JSON; may be NULL */
-    char *message;    /* NULL to have it made from the cause and the readings */
-    char *detail;     /* said after that; may be NULL */
-    const char *next; /* what to try; NULL for the usual step of its kind and scope */
-    bool absorbed;    /* another finding explains it */
+    json_t *fields;    /* more keys for its JSON; may be NULL */
+    char *message;     /* NULL to have it made from the cause and the readings */
+    char *detail;      /* said after that; may be NULL */
+    const char *next;  /* what to try; NULL for the usual step of its kind and scope */
+    const char *rival; /* what an ambiguous cause cannot be told from; NULL for the usual */
+    const char
+        *remark;   /* its typical cell's detail, where that names an MTU as the cause; or NULL */
+    bool absorbed; /* another finding explains it */
 };
 
 struct findings {

@@ -8,16 +8,36 @@
 static const struct {
     const char *key, *what;
     bool of_host; /* each endpoint counts those of its host that it could use */
+    bool of_rail; /* rails may have different NICs */
 } CAPACITIES[] = {
-    {"links_active", "active NVLinks", false},
-    {"pcie_width", "PCIe lanes", false},
-    {"rdma_ports", "active RDMA ports", true},
+    {"links_active", "active NVLinks", false, false},
+    {"pcie_width", "PCIe lanes", false, false},
+    {"nic_pcie_width", "its NIC's PCIe lanes", false, true},
+    {"nic_gigabits", "its port's Gb/s", false, true},
+    {"rdma_ports", "active RDMA ports", true, false},
 };
 enum { CAPACITY_COUNT = sizeof CAPACITIES / sizeof *CAPACITIES, MOST_COUNTERS = 4 };
 
 static const json_t *about(const struct judge *judge, uint32_t endpoint)
 {
     return judge->run->endpoints[endpoint].about;
+}
+
+/* The key of judge->usual for the endpoints that should have as much as this one. Free it. */
+static char *like_of(const struct judge *judge, uint32_t endpoint, int capacity)
+{
+    const json_t *facts = about(judge, endpoint);
+    bool of_rail = CAPACITIES[capacity].of_rail;
+    return format_text("%s%s%s", text_at(facts, "model"), of_rail ? "\n" : "",
+                       of_rail ? text_at(facts, "rail") : "");
+}
+
+static double usual_capacity(const struct judge *judge, uint32_t endpoint, int capacity)
+{
+    char *like = like_of(judge, endpoint, capacity);
+    double usual = number_at(json_object_get(judge->usual, like), CAPACITIES[capacity].key);
+    free(like);
+    return usual;
 }
 
 /* Takes a figure for judge->usual, to be reduced by settle_usual(). */
@@ -40,8 +60,7 @@ static void settle_usual(json_t *facts)
         for (size_t i = 0; i < json_array_size(all); i++)
             figures[i] = (float)json_number_value(json_array_get(all, i));
         json_object_iter_set_new(
-            facts, at,
-            json_integer((json_int_t)fmin(quantile_of(figures, json_array_size(all), 0.75), 1e9)));
+            facts, at, figure_json(fmin(quantile_of(figures, json_array_size(all), 0.75), 1e9)));
         free(figures);
     }
 }
@@ -102,10 +121,14 @@ static const char *find_usual(struct judge *judge)
         first_model = first_model ? first_model : model;
     }
     for (uint32_t i = 0; i < judge->run->endpoint_count; i++)
-        for (int c = 0; c < CAPACITY_COUNT; c++)
-            if (json_is_number(json_object_get(about(judge, i), CAPACITIES[c].key)))
-                add_usual(judge, text_at(about(judge, i), "model"), CAPACITIES[c].key,
-                          number_at(about(judge, i), CAPACITIES[c].key));
+        for (int c = 0; c < CAPACITY_COUNT; c++) {
+            if (!json_is_number(json_object_get(about(judge, i), CAPACITIES[c].key)))
+                continue;
+            char *like = like_of(judge, i, c);
+            add_usual(judge, like, CAPACITIES[c].key,
+                      number_at(about(judge, i), CAPACITIES[c].key));
+            free(like);
+        }
     for (void *at = json_object_iter(judge->usual); at;
          at = json_object_iter_next(judge->usual, at))
         settle_usual(json_object_iter_value(at));
@@ -176,18 +199,18 @@ static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, bool
                               char **text)
 {
     const json_t *facts = about(judge, endpoint), *later = json_object_get(facts, "afterwards");
-    const json_t *usual = json_object_get(judge->usual, text_at(facts, "model"));
     for (int c = 0; c < CAPACITY_COUNT; c++) {
         const char *key = CAPACITIES[c].key;
         if (CAPACITIES[c].of_host != of_host || !json_is_number(json_object_get(facts, key)))
             continue;
-        if (number_at(facts, key) < number_at(usual, key) &&
-            !(of_host && host_has(judge, endpoint, key, number_at(usual, key))))
-            append_text(text, "; ", "%s: %.0f, where its like have %.0f", CAPACITIES[c].what,
-                        number_at(facts, key), number_at(usual, key));
+        double usual = usual_capacity(judge, endpoint, c);
+        if (number_at(facts, key) < usual * (1 - 1e-5) &&
+            !(of_host && host_has(judge, endpoint, key, usual)))
+            append_text(text, "; ", "%s: %g, where its like have %g", CAPACITIES[c].what,
+                        number_at(facts, key), usual);
         else if (json_is_number(json_object_get(later, key)) &&
                  number_at(later, key) < number_at(facts, key))
-            append_text(text, "; ", "%s fell from %.0f to %.0f during the run", CAPACITIES[c].what,
+            append_text(text, "; ", "%s fell from %g to %g during the run", CAPACITIES[c].what,
                         number_at(facts, key), number_at(later, key));
     }
 }
@@ -259,11 +282,43 @@ static void judge_ports(struct judge *judge, const struct part *host)
     free(lost);
 }
 
+/* Links that even the best GPUs lack: each has some to every switch. */
+static void judge_switches(struct judge *judge)
+{
+    uint32_t *members = allocate(judge->run->endpoint_count, sizeof *members), count = 0;
+    double active = 0, links = 0;
+    for (uint32_t i = 0; i < judge->run->endpoint_count; i++) {
+        const json_t *usual = json_object_get(judge->usual, text_at(about(judge, i), "model"));
+        if (!json_object_get(usual, "links_active") ||
+            number_at(usual, "links_active") >= number_at(about(judge, i), "links"))
+            continue;
+        members[count++] = i;
+        active = number_at(usual, "links_active");
+        links = number_at(about(judge, i), "links");
+    }
+    if (count) {
+        struct finding finding = {
+            .kind = KIND_DEGRADED,
+            .fault = true,
+            .cause = finding_cause(SCOPE_FABRIC, members, count),
+            .fields = shortfall_fields(active, links),
+            .message = format_text("%u GPU%s: the best have %g of their %g NVLinks active, as when "
+                                   "an NVSwitch is lost.",
+                                   count, plural_of(count), active, links),
+            .next = "Check the NVSwitches or switch trays, and the fabric manager's log.",
+        };
+        finding.cause.avoid_count = count;
+        findings_add(&judge->findings, finding);
+    }
+    free(members);
+}
+
 void judge_inventory(struct judge *judge)
 {
     const char *first_model = find_usual(judge);
     for (uint32_t i = 0; i < judge->run->endpoint_count; i++)
         judge_endpoint(judge, i);
+    judge_switches(judge);
     double lacking = 0;
     for (uint32_t i = 0; i < judge->parts.host_count; i++) {
         judge_ports(judge, &judge->parts.hosts[i]);

@@ -15,6 +15,7 @@ struct judge {
     json_t *usual; /* by model, the figure that its like have for each fact; judge_inventory() sets
                       it */
     bool speeds_judged;
+    bool floor_in_doubt; /* a cell misses one, but was not measured alone */
     /* Arrays for the verdict's JSON. */
     json_t *classes, *not_judged, *expectations;
 };
@@ -57,6 +58,9 @@ void judge_bounds(struct judge *judge);
 void judge_congestion(struct judge *judge);
 /* After findings_absorb(), since it leaves out what a finding already cites. */
 void judge_inventory(struct judge *judge);
+
+/* Part of judge_fallbacks(). */
+void judge_domains(struct judge *judge);
 
 /* What an endpoint's counters, clocks and links say against it. NULL if nothing; else free it. */
 char *inventory_remarks(const struct judge *judge, uint32_t endpoint);

@@ -1,5 +1,6 @@
 /* Explains the bad cells that no whole part does: by a flaky endpoint, by links, or by the fabric.
  */
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -43,6 +44,28 @@ static bool stands_out(const struct search *search, const struct load *load, int
     return elsewhere <= 0 || search->active * exp(ways + bad * log(rate)) < 0.05;
 }
 
+/* Its bad peers all lie beyond switches that some good peer does not need, or on one other host. */
+static bool is_bad_only_far_away(const struct search *search, const struct part *set)
+{
+    const struct parts *parts = search->parts;
+    int nearest_bad = INT_MAX, nearest_good = INT_MAX;
+    uint32_t own_host = parts->host_of[set->members[0]], bad_host = own_host;
+    bool one_host = true;
+    for (enum side side = SIDE_OUT; side <= SIDE_IN; side++)
+        for (struct walk walk = {.search = search, .set = set, .side = side}; walk_next(&walk);) {
+            uint32_t host = parts->host_of[side == SIDE_OUT ? walk.pair.dst : walk.pair.src];
+            int distance = groups_distance(parts->groups, walk.pair.src, walk.pair.dst);
+            if (walk.clue->mark == MARK_GOOD && distance && distance < nearest_good)
+                nearest_good = distance;
+            if (!is_bad(walk.clue))
+                continue;
+            one_host &= host != own_host && (nearest_bad == INT_MAX || host == bad_host);
+            bad_host = host;
+            nearest_bad = distance < nearest_bad ? distance : nearest_bad;
+        }
+    return one_host || nearest_good < nearest_bad;
+}
+
 static void take_flaky(struct search *search, uint32_t endpoint)
 {
     const struct part set = {NULL, &endpoint, 1};
@@ -52,6 +75,7 @@ static void take_flaky(struct search *search, uint32_t endpoint)
         return;
     struct pool pool = {0};
     search_enter(search, &set, true);
+    bool is_far = is_bad_only_far_away(search, &set);
     for (enum side side = SIDE_OUT; side <= SIDE_IN; side++)
         for (struct walk walk = {.search = search, .set = &set, .side = side};
              sides & side && walk_next(&walk);) {
@@ -64,7 +88,9 @@ static void take_flaky(struct search *search, uint32_t endpoint)
             search->bad--;
         }
     search_enter(search, &set, false);
-    search_add(search, SCOPE_ENDPOINT, sides, &set, &pool)->partial = true;
+    struct cause *cause = search_add(search, SCOPE_ENDPOINT, sides, &set, &pool);
+    cause->partial = true;
+    cause->ambiguous = is_far;
 }
 
 static bool is_scattered(const struct search *search)
@@ -125,8 +151,13 @@ void search_leftovers(struct search *search)
 {
     drop_faint(search);
     search_count(search);
+    search_host_pairs(search);
+    size_t first = search->found.count;
     for (uint32_t i = 0; search->bad && i < search->parts->endpoint_count; i++)
         take_flaky(search, i);
+    /* Routes are chosen by destination, so one bad spine looks like several flaky endpoints. */
+    for (size_t i = first; i < search->found.count; i++)
+        search->found.items[i].ambiguous |= search->found.count - first > 1;
     if (!search->bad)
         return;
     if (search->evidence->pairs != &search->parts->diagonal && is_scattered(search)) {

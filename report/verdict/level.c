@@ -9,7 +9,8 @@
 
 enum { FEWEST_FOR_SCATTER = 6, MOST_CLIMBS = 4 };
 static const double WIDEST_LEVEL = 0.3;
-/* A higher level that few cells reach must be this much higher, and reached by this share. */
+/* A higher level that few cells reach must be reached by this share. Unless they are those of a set
+ * of endpoints with each other, it must also be this much higher. */
 static const double CLEAR_RISE = 0.2, LEAST_SHARE = 0.005;
 /* For normal noise: from a quartile of the differences, and from the median deviation. */
 static const double SIGMA_PER_QUARTILE = 2.22, SIGMA_PER_DEVIATION = 1.48;
@@ -91,9 +92,16 @@ static struct reach *count_reach(const struct cohorts *cohorts, unsigned cohort,
     return reach;
 }
 
-/* Whether the cells above `bar` are the healthy ones, and not one fast endpoint's or chance. */
-static bool is_widespread(const struct cohorts *cohorts, unsigned cohort,
-                          const struct pair_set *pairs, double bar)
+/* What speaks for the cells above a bar being the healthy ones. */
+enum support {
+    NO_SUPPORT, /* they are one fast endpoint's, or chance */
+    ONE_PAIR,   /* which may as well be a fast link */
+    WIDESPREAD,
+    CLIQUE, /* three or more endpoints reach it with each other */
+};
+
+static enum support support_above(const struct cohorts *cohorts, unsigned cohort,
+                                  const struct pair_set *pairs, double bar)
 {
     struct reach *reach = count_reach(cohorts, cohort, pairs, bar);
     size_t fast = 0, most_fast = 0, most_slow = 0, active = 0, rows[2] = {0}, mutual = 0;
@@ -111,11 +119,16 @@ static bool is_widespread(const struct cohorts *cohorts, unsigned cohort,
     size_t slow = cohorts->items[cohort].count - fast, needed = active > 16 ? active / 8 : 2;
     bool within = cohorts->test->within_endpoint;
     if (fast && (within ? slow == 1 : most_slow == slow))
-        return true; /* one slow endpoint explains all the rest */
+        return WIDESPREAD; /* one slow endpoint explains all the rest */
     if (fast > 2 && !within && 10 * most_fast >= 9 * fast)
-        return false;
-    return fast >= slow || mutual >= needed || (rows[0] >= needed && rows[1] != 1) ||
-           (rows[1] >= needed && rows[0] != 1);
+        return NO_SUPPORT;
+    if (!(fast >= slow || mutual >= needed || (rows[0] >= needed && rows[1] != 1) ||
+          (rows[1] >= needed && rows[0] != 1)))
+        return NO_SUPPORT;
+    if (!within && fast == 2 && active > 4)
+        return ONE_PAIR;
+    double share = (double)mutual * (double)(mutual - 1) / (double)(active * (active - 1));
+    return mutual > 2 && (double)fast >= 0.8 * share * (double)(fast + slow) ? CLIQUE : WIDESPREAD;
 }
 
 void cohort_find_level(struct cohorts *cohorts, unsigned number, const struct judge *judge,
@@ -138,10 +151,13 @@ void cohort_find_level(struct cohorts *cohorts, unsigned number, const struct ju
         struct cohort higher = *cohort;
         settle(&higher, sample, sample->scores[count - 1 - above / 2], width);
         double rise = higher.level - cohort->level;
-        bool is_clear = rise > fmax(width, 4 * cohort->scatter) &&
-                        (4 * above >= count || rise > fmax(CLEAR_RISE, 6 * cohort->scatter));
-        if (!is_clear || !is_widespread(cohorts, number, pairs, cohort->level + rise / 2))
+        bool are_few = 4 * above < count;
+        if (rise <= fmax(width, (are_few ? 6 : 4) * cohort->scatter))
             break;
+        enum support support = support_above(cohorts, number, pairs, cohort->level + rise / 2);
+        if (support == NO_SUPPORT || (are_few && rise <= CLEAR_RISE && support != CLIQUE))
+            break;
+        higher.rests_on_one_pair = support == ONE_PAIR;
         higher.scatter = fmax(higher.scatter, above < FEWEST_FOR_SCATTER ? cohort->scatter : 0);
         *cohort = higher;
     }

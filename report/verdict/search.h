@@ -72,6 +72,9 @@ uint32_t *search_islands(const struct search *search);
 /* When most of the cluster lies behind bad uplinks, what joins those uplinks is the one cause. */
 void search_join_cuts(struct search *search);
 
+/* Takes the bad cells of two hosts with several endpoints, where they have no good one. */
+void search_host_pairs(struct search *search);
+
 /* The two steps: parts that are bad as a whole, and then the cells that are left. */
 void search_whole_parts(struct search *search);
 void search_leftovers(struct search *search);

@@ -114,8 +114,10 @@ static bool may_be_layout(const struct pass *pass, const struct cause *cause,
     if (!is_pattern(cause))
         return false;
     /* A board's wiring shows on every host, and so on a cell or more for each endpoint. */
+    const json_t *facts = pass->judge->run->endpoints[cause->members[0]].about;
+    bool is_switched = json_object_get(facts, "links");
     if (!layer->spans_hosts)
-        return layer->pattern_cells >= pass->judge->parts.endpoint_count;
+        return !is_switched && layer->pattern_cells >= pass->judge->parts.endpoint_count;
     return pass->own->test->unit == UNIT_MICROSECONDS && !pass->judge->parts.groups->levels;
 }
 
@@ -141,6 +143,10 @@ static void add_cause(struct pass *pass, struct cause *cause)
     struct finding finding = judge_finding(pass->judge, kind, cause, test);
     finding.depth = view.shortfall;
     add_reading(&finding, test, view);
+    if (kind == KIND_SLOW && view.cohort->rests_on_one_pair) {
+        finding.cause.ambiguous = true;
+        finding.rival = "slow parts from one fast link, as only one pair reaches that figure";
+    }
     if (consult_others(pass, &finding) && view.shortfall < LEAST_DISPUTED)
         doubt = "a like test does not show it";
     if (test->within_endpoint && test->unit == UNIT_GBPS && finding.indirect)

@@ -95,8 +95,10 @@ static size_t weigh_side(const struct search *search, struct candidate *candidat
     int depth = bad.cells[count / 2].depth;
     candidate->depth[index] = bad.cells[(count - 1) / 2].depth;
     candidate->deepest[index] = deepest_explained(search, &bad, count);
+    bool is_rail = candidate->group && candidate->group->kind == GROUP_RAIL;
     for (struct walk walk = start; walk_next(&walk);)
         against += walk.clue->mark != MARK_UNSURE &&
+                   !(is_rail && parts_share_host(search->parts, walk.pair)) &&
                    (walk.clue->mark != MARK_BAD || walk.clue->faint) &&
                    2 * walk.clue->depth < depth &&
                    walk.clue->depth + search->evidence->noise[search->layer] < depth;

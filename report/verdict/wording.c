@@ -57,6 +57,8 @@ static const struct {
 static const char ON_BOARD_NEXT[] =
     "Both ends do well with others, so check what joins them in the host: the bridge, switch or "
     "baseboard. Read their error counters and dmesg.";
+static const char MTU_NEXT[] = "Give the ports one MTU, let the switches between them carry it, "
+                               "and run again before you replace anything.";
 static const char AMBIGUOUS_NEXT[] =
     "Run again with one more host, or swap a cable or a device, to tell the causes apart.";
 
@@ -187,22 +189,29 @@ char *wording_message(const struct judge *judge, const struct finding *finding)
         add_figures(finding, &text);
     if (finding->detail)
         append_text(&text, ". ", "%s", finding->detail);
+    if (finding->remark && finding->kind == KIND_SLOW)
+        append_text(&text, ". ", "Its cells say: %s", finding->remark);
     add_remarks(judge, cause, &text);
     if (cause->ambiguous)
-        append_text(&text, ". ", "The data cannot tell %s", other_cause(cause));
+        append_text(&text, ". ", "The data cannot tell %s",
+                    finding->rival ? finding->rival : other_cause(cause));
     append_text(&text, "", ".");
     return text;
 }
 
 const char *wording_next(const struct judge *judge, const struct finding *finding)
 {
+    if (finding->next && (finding->message || !KINDS[finding->kind].next))
+        return finding->next;
     if (KINDS[finding->kind].next)
         return KINDS[finding->kind].next;
-    if (finding->next)
-        return finding->next;
     const struct cause *cause = &finding->cause;
+    if (finding->remark)
+        return MTU_NEXT;
     if (cause->ambiguous)
         return AMBIGUOUS_NEXT;
+    if (cause->scope == SCOPE_GROUP && cause->partial)
+        return SCOPES[SCOPE_LINK].next;
     bool is_on_board =
         cause->scope == SCOPE_LINK && parts_share_host(&judge->parts, cause->samples[0]);
     return is_on_board ? ON_BOARD_NEXT : SCOPES[cause->scope].next;

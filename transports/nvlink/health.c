@@ -89,10 +89,12 @@ static void add_throttling(nvmlDevice_t gpu, struct inspection *out)
     add_text(out, "throttling", text);
 }
 
-static void add_links(nvmlDevice_t gpu, const struct wiring *wiring, struct inspection *out)
+static void add_links(nvmlDevice_t gpu, const char *model, const struct wiring *wiring,
+                      struct inspection *out)
 {
     /* Without a switch, healthy machines leave links unused, as a card with no bridge does. */
-    if (wiring->switched)
+    /* The A800 and H800 are sold with fewer links than their chips have. */
+    if (wiring->switched && !strstr(model, "A800") && !strstr(model, "H800"))
         add_number(out, "links", wiring->links);
     if (wiring->links)
         inspection_add(out, "links_active", FACT_NUMBER, wiring->active_links, NULL);
@@ -180,7 +182,7 @@ void health_inspect(const struct device *device, struct inspection *out)
     add_identity(gpu, out);
     add_clocks(gpu, &wiring, out);
     add_throttling(gpu, out);
-    add_links(gpu, &wiring, out);
+    add_links(gpu, device->model, &wiring, out);
     add_counters(gpu, &wiring, out);
     rate_paths(&wiring, out);
 }

@@ -125,11 +125,10 @@ static int by_text(const void *left, const void *right)
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
-const char *made_up_findings(struct run *run, const char *severity)
+const char *made_up_list(const json_t *verdict, const char *severity)
 {
     static char *text;
-    verdict_judge(run);
-    const json_t *findings = json_object_get(run->verdict, "findings");
+    const json_t *findings = json_object_get(verdict, "findings");
     char **lines = allocate(json_array_size(findings), sizeof *lines);
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(findings); i++)
@@ -144,4 +143,10 @@ const char *made_up_findings(struct run *run, const char *severity)
     }
     free(lines);
     return text ? text : "";
+}
+
+const char *made_up_findings(struct run *run, const char *severity)
+{
+    verdict_judge(run);
+    return made_up_list(run->verdict, severity);
 }

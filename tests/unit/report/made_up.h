@@ -44,5 +44,7 @@ double made_up_random(uint64_t *state);
  * "slow endpoint tx 3; unreachable host both 4-7". The text lasts until the next call.
  */
 const char *made_up_findings(struct run *run, const char *severity);
+/* The same list, of any verdict. */
+const char *made_up_list(const json_t *verdict, const char *severity);
 
 #endif

@@ -74,6 +74,52 @@ TEST(a_sites_limits_hold_on_any_path)
     run_free(run);
 }
 
+TEST(a_missed_floor_that_is_in_doubt_is_no_pass)
+{
+    struct run *run = MADE_UP(4, .write_only = true);
+    apply_limits(run, "test,min\nmesh_write,3000\n");
+    set_json(run->tests[0]->parameters, "unconfirmed",
+             "[{\"class\": \"nvlink\", \"transport\": \"made-up\"}]");
+    assert_int_equal(verdict_judge(run), VERDICT_INCOMPLETE);
+    run_free(run);
+}
+
+TEST(links_that_every_gpu_lacks_are_a_fault_of_the_switches)
+{
+    struct run *run = MADE_UP(8, 4);
+    set_fact_of_all(run, "links_active", "16");
+    assert_faults(run, "");
+    set_fact_of_all(run, "links", "18");
+    assert_faults(run, "degraded fabric both");
+    assert_hosts(run, "drain", "[]");
+    run_free(run);
+}
+
+TEST(a_nic_is_held_to_its_own_rail)
+{
+    struct run *run = MADE_UP(4, 2);
+    for (uint32_t i = 0; i < 4; i++) {
+        set_json(run->endpoints[i].about, "rail", i % 2 ? "\"1\"" : "\"0\"");
+        set_json(run->endpoints[i].about, "nic_gigabits", i % 2 ? "100" : "400");
+    }
+    assert_faults(run, "");
+    set_json(run->endpoints[2].about, "nic_gigabits", "200");
+    assert_faults(run, "degraded endpoint both 2");
+    run_free(run);
+}
+
+TEST(a_gpu_that_left_its_clique_is_a_fault_unless_that_is_expected)
+{
+    struct run *run = MADE_UP(6, 2);
+    set_fact_of_all(run, "cluster", "\"c\"");
+    set_fact_of_all(run, "domain", "\"c.1\"");
+    set_json(run->endpoints[3].about, "domain", "\"c.2\"");
+    assert_faults(run, "fallback endpoint both 3");
+    assert_true(apply((struct criteria_options){.expect = "domains=2"}, run));
+    assert_faults(run, "");
+    run_free(run);
+}
+
 TEST(a_shared_uplink_is_a_note_until_it_exceeds_the_design)
 {
     struct run *run = MADE_UP(8);
@@ -203,6 +249,10 @@ int main(void)
         cmocka_unit_test(a_uniformly_slow_cluster_misses_its_floor),
         cmocka_unit_test(a_figure_above_the_hardwares_limit_is_impossible),
         cmocka_unit_test(a_sites_limits_hold_on_any_path),
+        cmocka_unit_test(a_missed_floor_that_is_in_doubt_is_no_pass),
+        cmocka_unit_test(links_that_every_gpu_lacks_are_a_fault_of_the_switches),
+        cmocka_unit_test(a_nic_is_held_to_its_own_rail),
+        cmocka_unit_test(a_gpu_that_left_its_clique_is_a_fault_unless_that_is_expected),
         cmocka_unit_test(a_shared_uplink_is_a_note_until_it_exceeds_the_design),
         cmocka_unit_test(a_lesser_path_than_the_hardware_offers_is_a_fault),
         cmocka_unit_test(rdma_ports_are_counted_for_the_host),

@@ -94,12 +94,48 @@ TEST(a_slow_uplink_or_spine_drains_nobody)
     run_free(run);
 }
 
+TEST(a_bad_route_drains_nobody)
+{
+    for (uint32_t hosts = 3; hosts < 40; hosts *= 3) {
+        struct run *run = MADE_UP(4 * hosts, 4, .plants = {CUT(RANGE(4, 7), RANGE(8, 11), 0.5)});
+        assert_faults(run, "slow group both 4-11");
+        assert_hosts(run, "drain", "[]");
+        run_free(run);
+    }
+    /* One uplink of the first leaf, under routing by destination. */
+    struct run *run = MADE_UP(16, .plants = {{RANGE(0, 3), ONLY(4), 0.5},
+                                             {RANGE(0, 3), ONLY(8), 0.5},
+                                             {RANGE(0, 3), ONLY(12), 0.5}});
+    assert_int_equal(verdict_judge(run), VERDICT_FAIL);
+    assert_hosts(run, "drain", "[]");
+    run_free(run);
+}
+
+TEST(a_slow_rail_is_one_finding)
+{
+    struct run *run = MADE_UP(32, 4, .write_only = true);
+    for (struct pair_walk at = {.set = &run->pairs}; pair_walk_next(&at);)
+        if (at.pair.src / 4 != at.pair.dst / 4 && (at.pair.src % 4 == 2 || at.pair.dst % 4 == 2))
+            run->tests[0]->cells[at.number].value /= 2;
+    for (uint32_t i = 0; i < 32; i++)
+        json_object_set_new(run->endpoints[i].about, "rail", json_sprintf("%u", i % 4));
+    assert_faults(run, "slow group both 2,6,10,14,18,22,26,30");
+    assert_hosts(run, "drain", "[]");
+    run_free(run);
+}
+
 TEST(two_levels_are_a_fault_even_when_most_are_slow)
 {
     assert_made_up("slow endpoint tx 0; slow endpoint tx 1; slow endpoint tx 2; slow endpoint tx 3",
                    8, .plants = {{RANGE(0, 3), ANY, 0.94}});
     assert_made_up("slow endpoint both 0; slow endpoint both 1; slow endpoint both 2; "
-                   "slow endpoint both 3; slow endpoint both 4; slow endpoint both 5",
+                   "slow endpoint both 3; slow endpoint both 4",
+                   8, .plants = {BOTH(RANGE(0, 4), 0.94)});
+    assert_made_up("slow host both 0-3; slow host both 4-7", 16, 4,
+                   .plants = {BOTH(RANGE(0, 7), 0.9)});
+    /* Or one link is fast, so nobody is drained. */
+    assert_made_up("slow endpoint both 0?; slow endpoint both 1?; slow endpoint both 2?; "
+                   "slow endpoint both 3?; slow endpoint both 4?; slow endpoint both 5?",
                    8, .plants = {BOTH(RANGE(0, 5), 0.5)});
     struct run *run = MADE_UP(400, .write_only = true, .plants = {BOTH(RANGE(0, 299), 0.5)});
     assert_int_equal(verdict_judge(run), VERDICT_FAIL);
@@ -179,7 +215,12 @@ TEST(levels_of_a_healthy_layout_are_a_note)
     assert_made_up("", 4, 4, .path = "pcie", .plants = {BOTH(ONLY(3), 0.5)});
     assert_made_up("slow endpoint tx 3", 4, 4, .path = "pcie", .plants = {SENDER(3, 0.5)});
     /* Four GPUs, of which two pairs have two links and the others one. */
-    assert_made_up("", 4, 4, .plants = {CUT(RANGE(0, 1), RANGE(2, 3), 0.5)});
+    run = MADE_UP(4, 4, .plants = {CUT(RANGE(0, 1), RANGE(2, 3), 0.5)});
+    assert_faults(run, "");
+    /* Switches join all pairs alike. */
+    set_fact_of_all(run, "links", "18");
+    assert_faults(run, "slow group both 0-1?");
+    run_free(run);
 }
 
 TEST(unlike_paths_and_models_are_not_compared)
@@ -226,6 +267,8 @@ int main(void)
         cmocka_unit_test(one_lost_link_of_eighteen_is_found),
         cmocka_unit_test(a_host_is_one_finding),
         cmocka_unit_test(a_slow_uplink_or_spine_drains_nobody),
+        cmocka_unit_test(a_bad_route_drains_nobody),
+        cmocka_unit_test(a_slow_rail_is_one_finding),
         cmocka_unit_test(two_levels_are_a_fault_even_when_most_are_slow),
         cmocka_unit_test(a_lone_fast_endpoint_is_a_note),
         cmocka_unit_test(large_and_listed_runs_name_the_same_parts),
