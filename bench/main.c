@@ -10,6 +10,7 @@
 #include "bench/coordinator.h"
 #include "bench/doctor/doctor.h"
 #include "bench/list.h"
+#include "bench/nvbandwidth/command.h"
 #include "bench/report.h"
 #include "bench/topo/topo.h"
 #include "bench/worker.h"
@@ -75,6 +76,9 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     /* A launcher can then pass each line on whole. */
     setvbuf(stderr, NULL, console_is_terminal(STDERR_FILENO) ? _IONBF : _IOLBF, 0);
+
+    if (nvbandwidth_is_called(argc, argv))
+        return nvbandwidth_command(argc, argv);
 
     struct options options;
     struct error error;

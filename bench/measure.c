@@ -6,6 +6,7 @@
 #include "bench/clock.h"
 #include "bench/plateau.h"
 #include "bench/recheck.h"
+#include "bench/sweep.h"
 #include "bench/triage.h"
 #include "bench/widen.h"
 
@@ -177,7 +178,8 @@ bool measure_test(struct session *session, int test)
     session->progress.total += schedule.round_count - results->rounds;
     results->rounds = (uint32_t)schedule.round_count;
     bool going = measure_schedule(&runner, &schedule, "measuring") &&
-                 (!runner.map->listed || measure_more_partners(&runner));
+                 (!runner.map->listed || measure_more_partners(&runner)) &&
+                 (!session->options.sweep || sweep_test(&runner));
     schedule_free(&schedule);
     if (going)
         note_vague_cells(&runner);

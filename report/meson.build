@@ -35,7 +35,7 @@ report_dep = declare_dependency(
     'verdict/islands.c', 'verdict/speed_pass.c', 'verdict/whole_parts.c', 'verdict/wording.c',
 
     # The terminal.
-    'summary.c', 'text.c', 'text_matrix.c',
+    'summary.c', 'sweep_text.c', 'text.c', 'text_matrix.c',
     include_directories: root_include,
     implicit_include_directories: false,  # limits.h would hide the C library's
     dependencies: [jansson_dep, csv_dep, math_dep],

@@ -8,6 +8,7 @@
 #include "report/alloc.h"
 #include "report/escape.h"
 #include "report/summary.h"
+#include "report/sweep_text.h"
 #include "report/text_line.h"
 #include "report/text_matrix.h"
 #include "report/verdict_text.h"
@@ -70,24 +71,12 @@ static void print_header(FILE *out, const struct run *run)
     json_decref(hosts);
 }
 
-static struct figure size_figure(uint64_t bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024; unit++)
-        size /= 1024;
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.4g %s", size, units[unit]);
-    return figure;
-}
-
 static void print_path(FILE *out, const struct path_summary *path, int name_width)
 {
     const struct cell_label *label = path->commonest;
     char *name = format_text("%s %s", label->transport, label->path);
     char *row = format_text("  %-*s %8zu %10s %9s %9s %9s", name_width, name, path->count,
-                            size_figure(label->bytes).text, text_figure(path->minimum).text,
+                            text_size(label->bytes).text, text_figure(path->minimum).text,
                             text_figure(path->median).text, text_figure(path->maximum).text);
     char *detail = *label->detail && path->detail_count < path->count
                        ? format_text("%s (%zu of these cells)", label->detail, path->detail_count)
@@ -99,8 +88,8 @@ static void print_path(FILE *out, const struct path_summary *path, int name_widt
         text_print_line(out, "      %s", detail);
     }
     if (path->least_bytes != path->most_bytes)
-        text_print_line(out, "      sizes range from %s to %s", size_figure(path->least_bytes).text,
-                        size_figure(path->most_bytes).text);
+        text_print_line(out, "      sizes range from %s to %s", text_size(path->least_bytes).text,
+                        text_size(path->most_bytes).text);
     free(detail);
     free(row);
     free(name);
@@ -210,6 +199,7 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
     for (int status = 0; status < CELL_STATUS_COUNT; status++)
         if (status != CELL_ABSENT && status != CELL_OK)
             print_unmeasured(out, &summary, status);
+    sweep_print(out, run, test);
     summary_free(&summary);
 }
 

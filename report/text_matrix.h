@@ -14,6 +14,8 @@ struct figure {
 
 /* Four significant digits, with no exponent. */
 struct figure text_figure(double value);
+/* As in "1.5 MiB". */
+struct figure text_size(uint64_t bytes);
 /* A map of listed pairs would be nearly empty, so they have a matrix only when it is of figures. */
 bool text_has_matrix(const struct run *run, const struct run_test *test);
 /* Figures when the endpoints are few, and a heat map when they are many. */
