@@ -20,12 +20,20 @@ plugin_dir = 'lib' / 'meshbw'
 math_dep = cc.find_library('m')
 dl_dep = cc.find_library('dl')
 threads_dep = dependency('threads')
-mpi_dep = dependency('mpi', language: 'c', include_type: 'system')
+measure = get_option('measure')
+mpi_dep = dependency('mpi', language: 'c', include_type: 'system', required: measure)
+hwloc_dep = dependency('hwloc', version: '>=2.1', include_type: 'system', required: measure)
+can_measure = mpi_dep.found() and hwloc_dep.found()
+if not can_measure and measure.auto()
+  warning('without MPI and hwloc, this build has only check, compare and report')
+endif
 
-subdir('kernels')
 subdir('report')
-subdir('transports')
+if can_measure
+  subdir('kernels')
+  subdir('transports')
+endif
 subdir('bench')
-if get_option('tests')
+if get_option('tests') and can_measure
   subdir('tests')
 endif

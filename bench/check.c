@@ -8,7 +8,7 @@
 #include "report/text.h"
 #include "report/verdict.h"
 
-static struct run *load_with_criteria(const struct options *options, char why[WHY_BYTES])
+struct run *check_load(const struct options *options, char why[WHY_BYTES])
 {
     /* A mistake in these is found before a large run is read. */
     struct criteria *criteria = criteria_read(&options->criteria, why);
@@ -39,7 +39,7 @@ enum exit_status check_command(const struct options *options)
     bool as_json;
     if (!options_want_json(options, &as_json, why))
         return refuse(why);
-    struct run *run = load_with_criteria(options, why);
+    struct run *run = check_load(options, why);
     if (!run)
         return refuse(why);
     enum verdict_result result = verdict_judge(run);

@@ -2,9 +2,19 @@ bench_args = [
   '-DMESHBW_VERSION="@0@"'.format(meson.project_version()),
   '-DPLUGIN_DIR="@0@"'.format(plugin_dir),
 ]
+# The command line, and the commands on stored runs. They use no MPI and no hwloc.
+stored_sources = files('catalog.c', 'check.c', 'compare.c', 'console.c', 'options.c', 'report.c')
+if not can_measure
+  executable(
+    'meshbw', 'main_stored.c', stored_sources,
+    c_args: bench_args, dependencies: report_dep, install: true, install_dir: program_dir,
+  )
+  subdir_done()
+endif
+
 bench_deps = [
   cpu_kernels_dep,
-  dependency('hwloc', version: '>=2.1', include_type: 'system'),
+  hwloc_dep,
   dl_dep,
   math_dep,
   mpi_dep,
@@ -19,11 +29,8 @@ subdir('patterns')
 bench_library = static_library(
   'bench',
   bench_sources,
-  # The command line.
-  'catalog.c', 'console.c', 'list.c', 'options.c', 'plugins.c',
-
-  # Commands on stored runs.
-  'check.c', 'compare.c', 'report.c',
+  stored_sources,
+  'list.c', 'plugins.c',
 
   # meshbw doctor.
   'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',

@@ -219,7 +219,7 @@ enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
 enum {
     MEASURE = 1 << JOB_MEASURE | 1 << JOB_LIST,
     SET_UP = MEASURE | 1 << JOB_DOCTOR,
-    JUDGE = MEASURE | 1 << JOB_CHECK,
+    JUDGE = MEASURE | 1 << JOB_CHECK | 1 << JOB_REPORT,
     COUNT = JUDGE | 1 << JOB_DOCTOR,
     TOPO = 1 << JOB_TOPO,
     COMPARE = 1 << JOB_COMPARE,
@@ -449,9 +449,9 @@ static const char *heading_of(unsigned takers)
     case SET_UP:
         return "Measuring and doctor";
     case COUNT:
-        return "Measuring, check and doctor";
+        return "Measuring, check, report and doctor";
     case JUDGE:
-        return "Judging, after measuring or in check";
+        return "Judging, after measuring or in check and report";
     case TOPO:
         return "topo";
     case NAME:

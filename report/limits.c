@@ -15,6 +15,9 @@ static const struct limit NO_LIMIT = {-INFINITY, INFINITY, 0, 0};
 /* A test is PATTERN_OPERATION, and then maybe _ENGINE. */
 bool limit_row_names_test(const struct row *row, const struct run_test *test)
 {
+    /* A bound for every test is about what pairs get alone. */
+    if (test_is_loaded(test) && strchr("*?[", *row->test))
+        return false;
     const char *last = strrchr(test->name, '_');
     bool has_engine = last && last != strchr(test->name, '_');
     char stem[128];

@@ -1,15 +1,13 @@
 """Assertions that several test files share."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import jsonschema  # type: ignore
 import pytest
 
-from tests.cluster.command import ROOT
 from tests.cluster.network import Layout
 from tests.harness import Cell, Run, all_pairs, execute, modelled_values
+from tests.schema import assert_json_fits_schema
 
 NETWORK_TESTS = ["mesh_write", "mesh_read", "mesh_latency", "duplex_write", "duplex_read"]
 # A cell that a busy machine keeps from settling is sampled for half of its timeout.
@@ -20,7 +18,7 @@ TOLERANCE = 0.08
 
 
 def assert_fits_schema(run: Run) -> None:
-    jsonschema.validate(run.json, json.loads((ROOT / "report/run.schema.json").read_text()))
+    assert_json_fits_schema(run.json)
 
 
 def assert_full_mesh(run: Run, tests: Sequence[str], endpoints: int) -> None:

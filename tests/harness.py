@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from tests.cluster.command import BUILD, MESHBW, ROOT
 from tests.cluster.network import FABRIC, Layout, make_cluster
+from tests.schema import assert_json_fits_schema
 
 DOUBLE = str(ROOT / "tests/doubles/run")
 HANG_SECONDS = 180
@@ -89,6 +90,13 @@ class Run:
 
     outcome: Outcome
     folder: Path
+
+    def __post_init__(self) -> None:
+        """Holds every run to the schema, but for one that was refused or is a benchmark's size."""
+        path = self.folder / "run.json"
+        was_refused = self.outcome and self.outcome.status == 2
+        if not was_refused and os.path.isfile(path) and path.stat().st_size < 8 << 20:
+            assert_json_fits_schema(json.loads(path.read_text()))
 
     @cached_property
     def cells(self) -> list[Cell]:

@@ -106,8 +106,10 @@ static bool *find_rdma(const struct run *run)
     bool *has_rdma = allocate(run->endpoint_count, sizeof *has_rdma), is_used = false;
     for (uint32_t i = 0; !json_array_size(run->paths.classes) && i < run_label_count(run); i++)
         is_used |= mark_tcp(run_label_at(run, i)) == MARK_GOOD;
-    for (uint32_t i = 0; i < run->endpoint_count; i++)
-        has_rdma[i] = is_used || number_at(run->endpoints[i].about, "rdma_ports") > 0;
+    for (uint32_t i = 0; i < run->endpoint_count; i++) {
+        const json_t *ports = json_object_get(run->endpoints[i].about, "rdma_ports");
+        has_rdma[i] = ports ? json_number_value(ports) > 0 : is_used;
+    }
     return has_rdma;
 }
 

@@ -163,7 +163,7 @@ TEST(a_lesser_path_than_the_hardware_offers_is_a_fault)
     for (uint32_t peer = 0; peer < 3; peer++)
         run_cell(run, run->tests[0], 3, peer)->label =
             run_cell(run, run->tests[0], peer, 3)->label = tcp;
-    assert_faults(run, "");
+    assert_faults(run, "fallback endpoint both 3");
     set_fact_of_all(run, "rdma_ports", "1");
     assert_faults(run, "fallback endpoint both 3");
     set_json(run->endpoints[3].about, "rdma_ports", "0");
