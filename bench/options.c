@@ -152,7 +152,7 @@ static bool parse_peers(const char *text, void *field, struct error *error)
     return parse_whole(text, field, 1, MAX_PARTNERS, error);
 }
 
-static bool parse_seed(const char *text, void *field, struct error *error)
+static bool parse_count(const char *text, void *field, struct error *error)
 {
     return parse_whole(text, field, 1, INT32_MAX, error);
 }
@@ -253,7 +253,7 @@ static const struct option_row {
      "repeat the tests, sizes, pairs, seed and settings of RUN"},
     {0, MEASURE, "flows", NULL, "FILE", parse_once, FIELD(flows),
      "a CSV file of flows to run together"},
-    {0, MEASURE, "seed", NULL, "N", parse_seed, FIELD(seed),
+    {0, MEASURE, "seed", NULL, "N", parse_count, FIELD(seed),
      "the seed of random patterns (default: a new one)"},
     {0, MEASURE, "sweep", NULL, NULL, parse_flag, FIELD(sweep),
      "measure the curve over message sizes"},
@@ -287,6 +287,14 @@ static const struct option_row {
      "roce: the service level (default: NCCL_IB_SL, or 0)"},
     {0, SET_UP, "queue-pairs", NULL, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
      "roce: queue pairs for each peer"},
+    {0, SET_UP, "sp-block", NULL, "N", parse_count, FIELD(layout.sp_block),
+     "hccs: devices in a logical SuperPoD (default: the job's own split)"},
+    {0, SET_UP, "rank-table", NULL, "FILE", parse_once, FIELD(layout.rank_table),
+     "hccs: the job's rank table (default: RANK_TABLE_FILE)"},
+    {0, SET_UP, "ipu-topology", NULL, "NAME", parse_text, FIELD(layout.ipu_topology),
+     "ipulink: mesh or torus (default: Poplar's answer)"},
+    {0, SET_UP, "gw-topology", NULL, "NAME", parse_text, FIELD(layout.gw_topology),
+     "ipulink: looped or switched (default: Poplar's answer)"},
     {0, COUNT, "expect", NULL, "COUNTS", parse_once, FIELD(criteria.expect),
      "fail below these: hosts=144,devices=576,domains=8"},
     {0, JUDGE, "limits", NULL, "FILE", parse_once, FIELD(criteria.limits),

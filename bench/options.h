@@ -25,6 +25,12 @@ struct repeats {
     bool use_mean;
 };
 
+/* What the user says of the fabric. 0 or NULL where nothing was said. */
+struct layout_options {
+    int sp_block;
+    const char *rank_table, *ipu_topology, *gw_topology;
+};
+
 enum job_kind { JOB_MEASURE, JOB_LIST, JOB_DOCTOR, JOB_CHECK, JOB_COMPARE, JOB_REPORT, JOB_TOPO };
 
 struct options {
@@ -45,6 +51,7 @@ struct options {
     int peers;              /* 0: a full mesh */
     struct repeats repeats;
     struct rdma_settings rdma;
+    struct layout_options layout;
     bool serial, sweep, sweep_sms, dry_run, share_devices, no_binding, force;
 
     struct criteria_options criteria;

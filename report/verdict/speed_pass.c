@@ -101,7 +101,9 @@ static void mark_cells(struct pass *pass)
             least = unconfirmed;
         else if (!is_strict && twin > fmax(confirmed, shortfall / 2))
             least = fmin(fmax(confirmed, cohort->by_software ? ALONE : 0), least);
-        clues[i].faint = shortfall - doubt < least || shortfall < 2 * doubt ||
+        /* Over sockets a read sends the same packets as a write, so a bad link spoils both. */
+        bool is_denied = cohort->by_software && 4 * twin < shortfall;
+        clues[i].faint = is_denied || shortfall - doubt < least || shortfall < 2 * doubt ||
                          shortfall < SIGMAS_ALONE * cohort->scatter;
     }
 }

@@ -197,6 +197,7 @@ TEST(what_measures_the_hosts_is_never_a_fault)
     run = MADE_UP(8, .path = "tcp");
     for (uint32_t dst = 1; dst < 8; dst++)
         run_cell(run, run->tests[2], 0, dst)->value = 5;
+    run_cell(run, run->tests[1], 2, 3)->value /= 2;
     assert_faults(run, "");
     run_free(run);
     run = MADE_UP(8, 8);
