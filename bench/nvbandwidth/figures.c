@@ -168,8 +168,11 @@ static void blame(struct charge *charge, const struct charge *other_end, size_t 
     charge->example = cell;
 }
 
-/* A failed cell is laid to the end with more of them, or to both: one dead GPU is one line. */
-static json_t *list_failures(const struct reading *reading, const char *name)
+/*
+ * A failed cell is laid to the end with more of them, or to both: one dead GPU is one line. Cells
+ * that were not run count only where no other cell explains them.
+ */
+static json_t *list_failures(const struct reading *reading, const char *name, bool with_not_run)
 {
     const struct run *run = reading->run;
     struct charge *charges = allocate(run->endpoint_count, sizeof *charges);
@@ -177,7 +180,8 @@ static json_t *list_failures(const struct reading *reading, const char *name)
         for (size_t i = 0; i < run_cell_count(run, reading->results); i++) {
             struct pair pair = run_cell_pair(run, reading->results, i);
             struct charge *src = &charges[pair.src], *dst = &charges[pair.dst];
-            if (!has_failed(reading, pair, &reading->results->cells[i]))
+            const struct cell *cell = &reading->results->cells[i];
+            if (!has_failed(reading, pair, cell) || (cell->status == CELL_NOT_RUN && !with_not_run))
                 continue;
             if (pass == 0)
                 src->failures++, dst->failures += dst != src;
@@ -190,7 +194,10 @@ static json_t *list_failures(const struct reading *reading, const char *name)
             json_array_append_new(lines,
                                   describe_charge(reading, name, endpoint, &charges[endpoint]));
     free(charges);
-    return lines;
+    if (json_array_size(lines) || with_not_run)
+        return lines;
+    json_decref(lines);
+    return list_failures(reading, name, true);
 }
 
 struct figures figures_of(const struct testcase *testcase, const struct session *session, int test,
@@ -202,7 +209,7 @@ struct figures figures_of(const struct testcase *testcase, const struct session 
     struct figures figures = {
         .facts = reading.facts,
         .matrix_count = reading.facts.has_three ? MOST_MATRICES : 1,
-        .failures = list_failures(&reading, testcase->name),
+        .failures = list_failures(&reading, testcase->name, false),
     };
     for (int square = 0; square < figures.matrix_count; square++) {
         name_matrix(testcase, reading.facts.has_three, square, &figures.matrices[square]);

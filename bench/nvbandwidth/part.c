@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/console.h"
 #include "bench/inspect.h"
 #include "bench/measure.h"
 #include "bench/prepare.h"
@@ -99,11 +100,30 @@ static bool can_list_pairs(const struct part *part)
     return true;
 }
 
+/* A test that has no path because of this has failed, and is not waived. */
+static bool is_anything_broken(const struct session *session)
+{
+    bool broken = false;
+    for (int i = 0; i < session->fleet.placement.endpoint_count; i++)
+        broken |= session->fleet.workers[i].state == WORKER_DEAD;
+    for (int i = 0; i < session->plan.paths.class_count; i++)
+        broken |= session->plan.paths.classes[i].offered != NO_TRANSPORT;
+    return broken;
+}
+
+/* Such as that another job shares a GPU. They go where no reader of the figures looks. */
+static void print_notes(const struct run *run, size_t first)
+{
+    for (size_t i = first; i < json_array_size(run->notes); i++)
+        console_error(json_string_value(json_array_get(run->notes, i)));
+}
+
 static bool choose_tests(void *context, struct error *error)
 {
     struct work *work = context;
     struct session *session = work->session;
     struct plan *plan = &session->plan;
+    print_notes(session->run, 0);
     if (can_list_pairs(work->part))
         gpus_list_pairs(&work->gpus, session->run);
     for (int i = 0; i < work->part->request_count; i++) {
@@ -118,7 +138,7 @@ static bool choose_tests(void *context, struct error *error)
         if (plan_add_test(plan, &session->fleet, &test, &fate->why))
             fate->test = number_in_plan(plan, &test);
         else
-            fate->broken = !may_be_waived(testcase);
+            fate->broken = !may_be_waived(testcase) || is_anything_broken(session);
     }
     session->options.tests = plan->tests;
     work->idle = !plan->tests.count;
@@ -166,13 +186,18 @@ static void run_testcase(struct work *work, const struct testcase *testcase, int
     if (!is_tried_first)
         announce(output, testcase);
     measure(work->session, test);
-    const char *waiver = is_tried_first ? figures_waiver(work->session, test) : NULL;
+    const struct fleet *fleet = &work->session->fleet;
+    const char *waiver = may_be_waived(testcase) ? figures_waiver(work->session, test) : NULL;
     if (waiver) {
         waive(output, testcase, waiver);
         return;
     }
     if (is_tried_first)
         announce(output, testcase);
+    if (fleet_is_broken(fleet)) {
+        output->format->broken(output, testcase, fleet->fatal);
+        return;
+    }
     struct figures figures = figures_of(testcase, work->session, test, &work->gpus);
     output->format->measured(output, testcase, &figures);
     work->part->any_failed |= json_array_size(figures.failures) > 0;
@@ -249,8 +274,10 @@ void part_run(struct part *part)
     char why[WHY_BYTES];
     if ((prepare_session(session, part->control, why) && open_store(session, part->folder, why)) ||
         work->idle) {
+        size_t noted = json_array_size(session->run->notes);
         for (int i = 0; i < part->request_count && !fleet_is_broken(&session->fleet); i++)
             answer(work, &part->requests[i], &work->fates[i]);
+        print_notes(session->run, noted);
         close_store(session, part->why);
         end_workers(&session->fleet);
     } else {
