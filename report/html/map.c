@@ -13,6 +13,7 @@ enum {
     MOST_FIGURES = 30000,
     SHORTEST_RUN = 6,
     BINS = 60,
+    WIDEST_LINEAR = 50, /* the most over the least figure, in a histogram */
 };
 
 struct worst_cell {
@@ -222,7 +223,8 @@ static void add_figures(json_t *map, struct tiles *tiles, size_t bytes)
 }
 
 struct histogram {
-    double from, to;
+    bool is_logarithmic;
+    double from, to; /* logarithms to base 10, if so */
     size_t counts[LOOK_COUNT][BINS];
 };
 
@@ -232,8 +234,19 @@ static void add_to_bin(void *state, size_t index, struct pair pair, const struct
     struct histogram *histogram = state;
     if (!is_plotted(reading->look))
         return;
-    double bin = BINS * (reading->plotted - histogram->from) / (histogram->to - histogram->from);
+    double place = histogram->is_logarithmic ? log10f(reading->plotted) : reading->plotted;
+    double bin = BINS * (place - histogram->from) / (histogram->to - histogram->from);
     histogram->counts[reading->look][bin < BINS ? (int)bin : BINS - 1]++;
+}
+
+/* It spans 16% or more, so that noise looks narrow. */
+static struct histogram histogram_over(double least, double most)
+{
+    if (least > 0 && most > WIDEST_LINEAR * least)
+        return (struct histogram){true, .from = log10(least) - 0.2, .to = log10(most) + 0.2};
+    double middle = (least + most) / 2;
+    double half = fmax(1.04 * (most - middle), middle > 0 ? 0.08 * middle : 1);
+    return (struct histogram){.from = fmax(0, middle - half), .to = middle + half};
 }
 
 /* NULL when no cell has a figure. */
@@ -242,10 +255,7 @@ static json_t *histogram_json(const struct tiles *tiles)
     size_t count = tiles->looks[LOOK_USUAL] + tiles->looks[LOOK_BETTER] + tiles->looks[LOOK_WORSE];
     if (!count)
         return NULL;
-    /* It spans 16% or more, so that noise looks narrow. */
-    double middle = ((double)tiles->least + tiles->most) / 2;
-    double half = fmax(1.04 * (tiles->most - middle), middle > 0 ? 0.08 * middle : 1);
-    struct histogram histogram = {.from = fmax(0, middle - half), .to = middle + half};
+    struct histogram histogram = histogram_over(tiles->least, tiles->most);
     visit_cells(tiles->source, add_to_bin, &histogram);
     json_t *bins = json_object();
     for (enum look look = 0; look < LOOK_COUNT; look++) {
@@ -256,8 +266,8 @@ static json_t *histogram_json(const struct tiles *tiles)
             json_array_append_new(counts, json_integer((json_int_t)histogram.counts[look][bin]));
         json_object_set_new(bins, look_name(look), counts);
     }
-    return json_pack("{sf sf sf sf sf so}", "from", histogram.from, "to", histogram.to, "least",
-                     tiles->least, "most", tiles->most, "mean_loss",
+    return json_pack("{sb sf sf sf so}", "logarithmic", histogram.is_logarithmic, "from",
+                     histogram.from, "to", histogram.to, "mean_loss",
                      tiles->loss_sum / (double)count, "bins", bins);
 }
 

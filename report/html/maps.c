@@ -1,14 +1,19 @@
 #include "report/html/maps.h"
 
+#include <float.h>
+#include <string.h>
+
 #include "report/html/budget.h"
 #include "report/run_totals.h"
 #include "report/verdict/cohorts.h"
 
 /*
- * A cell stands out beyond this many standard deviations of its cohort, and this share of the
- * least loss that the verdict counts. So all of a barely faulty row is coloured, not half of it.
+ * A cell stands out beyond what its cohort's noise reaches, and beyond this share of the least loss
+ * that the verdict counts. So all of a barely faulty row is coloured, and not half of it.
  */
-static const double QUIET_DEVIATIONS = 4, QUIET_SHARE = 0.7;
+static const double QUIET_SHARE = 0.7;
+/* Noise that hides a dip in one cell does not hide it in a whole row that the verdict names. */
+static const double QUIET_BLAMED = 0.02;
 /* For cells that the verdict does not compare: they measure the hosts' CPUs, or compete. */
 static const double QUIET_UNCOMPARED = 0.4;
 
@@ -46,6 +51,7 @@ static enum look look_of_status(enum cell_status status)
 struct likes {
     struct cohorts cohorts;
     float healthy[NO_COHORT], quiet[NO_COHORT];
+    bool *is_slow[2]; /* by endpoint: the verdict finds that it sends [0] or receives [1] slowly */
     bool unjoined[INT8_MAX + 1]; /* by class of path */
 };
 
@@ -57,7 +63,6 @@ static bool is_compared(const struct cohorts *cohorts, unsigned number)
 static struct reading read_beside_like(const struct map_source *source, size_t index,
                                        struct pair pair)
 {
-    (void)pair;
     const struct likes *likes = source->context;
     const struct cell *cell = &source->test->cells[index];
     uint8_t cohort = likes->cohorts.of_cell[index];
@@ -71,8 +76,11 @@ static struct reading read_beside_like(const struct map_source *source, size_t i
         return reading;
     reading.reference = likes->healthy[cohort];
     reading.loss = (float)(likes->cohorts.items[cohort].level - score_of(source->test, cell));
-    if (fabsf(reading.loss) > likes->quiet[cohort] &&
-        !(fabsf(cell->value - reading.reference) <= cell->uncertainty))
+    bool stands_out = fabsf(reading.loss) > likes->quiet[cohort] &&
+                      !(fabsf(cell->value - reading.reference) <= cell->uncertainty);
+    bool is_blamed =
+        (likes->is_slow[0][pair.src] || likes->is_slow[1][pair.dst]) && reading.loss > QUIET_BLAMED;
+    if (stands_out || is_blamed)
         reading.look = reading.loss > 0 ? LOOK_WORSE : LOOK_BETTER;
     return reading;
 }
@@ -122,15 +130,52 @@ static json_t *cohorts_json(const struct run *run, const struct likes *likes)
     return all;
 }
 
+static bool names_test(const json_t *finding, const struct run_test *test)
+{
+    const json_t *names = json_object_get(finding, "tests");
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (json_is_string(json_array_get(names, i)) &&
+            !strcmp(json_string_value(json_array_get(names, i)), test->name))
+            return true;
+    return false;
+}
+
+/* By endpoint, whether it or its host is slow in this test, other than `spared` way alone. */
+static bool *find_slow(const struct run *run, const struct run_test *test, const char *spared)
+{
+    bool *is_slow = allocate(run->endpoint_count, sizeof *is_slow);
+    const json_t *findings = json_object_get(run->verdict, "findings");
+    for (size_t f = 0; f < json_array_size(findings); f++) {
+        const json_t *finding = json_array_get(findings, f);
+        const char *scope = text_at(finding, "scope");
+        if (strcmp(text_at(finding, "kind"), "slow") != 0 || !names_test(finding, test) ||
+            !strcmp(text_at(finding, "direction"), spared) ||
+            (strcmp(scope, "endpoint") != 0 && strcmp(scope, "host") != 0))
+            continue;
+        const json_t *ids = json_object_get(finding, "endpoints");
+        for (size_t i = 0; i < json_array_size(ids); i++)
+            is_slow[json_integer_value(json_array_get(ids, i))] = true;
+    }
+    return is_slow;
+}
+
+/* In standard deviations: normal noise goes further in one cell of `count` for one run in fifty. */
+static double reach_of_noise(size_t count)
+{
+    return sqrt(2 * log(10 * (double)count));
+}
+
 static void find_likes(struct likes *likes, struct judge *judge, const struct run_test *test)
 {
     cohorts_build(&likes->cohorts, judge, test);
+    likes->is_slow[0] = find_slow(judge->run, test, "rx");
+    likes->is_slow[1] = find_slow(judge->run, test, "tx");
     for (unsigned i = 0; i < likes->cohorts.count; i++) {
         const struct cohort *one = &likes->cohorts.items[i];
         double least =
             is_compared(&likes->cohorts, i) ? QUIET_SHARE * one->least : QUIET_UNCOMPARED;
         likes->healthy[i] = (float)figure_of(test, one->level);
-        likes->quiet[i] = (float)fmax(least, QUIET_DEVIATIONS * one->scatter);
+        likes->quiet[i] = (float)fmax(least, reach_of_noise(one->count) * one->scatter);
     }
 }
 
@@ -182,6 +227,8 @@ json_t *maps_of_run(const struct run *run, const struct axis *axis, size_t bytes
         json_t *map = map_json(&source, shares.pool, spare_bytes);
         json_object_update_new(map, more);
         json_array_append_new(maps, map);
+        free(likes->is_slow[0]);
+        free(likes->is_slow[1]);
         free(likes->cohorts.of_cell);
     }
     free(likes);
@@ -209,13 +256,12 @@ static struct reading read_beside_earlier(const struct map_source *source, size_
     } else if (before->status != CELL_OK) {
         reading.look = LOOK_MENDED;
     } else {
-        const float most_ratio = 4; /* one wild cell must not flatten the histogram */
         reading.look = kind == CHANGE_WORSE    ? LOOK_WORSE
                        : kind == CHANGE_BETTER ? LOOK_BETTER
                                                : LOOK_USUAL;
         reading.loss = (float)(score_of(source->test, before) - score_of(source->test, after));
         reading.plotted =
-            after->value < most_ratio * before->value ? after->value / before->value : most_ratio;
+            fminf(expf(source->test->unit == UNIT_GBPS ? -reading.loss : reading.loss), FLT_MAX);
     }
     return reading;
 }

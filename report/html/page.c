@@ -99,5 +99,6 @@ void html_write_comparisons(FILE *out, struct comparison *const *comparisons, si
 
 void html_write_layouts(FILE *out, const json_t *layouts)
 {
-    write_page(out, json_pack("{so}", "layouts", json_deep_copy(layouts)), "");
+    write_page(out, json_pack("{so}", "layouts", json_deep_copy(layouts)),
+               text_at(layouts, "summary"));
 }

@@ -1,5 +1,5 @@
 // Reads the page's data: report/html/endpoints.h and map.h describe it.
-/* global LOOKS, figure, percent */
+/* global LOOKS, figure, percent, signed */
 /* exported Endpoints, Cells, factAt */
 'use strict';
 
@@ -113,10 +113,9 @@ class Cells {
     // What fits inside a tile.
     textAt(tile) {
         const cell = this.figures.get(tile);
-        if (!cell || !this.isChange)
-            return cell ? figure(cell.value) : '';
-        const change = cell.value / cell.reference - 1;
-        return Number.isFinite(change) ? (change < 0 ? '−' : '+') + percent(change) : '';
+        if (!cell)
+            return '';
+        return this.isChange ? signed(cell.value / cell.reference - 1) : figure(cell.value);
     }
 
     nameOf({src, dst}) {

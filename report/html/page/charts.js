@@ -34,12 +34,15 @@ function chart(name, across, up, marks) {
         svg('line', {x1: left, x2: right, y1: bottom, y2: bottom, class: 'axis'}));
 }
 
-// Counts are logarithmic, so that one bad cell in a million shows. `shown` converts a figure.
-function histogram({from, to, bins}, title, shown) {
+// Counts are logarithmic, so that one bad cell in a million shows.
+function histogram({logarithmic, from, to, bins}, title, tickText) {
     const {left, right, top, bottom} = CHART;
     const most = Math.max(...Object.values(bins).flat(), 10);
     const y = linear(-0.5, Math.log10(most), bottom, top);
-    const x = linear(shown(from), shown(to), left, right);
+    const x = linear(from, to, left, right);
+    const ticks = logarithmic ? roundTicks(from, to).filter(Number.isInteger)
+        .map(power => [x(power), tickText(Number(`1e${power}`))]) :
+        roundTicks(from, to).map(tick => [x(tick), tickText(tick)]);
     const width = (right - left) / bins.usual.length;
     const colours = {
         usual: '#9fb0bd',
@@ -56,8 +59,7 @@ function histogram({from, to, bins}, title, shown) {
         }, svg('title', {}, `${counted(count, 'cell')}, ${look}`)));
     const decades = Array.from({length: String(most).length}, (_, i) => [y(i), whole(10 ** i)]);
     return el('figure', {class: 'histogram'}, chart('Histogram of all cells',
-        {title, ticks: roundTicks(shown(from), shown(to)).map(tick => [x(tick), tick])},
-        {title: 'cells', ticks: decades}, columns));
+        {title, ticks}, {title: 'cells', ticks: decades}, columns));
 }
 
 // Each of `items` is {name, value}, and may have no value.

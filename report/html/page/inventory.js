@@ -5,15 +5,16 @@
 
 const MOST_ROWS = 144;
 const FACT_TITLES = new Map(Object.entries({
-    uuid: 'UUID', pci: 'PCI', nic: 'NIC', nic_pci: 'NIC PCI', ecc: 'ECC', cpus: 'CPUs',
-    links: 'NVLinks', links_active: 'Active NVLinks', pcie_generation: 'PCIe generation',
-    pcie_width: 'PCIe lanes', pcie_width_max: 'Most PCIe lanes', rdma_ports: 'RDMA ports',
+    links_active: 'Active links', link_gb_per_s: 'GB/s a link',
     errors: 'Errors that rose', counters: 'Counters that rose', afterwards: 'Changed in the run',
 }));
+const FACT_WORDS = new Map(['UUID', 'PCI', 'PCIe', 'NIC', 'ECC', 'CPUs', 'RDMA', 'SM', 'MHz', 'MTU']
+    .map(word => [word.toLowerCase(), word]));
 
 function factTitle(key) {
     return FACT_TITLES.get(key) ||
-        key.replace(/_/g, ' ').replace(/^./, first => first.toUpperCase());
+        key.split('_').map(word => FACT_WORDS.get(word) || word).join(' ')
+            .replace(/^./, first => first.toUpperCase());
 }
 
 // The value that over half of the endpoints have, if any. Its exceptions are worth a look.

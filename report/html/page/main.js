@@ -1,6 +1,6 @@
 // Builds the page from its data.
-/* global el, facts, plain, counted, Endpoints, Cells, TestSection, testsTable, verdictSection,
-   coverageSection, inventorySection, layoutsReport */
+/* global el, facts, plain, counted, dated, Endpoints, Cells, TestSection, testsTable,
+   verdictSection, coverageSection, inventorySection, layoutsReport */
 'use strict';
 
 // A map is drawn when it nears the window, or for printing.
@@ -11,19 +11,21 @@ function drawWhenNeeded({map}) {
 }
 
 function headerOf({about, verdict: {before, after}}, endpoints) {
-    const dated = ({name, started}) => started ? `${name} (${started})` : name;
+    const named = ({name, started}) => started ? `${name} (${dated(started)})` : name;
     const title = before ? `${after.name} against ${before.name}` : about.label || 'Link report';
     return el('header', {}, el('h1', {}, el('span', {}, 'meshbw'), ' ', title),
         el('p', {class: 'small'},
             `${counted(endpoints.count, 'endpoint')} on ${counted(endpoints.hosts.length, 'host')}`,
-            before ? `. Before: ${dated(before)}. After: ${dated(after)}.` :
-                about.started && `, measured ${about.started}`));
+            before ? `. Before: ${named(before)}. After: ${named(after)}.` :
+                about.started && `, measured ${dated(about.started)}`));
 }
 
-function provenanceOf({command, meshbw_version: version, mpi}) {
+function provenanceOf({about: {command, meshbw_version: version, mpi}, verdict}) {
     return el('footer', {}, facts([
         ['Command', Array.isArray(command) && el('code', {}, command.join(' '))],
         ['Measured by', version && `meshbw ${version}${mpi ? `, with ${mpi}` : ''}`],
+        ['Its like', !verdict.before &&
+            'The healthy cells of the same test, path, device models and distance.'],
         ['Units', 'GB/s is 10⁹ payload bytes a second, and us a microsecond. Data moves from a ' +
             'row to a column, for reads too. ± is a 95% interval.']]));
 }
@@ -38,7 +40,7 @@ function reportOf(report, shades, number) {
         el('section', {}, el('h2', {}, 'Tests'), testsTable(sections),
             coverageSection(report.verdict)),
         sections.map(section => section.node),
-        report.inventory && inventorySection(report, endpoints), provenanceOf(report.about));
+        report.inventory && inventorySection(report, endpoints), provenanceOf(report));
 }
 
 function main() {

@@ -201,11 +201,12 @@ class HeatMap {
         const {cells} = this;
         if (!this.byFigure || LOOKS[cells.shadeAt(tile).look].colour)
             return this.shadeColours[cells.shades[tile]];
-        return this.colourOfFigure(cells.valueAt(tile));
+        const {logarithmic, from, to} = cells.map.histogram, value = cells.valueAt(tile);
+        return this.colourAlong(((logarithmic ? Math.log10(value) : value) - from) / (to - from));
     }
 
-    colourOfFigure(value) {
-        const {from, to} = this.cells.map.histogram, share = (value - from) / (to - from);
+    // The histogram's axis is the scale.
+    colourAlong(share) {
         return figureColour(this.cells.isLatency ? 1 - share : share);
     }
 
@@ -231,9 +232,11 @@ class HeatMap {
         const lossOf = share => cells.isLatency ? Math.log(1 + share) : -Math.log(1 - share);
         const ramp = (look, shares) => shares.map(share =>
             chip(shadeColour({look, loss: lossOf(share)}), `${Math.abs(100 * share)}%`));
-        const scale = this.byFigure ? [[[0, 0.25, 0.5, 0.75, 1]
-            .map(share => histogram.from + share * (histogram.to - histogram.from))
-            .map(value => chip(this.colourOfFigure(value), figure(value, 3))), unit]] : [
+        const figureChip = share => {
+            const at = histogram.from + share * (histogram.to - histogram.from);
+            return chip(this.colourAlong(share), figure(histogram.logarithmic ? 10 ** at : at, 3));
+        };
+        const scale = this.byFigure ? [[[0, 0.25, 0.5, 0.75, 1].map(figureChip), unit]] : [
             [ramp('usual', [0]), cells.isChange ? 'no change' : 'usual'],
             [ramp('worse', [0.03, 0.05, 0.1, 0.25, 0.5]), 'slower'],
             [ramp('better', [-0.05, -0.25]), 'faster']];

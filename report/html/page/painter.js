@@ -3,7 +3,7 @@
 /* exported Painter */
 'use strict';
 
-const PLOT = 560, SMALLEST_BLOCK = 2, LONGEST_LABEL = 130, LABEL_HEIGHT = 12, RIM = 22;
+const PLOT = 560, LONGEST_LABEL = 130, LABEL_HEIGHT = 13, RIM = 22;
 const FONT = '11px system-ui, sans-serif', INK = '#16202a', BLAME = '#a3140b';
 const MOST_RINGS = 40;
 const PIXEL_RATIO = 2; // for print too
@@ -19,9 +19,11 @@ class Painter {
         const longest = endpoints.order.map(id => plain(endpoints.name(id)))
             .reduce((a, b) => b.length >= a.length ? b : a, '');
         this.margin = Math.min(this.pen.measureText(longest).width, LONGEST_LABEL);
+        // Scattered cells need more room to be seen than a row of them does.
+        this.smallestBlock = cells.count(() => true) < endpoints.count ** 2 / 4 ? 4 : 2;
         this.left = this.margin + 34;
         this.top = map.within ? 30 : this.left;
-        this.width = Math.min(PLOT, 90 * cells.columns);
+        this.width = Math.min(PLOT, Math.max(54 * cells.columns, 160));
         this.height = map.within ? Math.min(PLOT, 26 * cells.rows) : this.width;
         this.size = {width: this.left + this.width + RIM, height: this.top + this.height + 14};
         canvas.width = canvas.height = 0;
@@ -42,7 +44,7 @@ class Painter {
         this.tileWidth = this.width / view.columns;
         this.tileHeight = this.height / view.rows;
         const smaller = Math.min(this.tileWidth, this.tileHeight);
-        this.block = 2 ** Math.max(0, Math.ceil(Math.log2(SMALLEST_BLOCK / smaller)));
+        this.block = 2 ** Math.max(0, Math.ceil(Math.log2(this.smallestBlock / smaller)));
         this.blockSize = this.block * smaller;
     }
 
@@ -154,8 +156,8 @@ class Painter {
                 this.rule(edges, edges, ...style);
         };
         if (hosts.length < count)
-            between(hosts, '#7d8b9899', 1);
-        between(racks, '#3c4a57', racks.length > 8 ? 0.8 : 1.6);
+            between(hosts, this.tileWidth >= 12 ? '#7d8b98' : '#7d8b9899', 1);
+        between(racks, ...racks.length > 8 ? ['#3c4a5788', 1] : ['#3c4a57', 2]);
     }
 
     // A lone bad link is a speck on a large map, so it gets a ring.
@@ -258,8 +260,10 @@ class Painter {
         for (const rack of endpoints.racks) {
             const from = Math.max(this.y(rack.first / pool), top);
             const to = Math.min(this.y(rack.end / pool), top + height);
+            // An NVLink domain is named by a UUID.
+            const name = rack.name.replace(/ .{12,}(.{12})$/, ' …$1');
             if (to - from >= 60)
-                this.caption(rack.name, left + width + 11, (from + to) / 2, -1, to - from - 6);
+                this.caption(name, left + width + 11, (from + to) / 2, -1, to - from - 6);
         }
     }
 }

@@ -4,7 +4,7 @@
 /* exported TestSection, testsTable */
 'use strict';
 
-const MOST_WORST = 6, MOST_COHORTS = 12;
+const MOST_WORST = 6, MOST_SEARCHED = 2000, MOST_COHORTS = 12;
 
 function isSeenIn(finding, name) {
     return finding.severity === 'fault' && (finding.tests || []).includes(name);
@@ -36,7 +36,7 @@ class TestSection {
             el('h3', {}, map.name, el('span', {class: 'small'}, this.subtitle())),
             el('div', {class: 'beside'}, this.map.node,
                 el('div', {class: 'side'}, this.map.detail,
-                    el('div', {}, this.map.legend, this.map.caption), this.histogram())),
+                    el('div', {}, this.map.legend, this.map.caption, this.histogram()))),
             this.totals(), this.cohorts(), this.worstCells(), this.sweeps());
     }
 
@@ -50,8 +50,9 @@ class TestSection {
         const {map, isChange} = this.cells;
         if (!map.histogram)
             return el('p', {}, 'No cell has a figure.');
-        return isChange ? histogram(map.histogram, `change in ${map.unit}, %`, x => 100 * (x - 1)) :
-            histogram(map.histogram, map.unit, x => x);
+        const change = ratio => `${ratio > 1 ? '+' : ''}${Math.round(100 * (ratio - 1))}%`;
+        return isChange ? histogram(map.histogram, `change in ${map.unit}`, change) :
+            histogram(map.histogram, map.unit, String);
     }
 
     cohorts() {
@@ -75,8 +76,12 @@ class TestSection {
 
     worstCells() {
         const {cells} = this, isBad = (look, name) => look.failed || name === 'worse';
-        const worst = cells.worst(MOST_WORST)
-            .filter(({shade}) => isBad(LOOKS[shade.look], shade.look));
+        // Many failures must not hide the slow cells.
+        const searched = cells.worst(MOST_SEARCHED);
+        const slow = searched.filter(({shade}) => shade.look === 'worse');
+        const failed = searched.filter(({shade}) => LOOKS[shade.look].failed)
+            .slice(0, Math.max(MOST_WORST / 2, MOST_WORST - slow.length));
+        const worst = [...failed, ...slow].slice(0, MOST_WORST);
         return table([
             [`Worst of ${counted(cells.count(isBad), 'marked cell')}`, cell => el('button',
                 {class: 'link', click: () => this.map.reveal(cell.tile)}, cells.nameOf(cell))],

@@ -1,5 +1,6 @@
 // Elements and wording. Text reaches the page only as text nodes, never as markup.
-/* exported plain, el, svg, table, facts, figure, percent, whole, counted, size, listed, pathName */
+/* exported plain, el, svg, table, facts, figure, percent, whole, counted, size, listed, dated,
+   signed, pathName */
 'use strict';
 
 // Characters that would break or reorder a line are spelled out.
@@ -61,6 +62,10 @@ function percent(share) {
     return `${hundredths.toFixed(hundredths < 99.95 ? 1 : 0)}%`;
 }
 
+function signed(share) {
+    return Number.isFinite(share) ? (share < 0 ? '−' : '+') + percent(share) : '';
+}
+
 function whole(count) {
     return count.toLocaleString('en-US');
 }
@@ -78,6 +83,10 @@ function size(bytes) {
 function listed(names = [], most = 64) {
     const rest = names.length - most;
     return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${whole(rest)} more` : '');
+}
+
+function dated(time) {
+    return typeof time === 'string' ? time.replace(/T(\d\d:\d\d):\d\dZ$/, ' $1 UTC') : '';
 }
 
 function pathName(transport = '', path = '') {

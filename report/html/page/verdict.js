@@ -1,5 +1,5 @@
 // The verdict, the parts that it names, and what it rests on.
-/* global el, table, facts, figure, whole, counted, listed */
+/* global el, table, facts, figure, signed, whole, counted, listed */
 /* exported verdictSection, coverageSection */
 'use strict';
 
@@ -97,6 +97,14 @@ function coverageSection({coverage = {}, expectations = []}) {
                 `${whole(coverage.pairs_measured)} of ${counted(coverage.pairs, 'ordered pair')}`],
             ...(coverage.not_judged || []).map(({what, why}) => ['Not judged', `${what}: ${why}`]),
         ]),
+        table([
+            ['Compared', one => one.test],
+            ['Path', one => one.path],
+            ['Before', one => figure(one.before), 'number'],
+            ['After', one => `${figure(one.after)} ${one.unit}`, 'number'],
+            ['Change', one => signed(one.change), 'number'],
+            ['', one => one.judged === false && 'not judged'],
+        ], (coverage.classes || []).filter(one => 'change' in one)),
         table([
             ['Expected in', one => one.test],
             ['Path', one => one.path],
