@@ -8,7 +8,8 @@ function layoutFigure({values, unit, best, lead, pairs = []}, index) {
     return Number.isFinite(value) && [
         el(index === best ? 'b' : 'span', {}, `${figure(value)} ${unit}`,
             index === best && ` ★${lead > 0 ? ` by ${percent(lead)}` : ''}`),
-        el('div', {class: index === best ? 'gauge best' : 'gauge', style: `width: ${100 * share}%`}),
+        el('div', {class: `gauge ${index === best ? 'best' : ''}`,
+            style: `width: ${100 * share}%`}),
         pairs[index] && el('div', {class: 'small'}, pairs[index])];
 }
 
