@@ -24,6 +24,78 @@ const struct test_kind test_kinds[] = {
      .summary = "each device copies within its memory; bytes count once"},
     {"host_latency", PATTERN_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_LATENCY,
      .summary = "one dependent load from pinned host memory"},
+
+    /* Under load. */
+    {"all_to_one_write", PATTERN_FAN_IN, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "all push to each endpoint in turn"},
+    {"all_to_one_read", PATTERN_FAN_OUT, SPAN_PEERS, QUANTITY_READ,
+     .summary = "all pull from each endpoint in turn"},
+    {"one_to_all_write", PATTERN_FAN_OUT, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "each endpoint in turn pushes to all"},
+    {"one_to_all_read", PATTERN_FAN_IN, SPAN_PEERS, QUANTITY_READ,
+     .summary = "each endpoint in turn pulls from all"},
+    {"all_to_all_write", PATTERN_ALL_TO_ALL, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "every pair at once; senders push"},
+    {"all_to_all_read", PATTERN_ALL_TO_ALL, SPAN_PEERS, QUANTITY_READ,
+     .summary = "every pair at once; receivers pull"},
+    {"bisect_write", PATTERN_BISECT, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "each to the one N/2 further; senders push"},
+    {"bisect_read", PATTERN_BISECT, SPAN_PEERS, QUANTITY_READ,
+     .summary = "each to the one N/2 further; receivers pull"},
+    {"bisect_random_write", PATTERN_BISECT_RANDOM, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "random pairs, both ways; senders push"},
+    {"bisect_random_read", PATTERN_BISECT_RANDOM, SPAN_PEERS, QUANTITY_READ,
+     .summary = "random pairs, both ways; receivers pull"},
+    {"ring_write", PATTERN_RING, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "each to the next; senders push"},
+    {"ring_read", PATTERN_RING, SPAN_PEERS, QUANTITY_READ,
+     .summary = "each to the next; receivers pull"},
+    {"ring_random_write", PATTERN_RING_RANDOM, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "rings in random order; senders push"},
+    {"ring_random_read", PATTERN_RING_RANDOM, SPAN_PEERS, QUANTITY_READ,
+     .summary = "rings in random order; receivers pull"},
+    {"permutation_write", PATTERN_PERMUTATION, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "each to a random other; senders push"},
+    {"permutation_read", PATTERN_PERMUTATION, SPAN_PEERS, QUANTITY_READ,
+     .summary = "each to a random other; receivers pull"},
+    {"incast_write", PATTERN_INCAST, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "random groups of up to 8 to one; senders push"},
+    {"incast_read", PATTERN_INCAST, SPAN_PEERS, QUANTITY_READ,
+     .summary = "random groups of up to 8 to one; receivers pull"},
+    {"rack_to_rack_write", PATTERN_RACK_TO_RACK, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "each pair of racks in turn; senders push"},
+    {"rack_to_rack_read", PATTERN_RACK_TO_RACK, SPAN_PEERS, QUANTITY_READ,
+     .summary = "each pair of racks in turn; receivers pull"},
+    {"device_to_rack_write", PATTERN_DEVICE_TO_RACK, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "each endpoint to each other rack; senders push"},
+    {"device_to_rack_read", PATTERN_DEVICE_TO_RACK, SPAN_PEERS, QUANTITY_READ,
+     .summary = "each endpoint to each other rack; receivers pull"},
+    {"flows_write", PATTERN_FILE, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "the flows of --flows; senders push"},
+    {"flows_read", PATTERN_FILE, SPAN_PEERS, QUANTITY_READ,
+     .summary = "the flows of --flows; receivers pull"},
+    {"loaded_latency", PATTERN_PROBES, SPAN_PEERS, QUANTITY_LATENCY,
+     .summary = "median latency of random pairs, during a random bisection",
+     .load = "bisect_random_write"},
+    {"loaded_latency_p99", PATTERN_PROBES, SPAN_PEERS, QUANTITY_LATENCY,
+     .summary = "its 99th percentile", .statistic = STATISTIC_P99},
+    {"loaded_latency_max", PATTERN_PROBES, SPAN_PEERS, QUANTITY_LATENCY, .summary = "its maximum",
+     .statistic = STATISTIC_MAXIMUM},
+    {"host_to_all", PATTERN_ALL_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_READ,
+     .summary = "all devices read pinned host memory at once"},
+    {"all_to_host", PATTERN_ALL_EACH, SPAN_DEVICE_TO_HOST, QUANTITY_WRITE,
+     .summary = "all devices write pinned host memory at once"},
+    {"duplex_host_to_all", PATTERN_ALL_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_READ,
+     .summary = "host_to_all, while all write too", .load = "device_to_host"},
+    {"duplex_all_to_host", PATTERN_ALL_EACH, SPAN_DEVICE_TO_HOST, QUANTITY_WRITE,
+     .summary = "all_to_host, while all read too", .load = "host_to_device"},
+    {"duplex_host_to_device", PATTERN_EACH_IN_TURN, SPAN_HOST_TO_DEVICE, QUANTITY_READ,
+     .summary = "host_to_device, while the device writes too", .load = "device_to_host"},
+    {"duplex_device_to_host", PATTERN_EACH_IN_TURN, SPAN_DEVICE_TO_HOST, QUANTITY_WRITE,
+     .summary = "device_to_host, while the device reads too", .load = "host_to_device"},
+
+    {"acceptance", PATTERN_SUITE, SPAN_PEERS, QUANTITY_WRITE,
+     .summary = "the default tests, duplex, random bisection, incast and loaded latency"},
     {0},
 };
 
@@ -74,6 +146,12 @@ bool catalog_find(const char *name, struct test *out)
 bool catalog_is_default(const struct test_kind *kind, int endpoint_count)
 {
     return kind->pattern == (endpoint_count > 1 ? PATTERN_MESH : PATTERN_EACH);
+}
+
+const struct test_kind *catalog_load_of(const struct test_kind *kind)
+{
+    struct test load = {0};
+    return kind->load && find_ours(kind->load, &load) ? load.kind : NULL;
 }
 
 char *catalog_name(const struct test *test)

@@ -42,7 +42,7 @@ static void send_step(struct fleet *fleet, const struct side *sides, int endpoin
                     .serial = fleet->serial,
                     .peer = sites[side->peer],
                     .same_host = sites[side->peer].host == sites[endpoint].host,
-                    .both_ways = fleet->buffers.with_scratch,
+                    .both_ways = fleet->both_ways,
                     .mailbox = fleet->workers[side->peer].opened.mailbox},
     };
     if (sides[side->peer].out)
@@ -81,11 +81,19 @@ static bool run_step(struct fleet *fleet, struct side *sides, int step)
 /* Dropping all at once keeps both ends in step, and a tournament seldom returns to a peer. */
 static void make_room(struct fleet *fleet, const struct job *jobs, int count)
 {
-    for (const struct job *job = jobs; job < jobs + count; job++)
-        if (needs_connection(fleet, job) &&
-            (fleet->workers[job->pair.src].peer_count == MAX_PEERS ||
-             fleet->workers[job->pair.dst].peer_count == MAX_PEERS))
-            fleet_disconnect_all(fleet);
+    int *added = allocate(fleet->placement.endpoint_count, sizeof *added);
+    bool is_full = false, both_ways = fleet->both_ways;
+    for (const struct job *job = jobs; job < jobs + count; job++) {
+        uint32_t src = job->pair.src, dst = job->pair.dst;
+        both_ways |= job->flow.way;
+        if (needs_connection(fleet, job))
+            is_full |= fleet->workers[src].peer_count + ++added[src] > MAX_PEERS ||
+                       fleet->workers[dst].peer_count + ++added[dst] > MAX_PEERS;
+    }
+    free(added);
+    if (is_full || both_ways != fleet->both_ways)
+        fleet_disconnect_all(fleet);
+    fleet->both_ways = both_ways;
 }
 
 static void open_side(struct fleet *fleet, struct side *sides, uint32_t own, uint32_t peer,
@@ -97,31 +105,49 @@ static void open_side(struct fleet *fleet, struct side *sides, uint32_t own, uin
     sides[own].transport = transport;
 }
 
-bool connect_jobs(struct fleet *fleet, struct job *jobs, int count)
+/* A worker that was lost takes its other jobs with it. Returns whether the job stands. */
+static bool settle(const struct fleet *fleet, const struct side *sides, struct job *job)
 {
-    make_room(fleet, jobs, count);
-    struct side *sides = allocate(fleet->placement.endpoint_count, sizeof *sides);
-    for (const struct job *job = jobs; job < jobs + count; job++)
-        if (needs_connection(fleet, job)) {
-            open_side(fleet, sides, job->pair.src, job->pair.dst, job->transport);
-            open_side(fleet, sides, job->pair.dst, job->pair.src, job->transport);
-        }
-    for (int step = 0; run_step(fleet, sides, step);)
-        step++;
-
-    bool all_connected = true;
-    for (struct job *job = jobs; job < jobs + count; job++) {
-        const struct error *error = &sides[job->pair.src].error;
-        if (!*error->text)
-            error = &sides[job->pair.dst].error;
-        if (*error->text && !job->report.failed) {
+    uint32_t ends[] = {job->pair.src, job->pair.dst};
+    for (int i = 0; i < 2; i++) {
+        const struct side *side = &sides[ends[i]];
+        if (*side->error.text &&
+            ((uint32_t)side->peer == ends[!i] || fleet->workers[ends[i]].state != WORKER_READY)) {
             job->report.failed = true;
-            job->report.error = *error;
-            all_connected = false;
+            job->report.error = side->error;
+            return false;
         }
     }
+    return true;
+}
+
+/* Gives each endpoint one more peer at most. Returns whether any needed one. */
+static bool connect_some(struct fleet *fleet, struct job *jobs, int count, bool *all_connected)
+{
+    struct side *sides = allocate(fleet->placement.endpoint_count, sizeof *sides);
+    bool any = false;
+    for (const struct job *job = jobs; job < jobs + count; job++)
+        if (!sides[job->pair.src].active && !sides[job->pair.dst].active &&
+            needs_connection(fleet, job)) {
+            open_side(fleet, sides, job->pair.src, job->pair.dst, job->transport);
+            open_side(fleet, sides, job->pair.dst, job->pair.src, job->transport);
+            any = true;
+        }
+    for (int step = 0; any && run_step(fleet, sides, step);)
+        step++;
+    for (struct job *job = jobs; job < jobs + count; job++)
+        *all_connected &= job->report.failed || settle(fleet, sides, job);
     for (int i = 0; i < fleet->placement.endpoint_count; i++)
         free(sides[i].out);
     free(sides);
+    return any;
+}
+
+bool connect_jobs(struct fleet *fleet, struct job *jobs, int count)
+{
+    make_room(fleet, jobs, count);
+    bool all_connected = true;
+    while (connect_some(fleet, jobs, count, &all_connected) && !fleet_is_broken(fleet))
+        continue;
     return all_connected;
 }

@@ -22,7 +22,7 @@ static enum exit_status refuse(const char *why)
 
 static void print_plan(const struct session *session)
 {
-    plan_print(stdout, &session->plan, &session->fleet);
+    plan_print(stdout, &session->plan, &session->fleet, session->run);
     for (size_t i = 0; i < json_array_size(session->run->notes); i++) {
         fputs("note: ", stdout);
         text_print_safely(stdout, json_string_value(json_array_get(session->run->notes, i)));

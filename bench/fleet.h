@@ -42,6 +42,7 @@ struct fleet {
     struct fleet_transport transports[MAX_PLUGINS]; /* best first */
     struct error unloaded;                          /* why a plugin is missing from them */
     struct attach_order buffers;
+    bool both_ways;  /* connections are made for two flows at once */
     uint64_t serial; /* of handshake steps */
     uint64_t flows_run;
     char fatal[WHY_BYTES]; /* has text once the run cannot go on */

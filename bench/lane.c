@@ -14,6 +14,10 @@ static const double WARM_SECONDS = 0.005;
  */
 static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1;
 enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16, BURST_BATCHES = 4 };
+/* On the host's clock: long beside the spread with which a command reaches flows that compete. */
+static const double COMMON_SECONDS = 0.25;
+/* In one sample of a latency under load: enough to hide the launch of a device's kernel. */
+enum { CHASE_LOADS = 256, CHASE_SAMPLES = 512 };
 
 static void enter(struct lane *lane, enum lane_mode mode)
 {
@@ -24,6 +28,20 @@ static void enter(struct lane *lane, enum lane_mode mode)
 static uint64_t window_messages(const struct lane *lane)
 {
     return lane->order.flow.window_bytes / lane->order.flow.message_bytes;
+}
+
+/* Its samples are single round trips, of which the slow ones matter most. */
+static bool takes_tail(const struct lane *lane)
+{
+    return lane->order.flow.competes && lane_is_latency(lane);
+}
+
+/* Over the same seconds as its rivals', and as a mean, so that their figures add up. */
+static void tally(struct lane *lane)
+{
+    lane->report.estimate = sampler_throughput(&lane->sampler);
+    lane->report.estimate.seconds /= lane->batch_messages;
+    enter(lane, LANE_LOADING);
 }
 
 void lane_command(struct lane *lane, enum command_kind kind)
@@ -38,9 +56,9 @@ void lane_command(struct lane *lane, enum command_kind kind)
     }
     /* A chase needs its source filled first, and latency has no destination to spoil. */
     if (kind == (lane_is_latency(lane) ? COMMAND_TIME : COMMAND_BEGIN)) {
-        lane->batch_messages = 1;
+        lane->batch_messages = takes_tail(lane) && lane->ops->device_clock ? CHASE_LOADS : 1;
         enter(lane, LANE_WARMING);
-    } else if (kind == COMMAND_LOAD) {
+    } else if (kind == COMMAND_LOAD && lane->order.under_load) {
         lane->delivered = lane->posted = 0;
         enter(lane, LANE_LOADING);
     } else if (kind == COMMAND_TIME) {
@@ -50,6 +68,8 @@ void lane_command(struct lane *lane, enum command_kind kind)
         }
         lane->next_message = 0;
         enter(lane, LANE_TIMING);
+    } else if (kind == COMMAND_TALLY && lane->is_sure && !lane->report.failed) {
+        tally(lane);
     } else if (kind == COMMAND_UNLOAD) {
         enter(lane, LANE_RESTING);
     }
@@ -61,6 +81,8 @@ bool lane_is_settled(const struct lane *lane, enum command_kind kind)
         return true;
     if (lane->mode == LANE_LOADING)
         return kind == COMMAND_LOAD ? lane->delivered > 0 : lane->timed_in_flight == 0;
+    if (lane->mode == LANE_TIMING)
+        return lane->is_sure;
     return lane->mode == LANE_RESTING && lane->delivered == lane->posted;
 }
 
@@ -86,7 +108,8 @@ static bool post_batch(struct lane *lane)
     struct batch batch = {
         .first = lane->next_message,
         .count = lane->batch_messages,
-        .receive_base = lane->mode == LANE_LOADING ? lane->order.flow.window_bytes : 0,
+        .receive_base = lane->order.flow.receive_offset +
+                        (lane->mode == LANE_LOADING ? lane->order.flow.window_bytes : 0),
     };
     bool timed = lane->mode == LANE_TIMING || lane->mode == LANE_BURSTING;
     if (lane->mode == LANE_BURSTING && batch.first + batch.count >= window_messages(lane)) {
@@ -106,7 +129,7 @@ static void warm(struct lane *lane, double seconds, double now)
 {
     const struct flow *flow = &lane->order.flow;
     double limit = lane_is_latency(lane) ? MAX_LATENCY_BATCH : lane->ops->max_batch;
-    double growth = fmin(BATCH_SECONDS / seconds, MAX_GROWTH);
+    double growth = takes_tail(lane) ? 1 : fmin(BATCH_SECONDS / seconds, MAX_GROWTH);
     double message_seconds = seconds / lane->batch_messages;
     lane->batch_messages = (uint32_t)fmin(ceil(lane->batch_messages * growth), limit);
     lane->batch_seconds = message_seconds * lane->batch_messages;
@@ -118,6 +141,50 @@ static void warm(struct lane *lane, double seconds, double now)
         enter(lane, LANE_TIMING);
     else if (lane->next_message * flow->message_bytes >= flow->window_bytes)
         enter(lane, LANE_RESTING);
+}
+
+static void finish_tail(struct lane *lane)
+{
+    struct tail tail = sampler_tail(&lane->sampler);
+    enter(lane, LANE_RESTING);
+    lane->report.estimate = tail.median;
+    lane->report.estimate.seconds /= lane->batch_messages;
+    lane->report.p99 = tail.p99 / lane->batch_messages;
+    lane->report.maximum = tail.maximum / lane->batch_messages;
+}
+
+/* A starved flow has a figure too: two deliveries give one. */
+static bool is_sure_among_rivals(const struct lane *lane, double elapsed)
+{
+    const struct sampler *sampler = &lane->sampler;
+    if (elapsed >= lane->order.budget && sampler->count > 1)
+        return true;
+    return (lane->ops->device_clock || elapsed >= COMMON_SECONDS ||
+            sampler->count == MAX_SAMPLES) &&
+           sampler_is_done(sampler, elapsed, lane->order.budget);
+}
+
+static void take_sample(struct lane *lane, double elapsed)
+{
+    const struct repeats *repeats = &lane->order.repeats;
+    uint64_t arrived =
+        lane->report.messages - (uint64_t)lane->timed_in_flight * lane->batch_messages;
+    if (arrived < repeats->least_messages)
+        return;
+    if (takes_tail(lane)) {
+        int enough = lane->ops->device_clock ? CHASE_SAMPLES : MAX_SAMPLES;
+        if (lane->sampler.count >= enough || elapsed >= lane->order.budget)
+            finish_tail(lane);
+    } else if (lane->order.flow.competes) {
+        lane->is_sure = lane->is_sure || is_sure_among_rivals(lane, elapsed);
+    } else if (sampler_is_done(&lane->sampler, elapsed, lane->order.budget)) {
+        /* Batches still in flight are no samples: nothing is queued behind them. */
+        enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
+        lane->report.estimate = sampler_estimate(&lane->sampler);
+        if (repeats->use_mean)
+            lane->report.estimate.seconds = sampler_mean(&lane->sampler);
+        lane->report.estimate.seconds /= lane->batch_messages;
+    }
 }
 
 static void take_delivery(struct lane *lane, uint64_t device_ns)
@@ -145,18 +212,7 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
         return;
     lane->sampler.depth = lane->ops->device_clock ? 1 : (int)depth_of(lane);
     sampler_add(&lane->sampler, posted, delivered);
-    /* Batches still in flight are no samples: nothing is queued behind them. */
-    const struct repeats *repeats = &lane->order.repeats;
-    uint64_t arrived =
-        lane->report.messages - (uint64_t)lane->timed_in_flight * lane->batch_messages;
-    if (arrived >= repeats->least_messages &&
-        sampler_is_done(&lane->sampler, now - lane->mode_started, lane->order.budget)) {
-        enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
-        lane->report.estimate = sampler_estimate(&lane->sampler);
-        if (repeats->use_mean)
-            lane->report.estimate.seconds = sampler_mean(&lane->sampler);
-        lane->report.estimate.seconds /= lane->batch_messages;
-    }
+    take_sample(lane, now - lane->mode_started);
 }
 
 bool lane_progress(struct lane *lane)

@@ -32,6 +32,7 @@ struct lane {
         bool timed;
     } in_flight[MAX_BATCHES];
     int timed_in_flight;
+    bool is_sure; /* of its figure; a flow that competes goes on sampling until all are */
     double device_seconds;
     struct sampler sampler;
 };

@@ -8,7 +8,7 @@ static void print_tests(FILE *out)
     fputs("tests (* runs by default, + by default with one endpoint):\n", out);
     for (const struct test_kind *kind = test_kinds; kind->name; kind++) {
         const char *mark = catalog_is_default(kind, 1) ? "+" : " ";
-        fprintf(out, "%s %-15s %-5s %s\n", catalog_is_default(kind, 2) ? "*" : mark, kind->name,
+        fprintf(out, "%s %-21s %-5s %s\n", catalog_is_default(kind, 2) ? "*" : mark, kind->name,
                 kind->quantity == QUANTITY_LATENCY ? "us" : "GB/s", kind->summary);
     }
     fputs("  A GB/s test runs on each engine; name one as in mesh_read_sm.\n\n", out);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "bench/clock.h"
+#include "bench/patterns/loaded.h"
 #include "bench/plateau.h"
 #include "bench/recheck.h"
 #include "bench/sweep.h"
@@ -24,7 +25,7 @@ void measure_declare(struct session *session)
         char *name = catalog_name(test);
         struct run_test *results = run_add_test(
             session->run, name, kind->quantity == QUANTITY_LATENCY ? UNIT_MICROSECONDS : UNIT_GBPS,
-            kind->pattern == PATTERN_EACH);
+            kind->span != SPAN_PEERS);
         free(name);
         results->rounds = (uint32_t)plan_round_count(&session->plan, &session->fleet, test);
         json_object_update_new(results->parameters,
@@ -165,9 +166,8 @@ static bool measure_more_partners(struct runner *runner)
     return going;
 }
 
-bool measure_test(struct session *session, int test)
+static bool measure_pairs(struct session *session, int test)
 {
-    double started = clock_now();
     struct runner runner = runner_start(session, test);
     struct run_test *results = runner.results;
     reopen_cells(&runner);
@@ -185,6 +185,14 @@ bool measure_test(struct session *session, int test)
         note_vague_cells(&runner);
     record_classes(&runner);
     json_object_set_new(results->parameters, "finished", json_boolean(going));
+    return going;
+}
+
+bool measure_test(struct session *session, int test)
+{
+    double started = clock_now();
+    struct run_test *results = session->run->tests[test];
+    bool going = (test_is_loaded(results) ? loaded_measure : measure_pairs)(session, test);
     results->seconds += clock_now() - started;
     return going;
 }

@@ -27,6 +27,7 @@ enum command_kind {
     COMMAND_ARM,    /* fill sources and spoil destinations */
     COMMAND_LOAD,   /* under load only: start sending, untimed */
     COMMAND_TIME,   /* sample until sure */
+    COMMAND_TALLY,  /* flows that compete: all stop sampling, and go on sending */
     COMMAND_UNLOAD, /* under load only: stop sending */
     COMMAND_FINISH, /* check destinations, and end the flows */
     /* For the driver. */
@@ -91,8 +92,8 @@ struct command {
         struct attach_order {
             uint64_t device_bytes, host_bytes[MAX_PLUGINS]; /* of a send buffer */
             bool used[MAX_PLUGINS];
-            bool with_scratch; /* receive buffers are twice as large, for untimed load */
-            bool shares_host;  /* peers will reach the host buffers */
+            uint32_t receive_factor; /* over a send buffer: for untimed load, and many flows */
+            bool shares_host;        /* peers will reach the host buffers */
         } attach;
         struct connect_order {
             int transport, step;
@@ -116,6 +117,7 @@ struct flow_report {
     double waited;            /* seconds of the last command that kept it waiting, while awake */
     uint64_t messages;        /* timed */
     struct estimate estimate; /* for one message */
+    double p99, maximum;      /* likewise in seconds, of a latency that competes */
     struct route route;
     struct error error;
 };

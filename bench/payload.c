@@ -22,7 +22,9 @@ static struct place place_of(const struct station *station, const struct flow_or
         place.device = NULL;
     else if (place.device && !order->flow.through_host)
         place.host = NULL;
-    return place;
+    size_t offset = source ? 0 : order->flow.receive_offset;
+    return (struct place){place.device ? (char *)place.device + offset : NULL,
+                          place.host ? (char *)place.host + offset : NULL};
 }
 
 static bool fill(const struct station *station, struct place place, size_t bytes, uint64_t key,

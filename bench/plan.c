@@ -7,6 +7,8 @@
 #include "report/text.h"
 
 enum { MIB = 1 << 20 };
+/* With fewer hosts, no two pairs of them can meet in the fabric. */
+enum { BISECTION_HOSTS = 4 };
 static const uint64_t NETWORK_CAPACITY = 16 * (uint64_t)MIB;
 static const uint64_t LEAST_CACHED_CAPACITY = 64 * (uint64_t)MIB;
 
@@ -70,6 +72,63 @@ bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct te
     return true;
 }
 
+struct chooser {
+    struct plan *plan;
+    struct fleet *fleet;
+    struct run *run;
+    struct error *error;
+};
+
+static bool choose(const struct chooser *chooser, const struct test *asked)
+{
+    struct plan *plan = chooser->plan;
+    const struct test_kind *kind = asked->kind - asked->kind->statistic;
+    const struct test_kind *load = catalog_load_of(kind);
+    bool chosen =
+        paths_build(&plan->paths, kind->span, chooser->fleet, chooser->run, chooser->error) &&
+        (!load ||
+         paths_build(&plan->paths, load->span, chooser->fleet, chooser->run, chooser->error));
+    if (kind->pattern != PATTERN_PROBES)
+        return chosen && plan_add_test(plan, chooser->fleet, asked, chooser->error);
+    for (int i = 0; chosen && i < STATISTIC_COUNT; i++)
+        chosen =
+            plan_add_test(plan, chooser->fleet, &(struct test){.kind = kind + i}, chooser->error);
+    return chosen;
+}
+
+static bool choose_named(const struct chooser *chooser, const char *name)
+{
+    struct test test;
+    return catalog_find(name, &test) && choose(chooser, &test);
+}
+
+/* It tests the fabric, which is the same to every engine. */
+static bool choose_on_one_engine(const struct chooser *chooser, const char *name)
+{
+    struct test_list *tests = &chooser->plan->tests;
+    int before = tests->count;
+    bool chosen = choose_named(chooser, name);
+    tests->count = tests->count > before ? before + 1 : before;
+    return chosen;
+}
+
+static bool choose_suite(const struct chooser *chooser, bool acceptance)
+{
+    const struct placement *placement = &chooser->fleet->placement;
+    int endpoints = placement->endpoint_count;
+    for (const struct test_kind *kind = test_kinds; kind->name; kind++)
+        if (catalog_is_default(kind, endpoints) && !choose(chooser, &(struct test){.kind = kind}))
+            return false;
+    if (!acceptance)
+        return placement->host_count < BISECTION_HOSTS || chooser->fleet->options->serial ||
+               choose_on_one_engine(chooser, "bisect_random_write");
+    if (endpoints > 1 && !choose_named(chooser, "duplex_write"))
+        return false;
+    return endpoints < 3 || (choose_on_one_engine(chooser, "bisect_random_write") &&
+                             choose_on_one_engine(chooser, "incast_write") &&
+                             choose_named(chooser, "loaded_latency"));
+}
+
 static bool choose_tests(struct plan *plan, struct fleet *fleet, struct run *run,
                          struct error *error)
 {
@@ -80,15 +139,18 @@ static bool choose_tests(struct plan *plan, struct fleet *fleet, struct run *run
                     "nothing to measure: one rank and no device (%s); start two ranks or more, as "
                     "in 'mpirun -np 4 meshbw'",
                     first->survey->no_devices.text);
-    struct test_list asked = fleet->options->tests;
-    for (const struct test_kind *kind = test_kinds; kind->name; kind++)
-        if (!fleet->options->tests.count && catalog_is_default(kind, placement->endpoint_count))
-            add_once(&asked, kind, "");
-    for (int i = 0; i < asked.count; i++)
-        if (!paths_build(&plan->paths, asked.items[i].kind->span, fleet, run, error) ||
-            !plan_add_test(plan, fleet, &asked.items[i], error))
+    const struct chooser chooser = {plan, fleet, run, error};
+    const struct test_list *asked = &fleet->options->tests;
+    bool has_file_test = false;
+    for (const struct test *test = asked->items; test < asked->items + asked->count; test++) {
+        has_file_test |= test->kind->pattern == PATTERN_FILE;
+        if (!(test->kind->pattern == PATTERN_SUITE ? choose_suite(&chooser, true)
+                                                   : choose(&chooser, test)))
             return false;
-    return true;
+    }
+    if (fleet->options->flows)
+        return has_file_test || choose_named(&chooser, "flows_write");
+    return asked->count || choose_suite(&chooser, false);
 }
 
 /* ---- Buffers ---- */
@@ -139,16 +201,18 @@ static void size_buffers(struct plan *plan, const struct fleet *fleet)
         *host_bytes = larger(*host_bytes, uses_host ? capacity : 0);
         *host_bytes = larger(*host_bytes, class->has_host_twin ? HOST_TWIN_BYTES : 0);
     }
+    buffers->receive_factor = 1;
     for (int i = 0; i < plan->tests.count; i++)
-        buffers->with_scratch |= plan->tests.items[i].kind->pattern == PATTERN_DUPLEX;
+        if (plan->tests.items[i].kind->pattern == PATTERN_DUPLEX)
+            buffers->receive_factor = 2;
 }
 
 /* Linux grants more than it has, and kills the job when the pages are touched. */
-static bool check_memory(const struct plan *plan, const struct fleet *fleet, struct error *error)
+bool plan_check_memory(const struct plan *plan, const struct fleet *fleet, struct error *error)
 {
     double each = 0;
     for (int i = 0; i < MAX_PLUGINS; i++)
-        each += (double)plan->buffers.host_bytes[i] * (plan->buffers.with_scratch ? 3 : 2);
+        each += (double)plan->buffers.host_bytes[i] * (1 + plan->buffers.receive_factor);
     const struct placement *placement = &fleet->placement;
     for (int i = 0; i < placement->host_count; i++) {
         const struct machine *machine = &placement->machines[placement->hosts[i].machine];
@@ -197,6 +261,8 @@ struct schedule_rules plan_rules(const struct plan *plan, const struct fleet *fl
 
 size_t plan_round_count(const struct plan *plan, const struct fleet *fleet, const struct test *test)
 {
+    if (pattern_is_loaded(test->kind->pattern))
+        return 0;
     struct schedule_rules rules = plan_rules(plan, fleet, test);
     struct schedule schedule =
         schedule_build(test->kind->pattern, &plan->paths.maps[test->kind->span], &rules);
@@ -210,13 +276,23 @@ bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct 
     plan->core_of = share_cores(&fleet->placement);
     bool chosen = choose_tests(plan, fleet, run, error);
     paths_hand_over(&plan->paths, fleet, run);
-    if (!chosen)
-        return false;
-    size_buffers(plan, fleet);
-    return check_memory(plan, fleet, error);
+    if (chosen)
+        size_buffers(plan, fleet);
+    return chosen;
 }
 
-void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet)
+static size_t cell_count(const struct plan *plan, const struct run *run, int test, int class)
+{
+    const struct run_test *results = run->tests[test];
+    const struct path_map *map = &plan->paths.maps[plan->tests.items[test].kind->span];
+    size_t count = 0;
+    for (size_t i = 0; i < run_cell_count(run, results); i++)
+        count += map->class_of[i] == class && results->cells[i].status != CELL_ABSENT;
+    return count;
+}
+
+void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet,
+                const struct run *run)
 {
     const struct placement *placement = &fleet->placement;
     fprintf(out, "%d endpoints on %d host%s\n", placement->endpoint_count, placement->host_count,
@@ -231,16 +307,14 @@ void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet)
         fputc('\n', out);
         free(line);
     }
-    for (const struct test *test = plan->tests.items; test < plan->tests.items + plan->tests.count;
-         test++) {
-        char *name = catalog_name(test);
-        fprintf(out, "%s: %zu rounds\n", name, plan_round_count(plan, fleet, test));
-        free(name);
+    for (int test = 0; test < plan->tests.count; test++) {
+        fprintf(out, "%s: %u rounds\n", run->tests[test]->name, run->tests[test]->rounds);
         for (int i = 0; i < plan->paths.class_count; i++) {
             const struct path_class *class = &plan->paths.classes[i];
-            if (class->span != test->kind->span)
+            size_t cells = cell_count(plan, run, test, i);
+            if (!cells)
                 continue;
-            fprintf(out, "  %zu cells ", class->pair_count);
+            fprintf(out, "  %zu cells ", cells);
             if (class->transport == NO_TRANSPORT)
                 fputs("with no path: ", out), text_print_safely(out, class->why.text);
             else

@@ -21,15 +21,19 @@ bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct 
 /* Adds a test, whose span's paths are built, once for each engine. False if it cannot run here. */
 bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct test *asked,
                    struct error *error);
+/* Refuses buffers that the hosts have no room for. */
+bool plan_check_memory(const struct plan *plan, const struct fleet *fleet, struct error *error);
 /* The rules of a test's first pass. */
 struct schedule_rules plan_rules(const struct plan *plan, const struct fleet *fleet,
                                  const struct test *test);
+/* 0 for a loaded test, whose turns are drawn later. */
 size_t plan_round_count(const struct plan *plan, const struct fleet *fleet,
                         const struct test *test);
 /* The index of an engine in a transport's list: 0 if it has no list, -1 if it lacks this one. */
 int plan_engine(const struct transport_ops *ops, const char *engine);
 /* For --dry-run. */
-void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet);
+void plan_print(FILE *out, const struct plan *plan, const struct fleet *fleet,
+                const struct run *run);
 void plan_free(struct plan *plan);
 
 #endif

@@ -7,6 +7,7 @@
 #include "bench/inventory.h"
 #include "bench/like.h"
 #include "bench/measure.h"
+#include "bench/patterns/declare.h"
 #include "bench/resume.h"
 
 struct preparation {
@@ -88,6 +89,7 @@ static bool prepare_with(struct preparation *preparation, struct control *contro
     bool is_complete = session->run && session->run->complete;
     return (is_complete ? criteria_apply_to_endpoints(preparation->criteria, session->run, why)
                         : find_endpoints(preparation, control) && make_plan(preparation) &&
+                              declare_flows(session, why) &&
                               (options->dry_run || equip_workers(preparation))) &&
            criteria_apply_to_tests(preparation->criteria, session->run, why);
 }

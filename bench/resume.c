@@ -71,7 +71,7 @@ static bool check_tests(const struct session *session, char why[WHY_BYTES])
     for (int i = 0; same && i < tests->count; i++) {
         char *name = catalog_name(&tests->items[i]);
         same = strcmp(name, run->tests[i]->name) == 0 &&
-               run->tests[i]->within_endpoint == (tests->items[i].kind->pattern == PATTERN_EACH);
+               run->tests[i]->within_endpoint == (tests->items[i].kind->span != SPAN_PEERS);
         free(name);
     }
     return same || explain(why,

@@ -12,7 +12,7 @@ static const double PAYLOAD_TIMEOUT = 10, LEAST_PAYLOAD_RATE = 50e6;
 /* An endpoint's part in the round. */
 struct part {
     int count;
-    struct job *jobs[MAX_FLOWS];
+    struct job **jobs;
     bool crowded;
     bool abandoned; /* its worker was killed */
 };
@@ -36,6 +36,7 @@ static void join(struct round *round, uint32_t endpoint, struct job *job)
     struct part *part = &round->parts[endpoint];
     if (!part->count)
         round->members[round->member_count++] = (int)endpoint;
+    part->jobs = reallocate(part->jobs, part->count + 1, sizeof(struct job *));
     part->jobs[part->count++] = job;
 }
 
@@ -61,11 +62,14 @@ static void find_crowding(struct round *round)
 /* Ends that would have nothing to do are spared the message. */
 static bool takes_part(const struct part *part, int endpoint, enum command_kind kind)
 {
-    bool any_driven = false, any_loaded = false;
+    bool any_driven = false, any_loaded = false, any_competes = false;
     for (int i = 0; i < part->count; i++) {
         any_driven |= drives(part->jobs[i], endpoint);
         any_loaded |= part->jobs[i]->under_load;
+        any_competes |= part->jobs[i]->flow.competes;
     }
+    if (kind == COMMAND_TALLY)
+        return any_driven && any_competes;
     if (kind == COMMAND_LOAD || kind == COMMAND_UNLOAD)
         return any_driven && any_loaded;
     return any_driven || kind != COMMAND_TIME;
@@ -76,7 +80,8 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
     const struct part *part = &round->parts[endpoint];
     const struct endpoint *endpoints = round->fleet->placement.endpoints;
     struct command command = {.envelope.kind = kind, .round.count = part->count};
-    command.envelope.bytes = BYTES_THROUGH(&command, round);
+    command.envelope.bytes = BYTES_BEFORE(&command, round.flows[part->count]);
+    double payload_bytes = 0;
     for (int i = 0; i < part->count; i++) {
         const struct job *job = part->jobs[i];
         struct flow_order *order = &command.round.flows[i];
@@ -99,11 +104,11 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
                           ? -1
                           : (int)(order->is_source ? job->pair.dst : job->pair.src);
         command.timeout = fmax(command.timeout, job->timeout);
-        if (kind == COMMAND_ARM || kind == COMMAND_FINISH)
-            command.timeout =
-                fmax(command.timeout,
-                     PAYLOAD_TIMEOUT + (double)job->flow.window_bytes / LEAST_PAYLOAD_RATE);
+        payload_bytes += (double)job->flow.window_bytes;
     }
+    if (kind == COMMAND_ARM || kind == COMMAND_FINISH)
+        command.timeout =
+            fmax(command.timeout, PAYLOAD_TIMEOUT + payload_bytes / LEAST_PAYLOAD_RATE);
     fleet_send(round->fleet, endpoint, &command);
 }
 
@@ -124,12 +129,12 @@ static void record_failure(const struct round *round, struct job *job, int endpo
     job->report.failed = true;
 }
 
-/* Returns the cause if the endpoint's worker has to be replaced. */
-static const struct error *absorb(const struct round *round, const struct reply *reply)
+/* Returns the job whose failure, if any, means that the endpoint's worker has to be replaced. */
+static const struct job *absorb(const struct round *round, const struct reply *reply)
 {
     int endpoint = reply->envelope.endpoint;
     const struct part *part = &round->parts[endpoint];
-    const struct error *ruin = NULL;
+    const struct job *ruin = NULL;
     for (int i = 0; i < part->count; i++) {
         struct job *job = part->jobs[i];
         const struct flow_report *report = &reply->flows[i];
@@ -137,7 +142,7 @@ static const struct error *absorb(const struct round *round, const struct reply 
             const struct error *error = reply->failed ? &reply->error : &report->error;
             job->report.silent |= !job->report.failed && !reply->failed && report->silent;
             record_failure(round, job, endpoint, error);
-            ruin = leaves_workers_sound(error) ? ruin : &job->report.error;
+            ruin = leaves_workers_sound(error) ? ruin : job;
         }
         if (reply->failed || !drives(job, endpoint))
             continue;
@@ -145,6 +150,8 @@ static const struct error *absorb(const struct round *round, const struct reply 
         job->report.start_seconds = report->start_seconds;
         job->report.waited = report->waited;
         job->report.estimate = report->estimate;
+        job->report.p99 = report->p99;
+        job->report.maximum = report->maximum;
         job->report.route = report->route;
     }
     return ruin;
@@ -154,6 +161,23 @@ static const char *host_name(const struct round *round, uint32_t endpoint)
 {
     const struct placement *placement = &round->fleet->placement;
     return placement->hosts[placement->endpoints[endpoint].host].name;
+}
+
+/* Adds to `ruined` the endpoint and all that flows join it to, since those still use its memory. */
+static void abandon(struct round *round, uint32_t endpoint, int *ruined, int *count)
+{
+    round->parts[endpoint].abandoned = true;
+    ruined[(*count)++] = (int)endpoint;
+    for (int next = *count - 1; next < *count; next++) {
+        const struct part *part = &round->parts[ruined[next]];
+        for (int i = 0; i < part->count; i++) {
+            struct pair pair = part->jobs[i]->pair;
+            uint32_t peer = pair.src == (uint32_t)ruined[next] ? pair.dst : pair.src;
+            if (!round->parts[peer].abandoned)
+                ruined[(*count)++] = (int)peer;
+            round->parts[peer].abandoned = true;
+        }
+    }
 }
 
 static void run_phase(struct round *round, enum command_kind kind)
@@ -167,16 +191,14 @@ static void run_phase(struct round *round, enum command_kind kind)
     int *ruined = allocate(round->member_count + 1, sizeof *ruined), ruined_count = 0;
     struct error cause = {0};
     for (const struct reply *reply; (reply = fleet_receive(round->fleet));) {
-        const struct error *ruin = absorb(round, reply);
-        struct pair pair = round->parts[reply->envelope.endpoint].jobs[0]->pair;
-        if (!ruin || round->parts[pair.src].abandoned)
+        const struct job *ruin = absorb(round, reply);
+        if (!ruin || round->parts[ruin->pair.src].abandoned)
             continue;
-        fail(&cause, ruin->kind, "from endpoint %u (%s) to %u (%s): %s", pair.src,
-             host_name(round, pair.src), pair.dst, host_name(round, pair.dst), ruin->text);
-        round->parts[pair.src].abandoned = round->parts[pair.dst].abandoned = true;
-        ruined[ruined_count++] = (int)pair.src;
-        if (pair.dst != pair.src)
-            ruined[ruined_count++] = (int)pair.dst;
+        struct pair pair = ruin->pair;
+        fail(&cause, ruin->report.error.kind, "from endpoint %u (%s) to %u (%s): %s", pair.src,
+             host_name(round, pair.src), pair.dst, host_name(round, pair.dst),
+             ruin->report.error.text);
+        abandon(round, pair.src, ruined, &ruined_count);
     }
     fleet_kill(round->fleet, ruined, ruined_count, &cause);
     free(ruined);
@@ -204,8 +226,12 @@ static void run_phases(struct fleet *fleet, struct job *jobs, int count)
     for (struct job *job = jobs; job < jobs + count; job++)
         if (round.parts[job->pair.src].abandoned && !job->report.failed) {
             job->report.failed = job->bystander = true;
-            fail(&job->report.error, ERROR_FAILED, "the flow the other way failed");
+            fail(&job->report.error, ERROR_FAILED, "%s",
+                 job->flow.competes ? "another flow of its turn failed"
+                                    : "the flow the other way failed");
         }
+    for (int i = 0; i < round.member_count; i++)
+        free(round.parts[round.members[i]].jobs);
     free(round.members);
     free(round.parts);
 }

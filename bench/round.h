@@ -20,10 +20,10 @@ struct job {
     /* A job that has already failed is not run. */
     struct flow_report report;
     bool complete;  /* it failed, or was timed and checked */
-    bool bystander; /* it failed only because the flow the other way did */
+    bool bystander; /* it failed only because a flow that it shares a worker with did */
 };
 
-/* An endpoint may be in MAX_FLOWS jobs, all with the same peer. */
+/* An endpoint may be in MAX_FLOWS jobs, with MAX_PEERS peers. */
 void round_run(struct fleet *fleet, struct job *jobs, int count);
 
 #endif

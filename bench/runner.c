@@ -1,5 +1,6 @@
 #include "bench/runner.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,19 +59,30 @@ json_t *runner_list(const struct runner *runner, const char *key)
     return json_object_get(runner->results->parameters, key);
 }
 
-static void size_flow(const struct runner *runner, int class, struct flow *flow)
+static bool is_latency(const struct runner *runner, const struct attempt *attempt)
+{
+    return runner_kind_of(runner, attempt)->quantity == QUANTITY_LATENCY;
+}
+
+static void size_flow(const struct runner *runner, const struct attempt *attempt, struct flow *flow)
 {
     const struct session *session = runner->session;
+    int class = runner_class_of(runner, attempt);
     uint64_t room = session->plan.capacity[class], message = runner->message_bytes[class];
+    if (flow->competes) {
+        room = attempt->share.room;
+        message = attempt->share.message_bytes;
+        flow->receive_offset = attempt->share.offset;
+    }
     /* The load needs as much room again, past the window. */
-    if (runner->loading && !session->plan.buffers.with_scratch)
+    if (runner->loading && session->plan.buffers.receive_factor == 1)
         room = room / 2 - room / 2 % MESSAGE_ALIGNMENT;
     if (runner->from_host && room > HOST_TWIN_BYTES)
         room = HOST_TWIN_BYTES;
     if (message > room)
         message = room;
     uint64_t window = message;
-    if (session->plan.paths.classes[class].cached || runner_is_latency(runner))
+    if (session->plan.paths.classes[class].cached || is_latency(runner, attempt))
         window = room;
     else if (runner->soaking)
         window = (uint64_t)fmin(
@@ -80,12 +92,14 @@ static void size_flow(const struct runner *runner, int class, struct flow *flow)
     flow->window_bytes = window - window % message;
 }
 
-static uint64_t key_of(const struct runner *runner, struct pair pair)
+/* Flows that compete share their source's buffer, and so its key. */
+static uint64_t key_of(const struct runner *runner, const struct attempt *attempt)
 {
     const struct session *session = runner->session;
     uint64_t key = session->key;
-    uint64_t parts[] = {runner->test - session->plan.tests.items, session->attempt, pair.src,
-                        pair.dst};
+    uint64_t parts[] = {
+        runner->test - session->plan.tests.items, session->attempt, attempt->pair.src,
+        attempt->share.sharers ? runner_kind_of(runner, attempt)->span : attempt->pair.dst};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         key = pattern_key(key, parts[i]);
     return key;
@@ -94,8 +108,8 @@ static uint64_t key_of(const struct runner *runner, struct pair pair)
 static struct job make_job(const struct runner *runner, struct attempt *attempt)
 {
     const struct session *session = runner->session;
-    const struct test_kind *kind = runner->test->kind;
-    int index = path_class_of(runner->map, attempt->pair);
+    const struct test_kind *kind = runner_kind_of(runner, attempt);
+    int index = runner_class_of(runner, attempt);
     const struct path_class *class = &session->plan.paths.classes[index];
     struct job job = {.pair = attempt->pair, .transport = class->transport, .report.failed = true};
     if (fleet_has_lost(&session->fleet, job.pair, &job.report.error))
@@ -115,7 +129,7 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
         return job;
     }
 
-    bool latency = runner_is_latency(runner);
+    bool latency = is_latency(runner, attempt), competes = attempt->share.sharers;
     enum operation moving = kind->quantity == QUANTITY_READ ? OPERATION_READ : OPERATION_WRITE;
     job.flow = (struct flow){
         .operation = latency ? ops->latency : moving,
@@ -125,15 +139,19 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
         .host_source = kind->host_source,
         .host_destination = kind->host_destination,
         .processors = runner->processors,
-        .key = key_of(runner, job.pair),
+        .competes = competes,
+        .way = competes && job.pair.src > job.pair.dst,
+        .key = key_of(runner, attempt),
     };
-    size_flow(runner, index, &job.flow);
+    size_flow(runner, attempt, &job.flow);
     job.burst = (runner->soaking || runner->from_host) && !latency;
-    job.under_load = runner->loading || (kind->pattern == PATTERN_DUPLEX && !job.burst);
+    job.under_load = runner->loading || (competes && !latency) ||
+                     (kind->pattern == PATTERN_DUPLEX && !job.burst);
     job.budget = runner->budget;
     job.repeats = session->options.repeats;
     /* A burst's first batch may be most of its window. */
     uint64_t first_bytes = job.burst ? job.flow.window_bytes : job.flow.message_bytes;
+    first_bytes *= competes ? attempt->share.sharers : 1;
     struct deadlines deadlines = deadlines_of(&session->classes[index].pace, ops,
                                               latency ? 0 : first_bytes, session->options.timeout);
     attempt->hasty &= deadlines.glance < deadlines.silence;
@@ -145,15 +163,23 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
     return job;
 }
 
-static uint32_t label_of(const struct runner *runner, const struct job *job)
+static uint32_t label_of(const struct runner *runner, const struct attempt *attempt,
+                         const struct job *job)
 {
     const struct session *session = runner->session;
-    int index = path_class_of(runner->map, job->pair);
+    int index = runner_class_of(runner, attempt);
+    char samples[64] = "";
+    if (job->flow.competes && is_latency(runner, attempt))
+        snprintf(samples, sizeof samples,
+                 job->flow.operation == OPERATION_CHASE ? "%" PRIu64 " loads, timed in runs"
+                                                        : "%" PRIu64 " samples",
+                 job->report.messages);
     const struct path_class *class = &session->plan.paths.classes[index];
     const struct route *route = &job->report.route;
     const char *remarks[] = {
         job->flow.operation == OPERATION_PINGPONG ? "half a ping-pong" : "",
         job->flow.operation == OPERATION_CHASE ? "one dependent load" : "",
+        samples,
         route->detail,
         class->through_host ? "through host memory; the copies to and from the device are not timed"
                             : "",
@@ -168,11 +194,17 @@ static uint32_t label_of(const struct runner *runner, const struct job *job)
             .transport = session_transport_name(session, index),
             .path = *route->path ? route->path : class->name,
             .detail = job->report.failed ? job->report.error.text : detail,
-            .bytes = runner_is_latency(runner) ? LATENCY_BYTES : job->flow.message_bytes,
+            .bytes = is_latency(runner, attempt) ? LATENCY_BYTES : job->flow.message_bytes,
         });
 }
 
-static struct cell cell_of(const struct runner *runner, const struct job *job)
+static float microseconds(const struct job *job, double seconds)
+{
+    return (float)(seconds * 1e6 / (job->flow.operation == OPERATION_PINGPONG ? 2 : 1));
+}
+
+static struct cell cell_of(const struct runner *runner, const struct attempt *attempt,
+                           const struct job *job)
 {
     static const uint8_t statuses[] = {
         [ERROR_FAILED] = CELL_FAILED,   [ERROR_UNREACHABLE] = CELL_UNREACHABLE,
@@ -186,15 +218,15 @@ static struct cell cell_of(const struct runner *runner, const struct job *job)
     if (job->report.failed && job->report.error.kind == ERROR_CORRUPT &&
         stored->status == CELL_CORRUPT)
         return *stored;
-    struct cell cell = {.label = label_of(runner, job), .status = CELL_OK};
+    struct cell cell = {.label = label_of(runner, attempt, job), .status = CELL_OK};
     if (job->report.failed) {
         cell.status = job->bystander ? CELL_NOT_RUN : statuses[job->report.error.kind];
         return cell;
     }
     double seconds = job->report.estimate.seconds;
     double value = (double)job->flow.message_bytes / seconds * 1e-9;
-    if (runner_is_latency(runner))
-        value = seconds * 1e6 / (job->flow.operation == OPERATION_PINGPONG ? 2 : 1);
+    if (is_latency(runner, attempt))
+        value = microseconds(job, seconds);
     cell.value = (float)value;
     cell.uncertainty = (float)(value * job->report.estimate.relative);
     return cell;
@@ -208,25 +240,27 @@ void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
     session->attempt++;
     for (size_t i = 0; i < count; i++) {
         jobs[i] = make_job(runner, &attempts[i]);
-        jobs[i].flow.way = runner->from_host ? 0 : (int)i % runner_ways(runner);
+        jobs[i].flow.way |= runner->from_host ? 0 : (int)i % runner_ways(runner);
     }
     round_run(&session->fleet, jobs, (int)count);
 
     for (size_t i = 0; i < count; i++) {
         const struct flow_report *report = &jobs[i].report;
-        struct cell cell = attempts[i].cell = cell_of(runner, &jobs[i]);
+        struct cell cell = attempts[i].cell = cell_of(runner, &attempts[i], &jobs[i]);
+        attempts[i].p99 = microseconds(&jobs[i], report->p99);
+        attempts[i].maximum = microseconds(&jobs[i], report->maximum);
         attempts[i].unproven = attempts[i].hasty && cell.status == CELL_TIMEOUT && report->silent;
         attempts[i].messages = cell.status == CELL_OK ? report->messages : 0;
         attempts[i].waited = report->waited;
         attempts[i].seconds = report->estimate.seconds * (double)report->messages;
         if (cell.status != CELL_OK)
             continue;
-        int class = path_class_of(runner->map, jobs[i].pair);
+        int class = runner_class_of(runner, &attempts[i]);
         if (!used[class])
             pace_start_round(&session->classes[class].pace);
         used[class] = true;
         pace_observe(&session->classes[class].pace,
-                     runner_is_latency(runner) || jobs[i].burst ? 0 : cell.value * 1e9,
+                     is_latency(runner, &attempts[i]) || jobs[i].burst ? 0 : cell.value * 1e9,
                      report->start_seconds);
     }
     free(jobs);

@@ -24,16 +24,26 @@ struct runner {
     bool planned;                        /* whether the rounds now run were in its total */
 };
 
+/* A flow's part of the buffers, among flows that compete. */
+struct share {
+    uint32_t sharers; /* 0 for a flow that does not compete */
+    uint64_t offset, room, message_bytes;
+};
+
 /* One try of one flow. */
 struct attempt {
     struct pair pair;
+    const struct test_kind *kind; /* NULL for the test's own */
+    struct share share;
     bool hasty; /* wait only a glance for the first delivery */
     /* What came of it. The cell is CELL_NOT_RUN, with a cause, where the other way stopped it. */
     struct cell cell;
-    bool unproven;     /* a hasty try timed out, and a patient one might not */
-    uint64_t messages; /* timed */
-    double seconds;    /* that they took */
-    double waited;     /* the same, in seconds for which the worker was awake */
+    float p99, maximum;     /* of a latency that competes */
+    struct cell under_load; /* kept while the flow is tried alone */
+    bool unproven;          /* a hasty try timed out, and a patient one might not */
+    uint64_t messages;      /* timed */
+    double seconds;         /* that they took */
+    double waited;          /* the same, in seconds for which the worker was awake */
 };
 
 /* Takes each class's message size from the cells that the test already has. */
@@ -44,6 +54,18 @@ struct schedule_rules runner_rules(const struct runner *runner);
 void runner_try(struct runner *runner, struct attempt *attempts, size_t count);
 /* Replaces one cell, and stores it. Returns false when the run cannot go on. */
 bool runner_store(struct runner *runner, struct pair pair, struct cell cell);
+
+static inline const struct test_kind *runner_kind_of(const struct runner *runner,
+                                                     const struct attempt *attempt)
+{
+    return attempt->kind ? attempt->kind : runner->test->kind;
+}
+
+static inline int runner_class_of(const struct runner *runner, const struct attempt *attempt)
+{
+    const struct paths *paths = &runner->session->plan.paths;
+    return path_class_of(&paths->maps[runner_kind_of(runner, attempt)->span], attempt->pair);
+}
 
 static inline bool runner_is_latency(const struct runner *runner)
 {

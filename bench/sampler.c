@@ -133,6 +133,35 @@ struct estimate sampler_estimate(const struct sampler *sampler)
     return estimate;
 }
 
+struct estimate sampler_throughput(const struct sampler *sampler)
+{
+    int count = sampler->count, reach = (int)fmax(1, fmin(sampler->depth, floor(count / 4.0)));
+    double pace = sampler_mean(sampler), proven = proven_seconds(sampler);
+    int first = promptest(sampler, 1, 1 + reach, pace);
+    int last = promptest(sampler, count + 1 - reach, count + 1, pace);
+    double seconds = (time_at(sampler, last) - time_at(sampler, first)) / fmax(last - first, 1);
+    double relative = median_of_groups(sampler).relative;
+    if (proven > seconds * UNPROVEN)
+        return (struct estimate){proven, fmax(relative, 1 - seconds / proven)};
+    return (struct estimate){seconds, relative};
+}
+
+struct tail sampler_tail(const struct sampler *sampler)
+{
+    int count = sampler->count;
+    double times[MAX_SAMPLES];
+    for (int i = 0; i < count; i++)
+        times[i] = sampler->delivered[i] - sampler->posted[i];
+    qsort(times, count, sizeof *times, ascending);
+    /* The median's rank has a standard deviation of half the root of the count. */
+    int margin = (int)fmax(0, floor(count / 2.0 - 0.98 * sqrt(count)));
+    double median = (times[(count - 1) / 2] + times[count / 2]) / 2;
+    double relative = (times[count - 1 - margin] - times[margin]) / 2 / median;
+    return (struct tail){{median, count < MIN_SAMPLES ? 1 : fmin(relative, 1)},
+                         times[(99 * count + 99) / 100 - 1],
+                         times[count - 1]};
+}
+
 bool sampler_is_done(const struct sampler *sampler, double elapsed, double budget)
 {
     if (sampler->count < MIN_SAMPLES)

@@ -28,5 +28,14 @@ bool sampler_is_done(const struct sampler *sampler, double elapsed, double budge
 /* These need at least one batch. The mean is in seconds, for one batch, stalls included. */
 double sampler_mean(const struct sampler *sampler);
 struct estimate sampler_estimate(const struct sampler *sampler);
+/* The mean from the first deliveries to the last, which leaves out the wait behind a queue. */
+struct estimate sampler_throughput(const struct sampler *sampler);
+
+/* Of the time from posting a batch to its delivery, in seconds. */
+struct tail {
+    struct estimate median;
+    double p99, maximum;
+};
+struct tail sampler_tail(const struct sampler *sampler);
 
 #endif

@@ -180,7 +180,7 @@ static json_int_t laps_of(const struct run_test *test)
 
 static bool wants_more(const struct soak *soak, const struct run_test *test)
 {
-    return laps_of(test) == 0 || clock_now() < soak->ends;
+    return !test_is_loaded(test) && (laps_of(test) == 0 || clock_now() < soak->ends);
 }
 
 static bool run_lap(struct soak *soak, int test)
@@ -212,6 +212,10 @@ static void prepare(struct soak *soak)
     soak->tracks = allocate(run->test_count, sizeof(struct track *));
     for (uint32_t t = 0; t < run->test_count; t++) {
         const struct run_test *test = run->tests[t];
+        if (test_is_loaded(test)) {
+            measured += test->seconds;
+            continue;
+        }
         if (!json_is_array(json_object_get(record_of(test), "events")))
             json_object_set_new(
                 test->parameters, "soak",

@@ -75,7 +75,7 @@ bool station_describe(struct station *station, const struct describe_order *orde
 
 bool station_attach(struct station *station, const struct attach_order *order, struct error *error)
 {
-    size_t receive_factor = order->with_scratch ? 2 : 1;
+    size_t receive_factor = order->receive_factor;
     const struct memory_ops *memory = station->memory_ops;
     if (memory &&
         !(memory->alloc(station->memory, order->device_bytes, &station->buffers.send, error) &&

@@ -41,23 +41,26 @@ static bool should_spin(const struct lane *lane, double idle_seconds)
            (lane->order.flow.drives || !lane->ops->wakeup_fd || idle_seconds < SERVING_SPIN);
 }
 
-/* Waits a little for a command or for the transport, which both lanes share. */
+/* Waits a little for a command, or for the transport if all the lanes share one. */
 static bool rest(struct worker *worker, double idle_seconds)
 {
-    const struct lane *lane = &worker->lanes[0];
-    bool spin = false, drives = false;
-    for (int i = 0; i < worker->lane_count; i++) {
-        spin |= should_spin(&worker->lanes[i], idle_seconds);
-        drives |= worker->lanes[i].order.flow.drives;
+    const struct lane *lane = NULL;
+    bool spin = false, one_transport = true;
+    for (const struct lane *one = worker->lanes; one < worker->lanes + worker->lane_count; one++) {
+        if (one->report.failed || (one->ops->device_clock && !one->order.flow.drives))
+            continue;
+        spin |= should_spin(one, idle_seconds);
+        one_transport &= !lane || lane->transport == one->transport;
+        lane = one;
     }
     struct pollfd waits[] = {{worker->socket, POLLIN, 0}, {-1, POLLIN, 0}};
     double seconds = fmin(fmax(idle_seconds / 4, MIN_NAP), MAX_NAP);
-    if (lane->report.failed || (lane->ops->device_clock && !drives)) {
-        seconds = worker->lane_count == 1 ? IDLE_SLEEP : MAX_SLEEP;
+    if (!lane) {
+        seconds = IDLE_SLEEP;
     } else if (lane->order.crowded) {
         /* Waking for every packet would cost more than the packets do. */
         seconds = MAX_NAP;
-    } else if (!spin && lane->ops->wakeup_fd) {
+    } else if (!spin && one_transport && lane->ops->wakeup_fd) {
         waits[1].fd = lane->ops->wakeup_fd(lane->transport);
         spin = waits[1].fd < 0;
         seconds = MAX_SLEEP;
@@ -117,11 +120,34 @@ static void begin_lane(struct worker *worker, struct lane *lane, const struct fl
     lane->order.flow.peer = station_peer(&worker->station, order->peer);
     /* Two ends that yield to each other can stay on one CPU, and time its context switches. */
     bool spins = order->flow.operation == OPERATION_PINGPONG || !order->crowded;
-    if (lane == worker->lanes && spins && order->same_machine && !lane->ops->device_clock)
+    if (lane == worker->lanes && spins && order->same_machine && !lane->ops->device_clock &&
+        !order->flow.competes)
         lane->on_half_cpus =
             binding_take_half(worker->command.envelope.endpoint < order->peer, &lane->all_cpus);
     lane->begun = lane->ops->begin(lane->transport, &lane->order.flow, &lane->report.error);
     lane->report.failed = !lane->begun;
+}
+
+/* The flows that leave an endpoint together send the same data. */
+static bool source_is_filled(const struct worker *worker, const struct lane *lane)
+{
+    const struct flow *flow = &lane->order.flow;
+    for (const struct lane *other = worker->lanes; other < lane; other++) {
+        const struct flow_order *order = &other->order;
+        if (order->is_source && !other->report.failed && !lane_is_latency(other) &&
+            other->transport == lane->transport && order->flow.key == flow->key &&
+            order->flow.through_host == flow->through_host &&
+            order->flow.window_bytes >= flow->window_bytes)
+            return true;
+    }
+    return false;
+}
+
+static void arm_lane(struct worker *worker, struct lane *lane)
+{
+    struct flow_order order = lane->order;
+    order.is_source &= !source_is_filled(worker, lane);
+    lane->report.failed = !payload_arm(&worker->station, &order, &lane->report.error);
 }
 
 static void finish_lane(struct worker *worker, struct lane *lane, uint64_t messages)
@@ -145,7 +171,7 @@ static void obey_round(struct worker *worker)
         if (kind == COMMAND_BEGIN)
             begin_lane(worker, lane, &round->flows[i]);
         else if (kind == COMMAND_ARM && !lane->report.failed)
-            lane->report.failed = !payload_arm(&worker->station, &lane->order, &lane->report.error);
+            arm_lane(worker, lane);
         else if (kind == COMMAND_FINISH)
             finish_lane(worker, lane, round->flows[i].messages);
         lane_command(lane, kind);
@@ -209,7 +235,7 @@ static bool obey(struct worker *worker)
         return true;
     default:
         obey_round(worker);
-        *bytes = BYTES_THROUGH(reply, flows);
+        *bytes = BYTES_BEFORE(reply, flows[command->round.count]);
         return true;
     }
 }

@@ -32,10 +32,11 @@ report_dep = declare_dependency(
     'verdict/inventory.c', 'verdict/judge.c', 'verdict/leftovers.c', 'verdict/level.c',
     'verdict/parts.c', 'verdict/search.c', 'verdict/soak.c', 'verdict/speeds.c',
     'verdict/domains.c', 'verdict/host_pairs.c',
+    'verdict/shares.c', 'verdict/under_load.c',
     'verdict/islands.c', 'verdict/speed_pass.c', 'verdict/whole_parts.c', 'verdict/wording.c',
 
     # The terminal.
-    'summary.c', 'sweep_text.c', 'text.c', 'text_matrix.c',
+    'summary.c', 'sweep_text.c', 'text.c', 'text_matrix.c', 'text_totals.c',
     include_directories: root_include,
     implicit_include_directories: false,  # limits.h would hide the C library's
     dependencies: [jansson_dep, csv_dep, math_dep],

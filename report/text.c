@@ -11,6 +11,7 @@
 #include "report/sweep_text.h"
 #include "report/text_line.h"
 #include "report/text_matrix.h"
+#include "report/text_totals.h"
 #include "report/verdict_text.h"
 
 enum { MOST_MODELS = 3, MOST_PATHS = 12, MOST_WORST = 3, MOST_FAULTS = 8, MOST_NOTES = 20 };
@@ -184,8 +185,10 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
     putc('\n', out);
     bool has_matrix = text_has_matrix(run, test);
     const char *layout = has_matrix ? "rows send, columns receive" : "each endpoint with its peers";
-    text_print_line(out, "== %s (%s): %s", test->name, unit_name(test->unit),
-                    test->within_endpoint ? "each endpoint by itself" : layout);
+    if (test->within_endpoint)
+        layout = test_is_loaded(test) ? "each endpoint" : "each endpoint by itself";
+    text_print_line(out, "== %s (%s): %s%s", test->name, unit_name(test->unit), layout,
+                    test_is_loaded(test) ? "; under load" : "");
     if (summary.path_count) {
         print_paths(out, &summary);
         if (has_matrix) {
@@ -193,6 +196,7 @@ static void print_test(FILE *out, bool colour, const struct run *run, const stru
             text_print_matrix(out, colour, &summary);
         }
         print_worst(out, &summary);
+        text_print_totals(out, run, test);
     } else {
         text_print_line(out, "  No cell was measured.");
     }

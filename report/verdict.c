@@ -72,6 +72,7 @@ static void find_all(struct judge *judge)
     judge_speeds(judge);
     judge_bounds(judge);
     judge_congestion(judge);
+    judge_under_load(judge);
     findings_absorb(&judge->findings);
     judge_inventory(judge);
 }

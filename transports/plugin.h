@@ -24,7 +24,7 @@ enum {
     MAX_RDMA_PORTS = 64,    /* RDMA ports of one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
     MAX_WAYS = 2,           /* flows between two endpoints at a time: one each way */
-    MAX_FLOWS = 2,          /* begun at one endpoint at a time */
+    MAX_FLOWS = 256,        /* begun at one endpoint at a time */
     MAX_BATCHES = 64,       /* posted and unfinished, for one flow */
     MAX_PATH_RESOURCES = 4, /* on one path */
     MESSAGE_ALIGNMENT = 16, /* bytes; every offset and message size is a multiple */

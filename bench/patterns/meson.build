@@ -1,1 +1,3 @@
-bench_sources += files()
+bench_sources += files(
+  'declare.c', 'draw.c', 'flows_file.c', 'loaded.c', 'racks.c', 'room.c', 'turn.c',
+)

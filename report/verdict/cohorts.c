@@ -26,7 +26,12 @@ static bool uses(const struct cell_label *label, const char *lane)
     return strstr(label->path, lane);
 }
 
-static bool is_loopback(const struct cell_label *label)
+bool label_is_software(const struct cell_label *label)
+{
+    return uses(label, "tcp") || uses(label, "library") || uses(label, "network");
+}
+
+bool label_is_loopback(const struct cell_label *label)
 {
     const char *lane = strstr(label->detail, "tcp/lo");
     return lane && strchr(" ;", lane[strlen("tcp/lo")]);
@@ -36,13 +41,13 @@ static void set_trust(struct cohort *cohort, const struct judge *judge, const st
 {
     const struct cell_label *label = cohort->label;
     bool is_latency = test->unit == UNIT_MICROSECONDS;
-    bool by_software = uses(label, "tcp") || uses(label, "library") || uses(label, "network");
+    bool by_software = label_is_software(label);
     cohort->by_software = by_software;
     bool by_rdma = uses(label, "rdma") || uses(label, "roce") || uses(label, "nic-loop") ||
                    !strncmp(label->path, "ib", strlen("ib"));
     bool host_timed = is_latency && (by_rdma || strstr(label->detail, "ping-pong"));
     bool by_pcie = uses(label, "pcie") || uses(label, "p2p") || uses(label, "cuda_ipc");
-    if ((uses(label, "shm") && !uses(label, "cuda_ipc")) || is_loopback(label) ||
+    if ((uses(label, "shm") && !uses(label, "cuda_ipc")) || label_is_loopback(label) ||
         (by_software && (is_latency || cohort->same_host)))
         cohort->trust = TRUST_NONE;
     else if (by_pcie || (by_rdma && cohort->same_host) ||
@@ -137,7 +142,8 @@ void cohorts_build(struct cohorts *cohorts, struct judge *judge, const struct ru
     bool overflowed = false;
     for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);) {
         const struct cell *cell = &test->cells[at.number];
-        bool has_figure = cell->status == CELL_OK && isfinite(cell->value) &&
+        bool has_figure = cell->status == CELL_OK && !test_is_loaded(test) &&
+                          isfinite(cell->value) &&
                           !judge_is_unstable(judge, test->within_endpoint, at.number);
         unsigned number = has_figure ? cohort_for(&builder, &at) : NO_COHORT;
         cohorts->of_cell[at.number] = (uint8_t)number;

@@ -36,6 +36,11 @@ struct cohorts {
     uint8_t *of_cell; /* NO_COHORT for a cell with no figure, or beyond the cohorts that fit */
 };
 
+/* Whether the hosts' cores move the data, as they do TCP's. */
+bool label_is_software(const struct cell_label *label);
+bool label_is_loopback(const struct cell_label *label);
+
+/* A loaded test has none: its flows are not alike. */
 void cohorts_build(struct cohorts *cohorts, struct judge *judge, const struct run_test *test);
 
 static inline double score_of(const struct run_test *test, const struct cell *cell)

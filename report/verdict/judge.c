@@ -123,6 +123,6 @@ json_t *judge_reading(const struct run_test *test, double measured, double expec
 
 bool test_is_indirect(const struct run_test *test)
 {
-    return test->unit == UNIT_MICROSECONDS || strstr(test->name, "duplex") ||
-           strstr(test->name, "bidirectional");
+    return test->unit == UNIT_MICROSECONDS || test_is_loaded(test) ||
+           strstr(test->name, "duplex") || strstr(test->name, "bidirectional");
 }

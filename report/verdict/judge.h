@@ -41,7 +41,7 @@ struct finding judge_finding(const struct judge *judge, enum finding_kind kind, 
 json_t *judge_reading(const struct run_test *test, double measured, double expected,
                       const char *basis);
 
-/* Latency and duplex tests use both ways of a pair. */
+/* Latency and duplex tests use both ways of a pair, and a loaded test's flows share links. */
 bool test_is_indirect(const struct run_test *test);
 
 static inline bool judge_is_unstable(const struct judge *judge, bool within_endpoint, size_t number)
@@ -56,6 +56,7 @@ void judge_fallbacks(struct judge *judge);
 void judge_speeds(struct judge *judge);
 void judge_bounds(struct judge *judge);
 void judge_congestion(struct judge *judge);
+void judge_under_load(struct judge *judge);
 /* After findings_absorb(), since it leaves out what a finding already cites. */
 void judge_inventory(struct judge *judge);
 
