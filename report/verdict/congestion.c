@@ -7,6 +7,9 @@
 /* A measured capacity is a little below the link's rate, so a ratio of 4 can read 4.1. */
 static const double RATIO_MARGIN = 1.05;
 
+static const char NEXT[] =
+    "If the design has more capacity there, look for uplinks that are down or unused.";
+
 static struct cause group_behind(const struct judge *judge, const json_t *ids)
 {
     uint32_t total = judge->run->endpoint_count, count = 0;
@@ -41,6 +44,7 @@ static void add_congestion(struct judge *judge, const struct run_test *test, con
         .cause = group_behind(judge, json_object_get(entry, "endpoints")),
         .transport = text_at(entry, "transport"),
         .path = text_at(entry, "class"),
+        .next = NEXT,
         .indirect = test_is_indirect(test),
         .readings = json_pack("[{so}]", "test", run_text(test->name)),
         .fields = json_pack("{so so so}", "capacity", figure_json(capacity), "demand",
@@ -66,6 +70,7 @@ static void add_contention(struct judge *judge, const struct run_test *test, con
         (struct finding){
             .kind = KIND_CONGESTION,
             .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+            .next = NEXT,
             .readings = json_pack("[{so}]", "test", run_text(test->name)),
             .message = format_text(
                 "The %s pairs slow each other: one got %.4g GB/s among others, and %.4g "

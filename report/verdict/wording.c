@@ -29,9 +29,7 @@ static const struct {
     [KIND_IMPOSSIBLE] = {"impossible", NULL,
                          "Trust no figure on this path yet: a cache or another path may have "
                          "served it. Run again without -b, and check the stated limit."},
-    [KIND_CONGESTION] = {"congestion", NULL,
-                         "If the design has more capacity there, look for uplinks that are down "
-                         "or unused."},
+    [KIND_CONGESTION] = {"congestion", NULL, NULL},
     [KIND_ERRORS] = {"errors", "counted errors during the run",
                      "Run again with --duration, and watch whether the counters keep rising."},
     [KIND_LEVELS] = {"levels", NULL, "Compare with meshbw topo; for a network, give --topology."},
