@@ -264,3 +264,9 @@ def test_a_log_is_a_baseline_for_a_run_of_meshbw(save):
     run = json.loads((stored / "run.json").read_text())
     execute([str(MESHBW), "compare", str(log(1)), str(stored)], status=0)
     execute([str(MESHBW), "compare", str(log(1.2)), str(stored)], status=1)
+
+
+def test_cells_that_quote_a_log_are_not_one(save):
+    path = save("Rack 7\n\ntest,src,dst,value,unit,status,detail\nmesh_write,1,0,390,GB/s,ok,\n"
+                "mesh_write,0,1,,GB/s,failed,[CUDA_ERROR_X] nvbandwidth Version: v0.8\n")
+    assert verdict_of(path, 1)["cells"] == {"ok": 1, "failed": 1, "missing": 0}

@@ -18,14 +18,25 @@ struct importer {
     size_t matrix_count, matrix_room;
 };
 
+/* The header of a cells.csv, which may have a title above it. */
+static bool has_header(const char *text)
+{
+    enum { MOST_LINES = 20 };
+    for (int count = 0; *text && count < MOST_LINES; count++) {
+        char line[LOG_TEXT_BYTES];
+        size_t length = strcspn(text, "\r\n");
+        snprintf(line, sizeof line, "%.*s", (int)length, text);
+        if (strcasestr(line, "src") && strcasestr(line, "dst") && strcasestr(line, "unit"))
+            return true;
+        text += length + strspn(text + length, "\r\n");
+    }
+    return false;
+}
+
 bool nvbandwidth_is_log(const char *start)
 {
     /* meshbw's own files may quote a log. */
-    char first_line[LOG_TEXT_BYTES];
-    snprintf(first_line, sizeof first_line, "%.*s", (int)strcspn(start, "\r\n"), start);
-    bool is_ours = strstr(start, "\"format_version\"") ||
-                   (strcasestr(first_line, "src") && strcasestr(first_line, "dst"));
-    return !is_ours && log_shows_in(start);
+    return !strstr(start, "\"format_version\"") && !has_header(start) && log_shows_in(start);
 }
 
 static bool find_test(const struct log *log, const struct log_launch *launch,
@@ -90,7 +101,7 @@ static bool add_launch(struct importer *importer, const struct log_launch *launc
     if (launch->release > NVBANDWIDTH_NEWEST)
         log_note(log, "nvbandwidth %s is read as v0.%d, the newest that meshbw knows",
                  launch->version, NVBANDWIDTH_NEWEST);
-    log->is_cut |= launch->gpu_count && !launch->result_count && !log->waived;
+    log->is_cut |= *launch->driver && !launch->result_count && !log->waived;
     for (size_t i = 0; i < launch->result_count; i++)
         if (!add_matrix(importer, launch, &launch->results[i]))
             return false;
