@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
+#include "bench/check.h"
 #include "bench/console.h"
 #include "report/cells_csv.h"
 #include "report/export/junit.h"
 #include "report/export/matrix.h"
 #include "report/export/prometheus.h"
 #include "report/html/page.h"
-#include "report/load.h"
 #include "report/run_json.h"
 #include "report/text.h"
 #include "report/verdict.h"
@@ -41,7 +41,7 @@ static const struct format *choose_format(const struct options *options, char wh
 static bool convert(const struct options *options, char why[WHY_BYTES])
 {
     const struct format *format = choose_format(options, why);
-    struct run *run = format ? run_load(options->runs.paths[0], why) : NULL;
+    struct run *run = format ? check_load(options, why) : NULL;
     if (!run)
         return false;
     bool converted = true;

@@ -194,3 +194,8 @@ def test_a_full_disk_is_an_error(name):
     outcome = execute(["sh", "-c", '"$@" >/dev/full', "sh", str(MESHBW), "report", str(COMPLETE),
                        "--format", name], status=2)
     assert "cannot write the report" in outcome.stderr
+
+
+def test_criteria_reach_the_report():
+    assert 'meshbw_verdict{result="fail"} 1' in report(
+        COMPLETE, "--format", "prometheus", "--expect", "hosts=3")
