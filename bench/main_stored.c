@@ -7,7 +7,9 @@
 int main(int argc, char **argv)
 {
     static enum exit_status (*const commands[])(const struct options *) = {
-        [JOB_CHECK] = check_command, [JOB_COMPARE] = compare_command, [JOB_REPORT] = report_command};
+        [JOB_CHECK] = check_command,
+        [JOB_COMPARE] = compare_command,
+        [JOB_REPORT] = report_command};
     console_reserve_descriptors();
     struct options options;
     struct error error;

@@ -22,7 +22,10 @@ bool limit_row_names_test(const struct row *row, const struct run_test *test)
     bool has_engine = last && last != strchr(test->name, '_');
     char stem[128];
     snprintf(stem, sizeof stem, "%.*s", has_engine ? (int)(last - test->name) : 0, test->name);
-    return matches(row->test, test->name) ||
+    /* A log's second measurement is NAME#2. */
+    char name[sizeof stem];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(test->name, "#"), test->name);
+    return matches(row->test, test->name) || matches(row->test, name) ||
            matches(row->test, text_of(test->parameters, "kind", stem));
 }
 

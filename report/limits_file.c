@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/nvbandwidth/tests.h"
 #include "report/table.h"
 
 enum { MAX_LIMITS = 4096, MAX_PATTERN_BYTES = 256 };
@@ -53,6 +54,17 @@ static bool read_unit(const struct table *table, json_t *row, double *per_unit, 
                       text);
 }
 
+static bool take_nvbandwidth_name(const struct table *table, json_t *row, char why[WHY_BYTES])
+{
+    struct nvbandwidth_test test;
+    if (!nvbandwidth_test_find(table_text(table, TEST), NVBANDWIDTH_NEWEST, &test) || !*test.ours)
+        return true;
+    json_object_set_new(row, "test", json_string(test.ours));
+    return test.unit == UNIT_GBPS || *table_text(table, UNIT) ||
+           table_fail(table, why,
+                      "nvbandwidth gives a latency in ns, and meshbw in us; give the row a unit");
+}
+
 static bool read_bound(struct table *table, size_t column, double per_unit, json_t *row,
                        char why[WHY_BYTES])
 {
@@ -82,8 +94,8 @@ static bool read_limit(struct table *table, json_t *row, char why[WHY_BYTES])
     if (!*table_text(table, TEST))
         return table_fail(table, why, "the row has no test; name one, or write * for all");
     double per_unit;
-    if (!read_unit(table, row, &per_unit, why) || !read_bound(table, MIN, per_unit, row, why) ||
-        !read_bound(table, MAX, per_unit, row, why))
+    if (!take_nvbandwidth_name(table, row, why) || !read_unit(table, row, &per_unit, why) ||
+        !read_bound(table, MIN, per_unit, row, why) || !read_bound(table, MAX, per_unit, row, why))
         return false;
     const json_t *least = json_object_get(row, "min"), *most = json_object_get(row, "max");
     if (least && most && json_real_value(least) > json_real_value(most))

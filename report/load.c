@@ -114,7 +114,7 @@ static struct run *load_folder(const char *folder, char why[WHY_BYTES])
     return run;
 }
 
-struct run *run_load(const char *path, char why[WHY_BYTES])
+static struct run *load_path(const char *path, char why[WHY_BYTES])
 {
     struct stat status;
     if (stat(path, &status)) {
@@ -126,4 +126,25 @@ struct run *run_load(const char *path, char why[WHY_BYTES])
     if (S_ISDIR(status.st_mode))
         return load_folder(path, why);
     return load_file(path, !S_ISREG(status.st_mode), why);
+}
+
+/* Other tools write 0 for what did not work, and a matrix of zeros is level enough to pass. */
+static void fail_zeros(struct run *run, struct run_test *test)
+{
+    for (size_t i = 0, count = run_cell_count(run, test); i < count; i++) {
+        struct cell *cell = &test->cells[i];
+        if (cell->status != CELL_OK || cell->value > 0)
+            continue;
+        struct cell_label label = *run_label_at(run, cell->label);
+        label.detail = "the file gives a figure of 0";
+        *cell = (struct cell){.status = CELL_FAILED, .label = run_label(run, &label)};
+    }
+}
+
+struct run *run_load(const char *path, char why[WHY_BYTES])
+{
+    struct run *run = load_path(path, why);
+    for (uint32_t t = 0; run && t < run->test_count; t++)
+        fail_zeros(run, run->tests[t]);
+    return run;
 }

@@ -270,3 +270,23 @@ def test_cells_that_quote_a_log_are_not_one(save):
     path = save("Rack 7\n\ntest,src,dst,value,unit,status,detail\nmesh_write,1,0,390,GB/s,ok,\n"
                 "mesh_write,0,1,,GB/s,failed,[CUDA_ERROR_X] nvbandwidth Version: v0.8\n")
     assert verdict_of(path, 1)["cells"] == {"ok": 1, "failed": 1, "missing": 0}
+
+
+def test_zeros_never_pass(save):
+    for text in (banner() + result(READ, square(2, lambda *_: 0)),
+                 "test,src,dst,value,unit\nmesh_write,0,1,0,GB/s\nmesh_write,1,0,0,GB/s\n"):
+        assert verdict_of(save(text), 1)["cells"] == {"ok": 0, "failed": 2, "missing": 0}
+
+
+@pytest.mark.parametrize("name", [READ, f"multinode_{READ}", "mesh_read", "mesh_read_ce"])
+def test_limits_take_either_name_and_cover_a_repeat(save, name):
+    log = save(HEALTHY + HEALTHY.replace("390.00", "380.00"))
+    for floor, status in (375, 0), (385, 1):
+        verdict_of(log, status, "--limits", str(save(f"test,min\n{name},{floor}\n", "limits")))
+
+
+def test_a_limit_on_nvbandwidth_s_latency_needs_its_unit(save):
+    log = save(banner() + result("device_to_device_latency_sm", square(2, lambda *_: 830)))
+    row = "test,max,unit\ndevice_to_device_latency_sm,800,"
+    assert "give the row a unit" in refusal("check", log, "--limits", str(save(row + "\n", "limits")))
+    verdict_of(log, 1, "--limits", str(save(row + "ns\n", "limits")))

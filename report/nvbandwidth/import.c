@@ -70,7 +70,7 @@ static bool add_matrix(struct importer *importer, const struct log_launch *launc
                        const struct log_result *result)
 {
     struct log *log = &importer->log;
-    struct matrix matrix = {.result = result, .may_be_one_pair = launch->release >= 10};
+    struct matrix matrix = {.result = result, .is_from_v10 = launch->release >= 10};
     log->is_cut |= !result->ended;
     if (!find_test(log, launch, result, &matrix.test)) {
         log_note(log, "%s is left out: meshbw does not know how its matrix is laid out",

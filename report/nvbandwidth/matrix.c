@@ -58,7 +58,7 @@ static bool shows_nvlink(const struct matrix *matrices, size_t count)
     return 2 * fast > all;
 }
 
-/* As the nvlink plugin names it. A total over several paths has none. */
+/* As the nvlink plugin names it. A total over NVLinks has none, and so no limit. */
 static const char *path_of(const struct placer *placer, const struct matrix *matrix,
                            struct pair pair)
 {
@@ -66,8 +66,10 @@ static const char *path_of(const struct placer *placer, const struct matrix *mat
                               *dst = &placer->log->run->endpoints[pair.dst];
     if (matrix->test.with_host)
         return "host";
+    if (strstr(matrix->result->name, "_local_"))
+        return "local";
     if (matrix->test.layout == LAYOUT_BY_DEVICE)
-        return strstr(matrix->result->name, "_local_") ? "local" : "";
+        return placer->by_nvlink || matrix->test.multinode ? "" : "p2p";
     if (matrix->test.is_sum)
         return "p2p";
     if (strcmp(src->host, dst->host) != 0)
@@ -119,9 +121,11 @@ static struct run_test *add_test(struct placer *placer, const struct matrix *mat
     json_object_update_new(test->parameters,
                            json_pack("{ss sb ss}", "engine", matrix->test.engine, "finished", true,
                                      "imported_as", matrix->result->name));
-    if (within_endpoint && strstr(name, "all_"))
-        json_object_set_new(test->parameters, "doubt",
-                            json_string("GPUs that share a way need not get equal shares of it"));
+    const char *ours = matrix->test.ours;
+    bool has_engine = *ours && matrix->test.unit == UNIT_GBPS;
+    json_object_set_new(test->parameters, "kind",
+                        has_engine ? json_stringn(ours, (size_t)(strrchr(ours, '_') - ours))
+                                   : json_stringn(name, strcspn(name, "#")));
     return test;
 }
 
@@ -163,7 +167,8 @@ static struct cell cell_of(struct placer *placer, const struct matrix *matrix, s
                                                                                       : CELL_FAILED;
         label.detail = text_at(matrix->result->error, "text");
         json_object_set_new(matrix->result->error, "in_cells", json_true());
-    } else if (isnan(*figure) || (*figure == 0 && matrix->test.has_three)) {
+    } else if (isnan(*figure) || (*figure == 0 && matrix->test.has_three && matrix->is_from_v10 &&
+                                  !matrix->test.multinode)) {
         /* From v0.10, a two-way test prints 0 for a pair with no peer access. */
         cell.status = is_sample ? CELL_ABSENT : CELL_UNSUPPORTED;
         label.detail = "nvbandwidth gives no figure, as with no peer access";
@@ -201,9 +206,8 @@ static void fill(struct placer *placer, struct run_test *test, const struct matr
     const struct log_result *result = matrix->result;
     size_t next = 0, row_count = fits(matrix) ? result->row_count : 0;
     /* --targetNumPairs and --pair print N/A for the pairs that they leave out. */
-    bool is_sample =
-        is_square(matrix) &&
-        (matrix->test.multinode || (matrix->may_be_one_pair && count_above(result, 0) == 2));
+    bool is_sample = is_square(matrix) && (matrix->test.multinode ||
+                                           (matrix->is_from_v10 && count_above(result, 0) == 2));
     struct pair pair;
     for (uint32_t row = 0; row < rows_due(matrix); row++) {
         const float *figures = next < row_count && result->rows[next].number == row

@@ -8,7 +8,7 @@ struct matrix {
     const struct log_result *result;
     struct nvbandwidth_test test;
     uint32_t count, *ids; /* its GPUs, from gpus_find() */
-    bool may_be_one_pair; /* its release has --pair */
+    bool is_from_v10;     /* v0.10 or later */
 };
 
 /* After the run has all its endpoints. Counts the cells with a figure. False sets `why`. */

@@ -24,7 +24,8 @@ static void choose(struct choice *choice, json_t *holder)
     void *member = json_object_iter(holder);
     for (size_t i = 0; member || i < json_array_size(holder); i++) {
         if ((unsigned)rand_r(&choice->seed) % ++choice->seen == 0)
-            *choice = (struct choice){choice->seed, choice->seen, holder, i, json_object_iter_key(member)};
+            *choice = (struct choice){choice->seed, choice->seen, holder, i,
+                                      json_object_iter_key(member)};
         choose(choice, member ? json_object_iter_value(member) : json_array_get(holder, i));
         member = json_object_iter_next(holder, member);
     }
@@ -42,9 +43,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     json_t *odd = json_loads(ODD_VALUES, 0, NULL);
     json_t *value = json_array_get(odd, (size_t)rand_r(&choice.seed) % (json_array_size(odd) + 3));
     if (choice.key)
-        value ? json_object_set(choice.holder, choice.key, value) : json_object_del(choice.holder, choice.key);
+        value ? json_object_set(choice.holder, choice.key, value)
+              : json_object_del(choice.holder, choice.key);
     else
-        value ? json_array_set(choice.holder, choice.index, value) : json_array_remove(choice.holder, choice.index);
+        value ? json_array_set(choice.holder, choice.index, value)
+              : json_array_remove(choice.holder, choice.index);
     size = json_dumpb(root, (char *)data, room, JSON_COMPACT);
     json_decref(odd);
     json_decref(root);

@@ -95,7 +95,8 @@ static void judge_by(struct criteria_options options)
         return;
     struct run *run = run_json_read("tests/format1/complete/run.json", why);
     require(run, "the fuzzer runs in the repository's root");
-    if (criteria_apply_to_endpoints(criteria, run, why) && criteria_apply_to_tests(criteria, run, why))
+    if (criteria_apply_to_endpoints(criteria, run, why) &&
+        criteria_apply_to_tests(criteria, run, why))
         use(run);
     run_free(run);
     criteria_free(criteria);
@@ -139,13 +140,15 @@ static void read_hostlist(void)
 static const struct reader {
     const char *name, *file;
     void (*read)(void);
-} readers[] = {
-    {"cells", "input", read_run},         {"killed", CELLS_FILE, read_killed},
-    {"run", "input", read_run},           {"log", "input", read_run},
-    {"limits", "input", read_limits},     {"cabling", "input", read_topology},
-    {"topology", "input", read_topology}, {"gres", "input", read_gres},
-    {"hostlist", "input", read_hostlist},
-}, *chosen;
+} readers[] =
+    {
+        {"cells", "input", read_run},         {"killed", CELLS_FILE, read_killed},
+        {"run", "input", read_run},           {"log", "input", read_run},
+        {"limits", "input", read_limits},     {"cabling", "input", read_topology},
+        {"topology", "input", read_topology}, {"gres", "input", read_gres},
+        {"hostlist", "input", read_hostlist},
+},
+  *chosen;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
