@@ -126,9 +126,9 @@ bool table_find_header(struct table *table, char why[WHY_BYTES])
 {
     char *list = list_columns(&table->format);
     explain_line(why, table_path(table), 1,
-                 "%sthere is no header; the first row names the columns, from %s, with commas, "
+                 "there is no header%s; the first row names the columns, from %s, with commas, "
                  "semicolons or tabs between them",
-                 *lines_start(table->lines) ? "" : "the file is empty, so ", list);
+                 *lines_start(table->lines) ? "" : ", as the file is empty", list);
     free(list);
     char separators[] = ",;\t";
     size_t nearest = 0;
