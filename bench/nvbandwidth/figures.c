@@ -147,13 +147,14 @@ static json_t *describe_charge(const struct reading *reading, const char *name, 
     char *place = reading->facts.multinode
                       ? format_text("%s, rank = %u", run->endpoints[endpoint].host, endpoint)
                       : run_endpoint_name(run, endpoint);
+    char *way = pair.src == pair.dst ? copy_text("") : format_text("%s to %s: ", src, dst);
     char *line =
-        format_text("%s: %zu transfer%s failed on %s; %s%s%s: %s: %s", name, charge->failures,
-                    charge->failures == 1 ? "" : "s", place, src,
-                    pair.src == pair.dst ? "" : " to ", pair.src == pair.dst ? "" : dst,
-                    cell_status_name(cell->status), run_label_at(run, cell->label)->detail);
+        format_text("%s: %zu transfer%s failed on %s; %s%s: %s", name, charge->failures,
+                    charge->failures == 1 ? "" : "s", place, way, cell_status_name(cell->status),
+                    run_label_at(run, cell->label)->detail);
     json_t *text = run_text(line);
     free(line);
+    free(way);
     free(place);
     free(dst);
     free(src);

@@ -141,6 +141,8 @@ void gpus_list_pairs(const struct gpus *gpus, struct run *run)
 char *seat_model(struct seat seat)
 {
     const struct device *device = &seat.survey->devices[seat.index];
+    if (!*device->pci)
+        return copy_text("a GPU that CUDA cannot use (00000000:00:00)");
     char *rest;
     unsigned long domain = strtoul(device->pci, &rest, 16);
     char *model = escape_text(device->model, KEEP_PRINTABLE);
