@@ -3,7 +3,7 @@
 /* exported inventorySection */
 'use strict';
 
-const MOST_ROWS = 144;
+const MOST_IN_FULL = 144, FIRST_ROWS = 40;
 const FACT_TITLES = new Map(Object.entries({
     links_active: 'Active links', link_gb_per_s: 'GB/s a link',
     errors: 'Errors that rose', counters: 'Counters that rose', afterwards: 'Changed in the run',
@@ -33,15 +33,17 @@ function inventorySection({inventory, verdict}, endpoints) {
     const isOdd = ({column, usual}, id) => usual !== undefined && factAt(column, id) !== usual;
     const blamed = new Set((verdict.findings || []).filter(({severity}) => severity === 'fault')
         .flatMap(({parts = []}) => parts.map(part => part.id)));
+    const isWhole = endpoints.count <= MOST_IN_FULL;
     // Where not all rows fit, those that matter come first.
-    const ids = endpoints.count <= MOST_ROWS ? endpoints.order : [...new Set([...blamed,
+    const ids = isWhole ? endpoints.order : [...new Set([...blamed,
         ...endpoints.order.filter(id => varying.some(fact => isOdd(fact, id))),
         ...endpoints.order])];
     const holds = (id, wanted) =>
         [endpoints.name(id), ...varying.map(fact => factAt(fact.column, id))]
             .some(text => text.toLowerCase().includes(wanted));
     const rowsFor = wanted => {
-        const found = (wanted ? ids.filter(id => holds(id, wanted)) : ids).slice(0, MOST_ROWS);
+        const found = (wanted ? ids.filter(id => holds(id, wanted)) : ids)
+            .slice(0, isWhole || wanted ? MOST_IN_FULL : FIRST_ROWS);
         return el('div', {class: 'rows'}, table([
             ['Id', String, 'number'],
             ['Endpoint', id => el(blamed.has(id) ? 'mark' : 'span', {}, endpoints.name(id))],

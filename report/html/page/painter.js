@@ -8,6 +8,20 @@ const FONT = '11px system-ui, sans-serif', INK = '#16202a', BLAME = '#a3140b';
 const MOST_RINGS = 40;
 const PIXEL_RATIO = 2; // for print too
 
+function blankCanvas(width, height) {
+    return Object.assign(document.createElement('canvas'), {width, height});
+}
+
+// A PDF would keep the small image, and some viewers blur one that they enlarge.
+function enlarged(image, width, height) {
+    const small = blankCanvas(image.width, image.height), large = blankCanvas(width, height);
+    small.getContext('2d').putImageData(image, 0, 0);
+    const pen = large.getContext('2d');
+    pen.imageSmoothingEnabled = false;
+    pen.drawImage(small, 0, 0, large.width, large.height);
+    return large;
+}
+
 // A view is {row, column, rows, columns}, in tiles. Where tiles would be too small to see, they are
 // drawn in blocks, and a block shows its worst tile.
 class Painter {
@@ -97,12 +111,10 @@ class Painter {
                 if (look.failed || (look.mark && this.blockSize >= 10) || this.tileWidth >= 42)
                     marked.push({tile, look, x: this.x(column), y: this.y(row)});
             }
-        const pixels = Object.assign(document.createElement('canvas'),
-            {width: image.width, height: image.height});
-        pixels.getContext('2d').putImageData(image, 0, 0);
-        pen.imageSmoothingEnabled = false;
-        pen.drawImage(pixels, this.left, this.top, image.width * block * this.tileWidth,
-            image.height * block * this.tileHeight);
+        const width = image.width * block * this.tileWidth;
+        const height = image.height * block * this.tileHeight;
+        pen.drawImage(enlarged(image, PIXEL_RATIO * width, PIXEL_RATIO * height), this.left,
+            this.top, width, height);
         return marked;
     }
 
@@ -125,7 +137,7 @@ class Painter {
     }
 
     hatching() {
-        const square = Object.assign(document.createElement('canvas'), {width: 5, height: 5});
+        const square = blankCanvas(5, 5);
         const pen = square.getContext('2d');
         pen.fillStyle = '#fff';
         for (let i = 0; i < 5; i++)
@@ -150,14 +162,15 @@ class Painter {
             this.rule(each(view.row, view.rows), each(view.column, view.columns), '#fff', 1);
         if (map.within)
             return;
+        const spacing = parts => this.tileWidth * count / pool / parts.length;
         const between = (parts, ...style) => {
             const edges = [...new Set(parts.flatMap(part => [part.first / pool, part.end / pool]))];
-            if (parts.length > 1 && this.tileWidth * count / pool / parts.length >= 8)
+            if (parts.length > 1 && spacing(parts) >= 8)
                 this.rule(edges, edges, ...style);
         };
         if (hosts.length < count)
             between(hosts, this.tileWidth >= 12 ? '#7d8b98' : '#7d8b9899', 1);
-        between(racks, ...racks.length > 8 ? ['#3c4a5788', 1] : ['#3c4a57', 2]);
+        between(racks, ...spacing(racks) < 70 ? ['#3c4a5788', 1] : ['#3c4a57', 2]);
     }
 
     // A lone bad link is a speck on a large map, so it gets a ring.
