@@ -10,6 +10,10 @@ if not have_cuda
   subdir_done()
 endif
 
+# The kernels reach the same bytes as words and as vectors. GCC does not see that the copy stores
+# under the same condition as it loads.
+kernel_source_args = cc.get_supported_arguments('-fno-strict-aliasing', '-Wno-maybe-uninitialized')
+
 double_world = static_library('double_world', 'cuda/world.c', include_directories: root_include, pic: true)
 double_cuda = shared_library(
   'cuda',
@@ -18,9 +22,7 @@ double_cuda = shared_library(
   'cuda/tma.c',
   soversion: '1',
   include_directories: root_include,
-  # The kernels reach the same bytes as words and as vectors. GCC does not see that the copy
-  # stores under the same condition as it loads.
-  c_args: cc.get_supported_arguments('-fno-strict-aliasing', '-Wno-maybe-uninitialized'),
+  c_args: kernel_source_args,
   link_with: double_world,
   dependencies: [cuda_headers_dep, math_dep, threads_dep],
 )
@@ -50,6 +52,12 @@ foreach name, machine : {
   'a_hung_copy_never_ends': 'hgx8 --fault hang:0:1',
   'one_copy_is_corrupted_and_the_next_repairs_it': 'hgx8 --fault corrupt-once:0:1:0',
   'a_flap_ends_and_a_fade_begins': 'hgx8 --fault flap:0:1:0:1 --fault fade:2:0.1:1',
+  'refuses_bad_multicast': 'hgx8',
+  'a_multicast_address_takes_only_multimem': 'hgx8',
+  'a_multimem_kernel_takes_only_a_multicast_address': 'hgx8',
+  'has_no_tma_or_multicast_before_hopper': 'pcie4',
+  'a_ring_needs_its_shared_memory': 'hgx8',
+  'the_cpu_reaches_host_memory_when_allowed': 'nvl72 --fault no-egm:2',
   'shares_memory_within_its_reach': 'nvl72 --hosts 4 --domains 2',
 }
   test(

@@ -285,7 +285,7 @@ def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, st
                 yield src, dst, operation, engine, min(rate, cap), "GB/s"
 
     def egm(link: Rates, *host_links: Rates) -> Rates:
-        ce, sm, tma = map(min, link, *host_links)
+        ce, sm, tma = (min(way[engine] for way in (link, *host_links)) for engine in range(3))
         return ce, sm, tma
 
     unlimited = float("inf")

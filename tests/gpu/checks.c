@@ -9,6 +9,7 @@
 #include "tests/gpu/inspection.h"
 #include "tests/gpu/outcome.h"
 #include "tests/gpu/reference.h"
+#include "tests/gpu/team.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -18,6 +19,8 @@ enum {
     CHASE_LOADS = 1000,
     CHASE_BATCHES = 5,
 };
+
+static const double LOCAL_TARGET = 0.9;
 
 /* This end's part in one way that data can move. A buffer is NULL where the partner has it. */
 struct part {
@@ -225,6 +228,12 @@ static void report_rate(struct end *end, const struct part *part, double rate, c
     bool possible = rate < 1e6 && (limit == 0 || bytes < 4 * device->cache_bytes || rate < limit);
     outcome(pass_if(possible), "%.1f GB/s%s%s%s%s", rate, drivers, rated, *detail ? "; " : "",
             detail);
+    /* The rating already counts each byte as read and as written. */
+    if (limit > 0 && bytes >= 4 * device->cache_bytes &&
+        end->ops->processor_engines >> part->flow.engine & 1)
+        outcome(rate >= LOCAL_TARGET * limit ? OUTCOME_PASS : OUTCOME_MISS,
+                "%.1f%% of the memory's rated bandwidth, read and written; the target is %.0f%%",
+                100 * rate / limit, 100 * LOCAL_TARGET);
 }
 
 static void check_whole_buffer(struct end *end, const struct part *part)
@@ -397,4 +406,6 @@ void check_pair(struct end *end)
         outcome_subject("%s duplex read %s", subject, end->ops->engines[engine]);
         check_duplex(end, OPERATION_READ, engine);
     }
+    if (!same_gpu)
+        check_team(end, subject);
 }

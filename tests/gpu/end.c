@@ -62,8 +62,7 @@ void end_close(struct end *end)
     end->memory_ops->close(end->memory);
 }
 
-/* Sends `out` and receives `in`, each with its descriptors. */
-static void swap(struct end *end, const struct handshake *out, struct handshake *in)
+void end_swap(struct end *end, const struct handshake *out, struct handshake *in)
 {
     union {
         struct cmsghdr header;
@@ -99,7 +98,7 @@ void end_meet(struct end *end)
     /* A partner that hangs rings first, so that the blame falls on it. */
     alarm(2 * SECONDS_BEFORE_HUNG);
     if (end->socket != NO_PARTNER)
-        swap(end, &nothing, &ignored);
+        end_swap(end, &nothing, &ignored);
     alarm(SECONDS_BEFORE_HUNG);
 }
 
@@ -109,7 +108,7 @@ enum path_answer end_connect(struct end *end, struct path *out)
     struct handshake ours = {0};
     memcpy(ours.data, &end->site, sizeof end->site);
     ours.data[sizeof end->site] = end->lacking_engines;
-    swap(end, &ours, &theirs);
+    end_swap(end, &ours, &theirs);
     end->lacking_engines |= theirs.data[sizeof end->site];
     memcpy(&end->peer.site, theirs.data, sizeof end->peer.site);
     end->peer.same_host = true;
@@ -130,7 +129,7 @@ enum path_answer end_connect(struct end *end, struct path *out)
             close(theirs.fds[i]);
         if (result == CONNECT_DONE)
             return PATH_FOUND;
-        swap(end, &ours, &theirs);
+        end_swap(end, &ours, &theirs);
     }
 }
 

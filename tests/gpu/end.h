@@ -33,6 +33,9 @@ void must(struct end *end, bool succeeded);
 void end_open(struct end *end, size_t buffer_bytes);
 void end_close(struct end *end);
 
+/* Sends `out` and receives `in`, each with its descriptors. */
+void end_swap(struct end *end, const struct handshake *out, struct handshake *in);
+
 /* Waits until the partner, if any, has come as far. */
 void end_meet(struct end *end);
 

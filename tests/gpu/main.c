@@ -173,5 +173,5 @@ int main(int argc, char **argv)
         outcome_subject("between GPUs");
         outcome(OUTCOME_SKIP, "only one is visible");
     }
-    return outcome_finish() ? EXIT_SUCCESS : EXIT_FAILURE;
+    return outcome_finish();
 }

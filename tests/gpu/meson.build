@@ -4,7 +4,7 @@ endif
 
 gpu_check = executable(
   'check',
-  'checks.c', 'end.c', 'inspection.c', 'main.c', 'outcome.c', 'reference.c',
+  'checks.c', 'end.c', 'inspection.c', 'main.c', 'outcome.c', 'reference.c', 'team.c',
   objects: nvlink_plugin.extract_objects('cuda_api.c'),
   include_directories: root_include,
   dependencies: [cpu_kernels_dep, cuda_headers_dep, dl_dep, threads_dep],
@@ -42,5 +42,17 @@ test(
     objects: nvlink_plugin.extract_objects('nvml_api.c', 'rating.c', 'wiring.c'),
     include_directories: root_include,
     dependencies: [cmocka_dep, dl_dep, threads_dep],
+  ),
+)
+
+test(
+  'gpu kernels',
+  executable(
+    'test_kernels',
+    'unit/test_kernels.c', '../doubles/cuda/tma.c',
+    objects: nvlink_plugin.extract_objects('shape.c'),
+    include_directories: root_include,
+    c_args: kernel_source_args,
+    dependencies: [cmocka_dep, cuda_headers_dep],
   ),
 )

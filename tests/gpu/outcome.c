@@ -35,7 +35,7 @@ void outcome_subject(const char *format, ...)
 
 void outcome(enum outcome result, const char *format, ...)
 {
-    static const char *const words[OUTCOME_COUNT] = {"ok", "FAIL", "skip"};
+    static const char *const words[OUTCOME_COUNT] = {"ok", "FAIL", "skip", "miss"};
     char text[512];
     va_list arguments;
     va_start(arguments, format);
@@ -45,9 +45,10 @@ void outcome(enum outcome result, const char *format, ...)
     printf("%-4s  %-34s  %s\n", words[result], subject, text);
 }
 
-bool outcome_finish(void)
+int outcome_finish(void)
 {
-    printf("%d passed, %d failed, %d skipped\n", counts[OUTCOME_PASS], counts[OUTCOME_FAIL],
-           counts[OUTCOME_SKIP]);
-    return counts[OUTCOME_FAIL] == 0;
+    enum { EXIT_MISSED = 3 };
+    printf("%d passed, %d failed, %d skipped, %d missed\n", counts[OUTCOME_PASS],
+           counts[OUTCOME_FAIL], counts[OUTCOME_SKIP], counts[OUTCOME_MISS]);
+    return counts[OUTCOME_FAIL] ? EXIT_FAILURE : counts[OUTCOME_MISS] ? EXIT_MISSED : EXIT_SUCCESS;
 }

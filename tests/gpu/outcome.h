@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum outcome { OUTCOME_PASS, OUTCOME_FAIL, OUTCOME_SKIP, OUTCOME_COUNT };
+/* A miss is a speed target of our kernels, and says nothing against the GPU. */
+enum outcome { OUTCOME_PASS, OUTCOME_FAIL, OUTCOME_SKIP, OUTCOME_MISS, OUTCOME_COUNT };
 
 /* Zeroed memory that later forks share. Ends the process if there is none. */
 void *shared_memory(size_t bytes);
@@ -23,7 +24,7 @@ static inline enum outcome pass_if(bool condition)
     return condition ? OUTCOME_PASS : OUTCOME_FAIL;
 }
 
-/* Prints the counts, and returns whether nothing failed. */
-bool outcome_finish(void);
+/* Prints the counts, and returns the exit status. */
+int outcome_finish(void);
 
 #endif

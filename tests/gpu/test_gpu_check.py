@@ -1,6 +1,9 @@
 """scripts/gpu-check, packed and then run on the double, where each planted fault must fail it."""
 
+import json
+import os
 import re
+import runpy
 
 import pytest
 
@@ -37,7 +40,9 @@ def test_the_pack_is_small_and_needs_only_the_c_library(packed):
 def test_a_good_machine_passes(packed):
     output = on_double(packed / "gpu-check", "--gpus", "2")
     assert "the path is nvlink" in output
-    assert "0 failed, 0 skipped" in output
+    assert "0 failed, 0 skipped, 0 missed" in output
+    for check in ("write tma", "multicast store", "multicast add", "multicast sum"):
+        assert f"ok    gpu0 to gpu1 {check} " in output
 
 
 def test_from_the_source_tree_one_gpu_passes_and_names_what_it_skipped():
@@ -77,3 +82,61 @@ def test_bad_usage_is_refused(packed):
     assert "exists" in execute([SCRIPT, "--pack", str(packed)], 2).stderr
     assert "MiB" in execute([str(packed / "gpu-check"), "-b", "1G"], 2).stderr
     assert "--help" in execute([SCRIPT, "--fast"], 2).stderr
+
+
+@pytest.mark.parametrize("model, speed, status, expected", [
+    ("hgx8", 1, 3, {("miss", "sm"): 2 * 1300 / 3352, ("miss", "tma"): 2 * 1350 / 3352}),
+    ("pcie4", 1.1, 0, {("ok", "sm"): 2 * 640 * 1.1 / 1555})])
+def test_local_copies_are_held_to_nine_tenths_of_the_rating(model, speed, status, expected, packed):
+    output = execute([DOUBLE, model, "--gpus", "1", "--fault", f"own-speed:0:{speed}",
+                      "--fault", "exclusive:0", "--exec", str(packed / "gpu-check"),
+                      "-b", "200", "--no-sanitizer"], status).stdout
+    lines = re.findall(r"^(\w+) +gpu0 local (\w+) +([\d.]+)% of the memory", output, re.MULTILINE)
+    assert {(word, engine): float(share) / 100 for word, engine, share in lines} == pytest.approx(
+        expected, rel=0.003)
+
+
+def beside(tmp_path, script, printed, status):
+    """Runs gpu-check with a stand-in for nvbandwidth in PATH, behind a link to meshbw."""
+    for name in ("link", "stand-in"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "link/nvbandwidth").symlink_to(BUILD / "stage/bin/meshbw")
+    (tmp_path / "printed").write_text(printed)
+    stand_in = tmp_path / "stand-in/nvbandwidth"
+    stand_in.write_text(f"#!/bin/sh\nexec cat '{tmp_path}/printed'\n")
+    stand_in.chmod(0o755)
+    path = f"{tmp_path}/link:{tmp_path}/stand-in:{BUILD}/stage/bin:{os.environ['PATH']}"
+    return execute(["env", f"PATH={path}", DOUBLE, "hgx8", "--gpus", "2", "--fault",
+                    "slow-link:0:1:0.9", "--exec", str(script), *QUICK], status).stdout
+
+
+def test_each_cell_is_compared_with_an_nvbandwidth_in_path(packed, tmp_path):
+    """The model writes 350 GB/s and reads 343, with 10% less from GPU 0 to GPU 1."""
+    def passed(name, first, second):
+        return {"name": f"device_to_device_{name}_sm", "status": "Passed",
+                "bandwidth_matrix": [["N/A", str(first)], [str(second), "N/A"]]}
+
+    testcases = [passed("memcpy_write", 350, 350), passed("memcpy_read", 343, 309),
+                 passed("latency", 827, 919), {"name": "all_to_one_write_ce", "status": "Waived"}]
+    output = beside(tmp_path, packed / "gpu-check",
+                    json.dumps({"nvbandwidth": {"testcases": testcases}}), 3)
+    assert re.findall(r"^(\w+) +device_to_device_(\w+)_sm", output, re.MULTILINE) == [
+        ("miss", "memcpy_write"), ("ok", "memcpy_read"), ("ok", "latency")]
+    assert re.search(r"row 0, column 1: 31\d\.\d\d beside its 350.00", output)
+    assert "all_to_one" not in output and "the default run" in output
+
+
+def test_an_nvbandwidth_that_gives_no_results_is_not_a_pass(packed, tmp_path):
+    output = beside(tmp_path, packed / "gpu-check", "CUDA error: no device\n", 1)
+    assert re.search(r"^FAIL .*gave no results.*no device", output, re.MULTILINE)
+
+
+@pytest.mark.parametrize("seconds, our_status, expected", [
+    (49, "passed", 0), (51, "passed", 3), (1, "waived", 3), (1, "error", 1)])
+def test_the_default_run_must_do_the_same_tests_in_half_the_time(seconds, our_status, expected):
+    script = runpy.run_path(str(ROOT / "tests/gpu/beside-nvbandwidth"))
+    cells = {"copy": {(0, 0): 50.0}}
+    runs = {"theirs": script["Run"](100, {"copy": "passed"}, cells),
+            "ours": script["Run"](seconds, {"copy": our_status}, cells)}
+    script["compare"].__globals__["run"] = lambda command, tests: runs[command[0]]
+    assert script["compare"](["theirs"], ["ours"]) == expected

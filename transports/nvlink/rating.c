@@ -9,9 +9,10 @@ struct shares {
     double expected, floor;
 };
 
-enum { ENGINES = 2 };
+enum { ENGINES = 3 };
 /* Published: 0.78 to 0.93 for copy engines, and 0.72 to 0.82 for SMs, whose packets are shorter. */
-static const struct shares NVLINK[ENGINES] = {{"ce", 0.82, 0.6}, {"sm", 0.75, 0.6}};
+static const struct shares NVLINK[ENGINES] = {
+    {"ce", 0.82, 0.6}, {"sm", 0.75, 0.6}, {"tma", 0, 0} /* ours has not run on hardware */};
 /* Over PCIe or C2C: 0.6 to 0.92, and 0.52 to 0.9. */
 static const struct shares HOST_BY_CE = {"ce", 0.85, 0.55}, HOST_BY_SM = {"sm", 0.75, 0.47};
 /* 0.82 to 0.88. */
@@ -131,5 +132,6 @@ void rate_paths(const struct wiring *wiring, struct inspection *out)
     struct rating by_sm = rate_host(wiring, &HOST_BY_SM);
     by_sm.limit = by_sm.floor > 0 ? cache_rate(wiring) : 0;
     add(wiring, by_sm, out);
+    add(wiring, rating_of("host", &(struct shares){"tma", 0, 0}, by_sm.limit, by_sm.basis), out);
     add(wiring, rate_local(wiring), out);
 }

@@ -78,14 +78,19 @@ static CUevent record(void)
     return event;
 }
 
-static void launch(const char *name, void *parameters)
+static CUfunction function_named(const char *name)
 {
     static const uint32_t fatbin_magic = 0xba55ed50;
     CUmodule module;
     CUfunction function;
     OK(cuModuleLoadData(&module, &fatbin_magic));
     OK(cuModuleGetFunction(&function, module, name));
-    OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, &parameters, NULL));
+    return function;
+}
+
+static void launch(const char *name, void *parameters)
+{
+    OK(cuLaunchKernel(function_named(name), 1, 1, 1, 1, 1, 1, 0, NULL, &parameters, NULL));
 }
 
 /* Returns two words: 1 in the first opens the gate, and the second counts its expiries. */
@@ -313,6 +318,122 @@ TEST(shares_memory_within_its_reach)
     REFUSED(import(other_domain, FABRIC), INVALID_HANDLE);
 }
 
+static CUresult create_team(size_t bytes, CUmemGenericAllocationHandle *out)
+{
+    return cuMulticastCreate(
+        out, &(CUmulticastObjectProp){.numDevices = 2, .size = bytes, .handleTypes = DESCRIPTOR});
+}
+
+static void launch_copy(const char *name, CUdeviceptr to, CUdeviceptr from)
+{
+    launch(name, &(struct gpu_copy_parameters){(void *)to, (void *)from, 16, .bytes = 16});
+}
+
+TEST(refuses_bad_multicast)
+{
+    open_first_gpu();
+    CUmemGenericAllocationHandle team, memory, unshareable, outsider;
+    OK(create(0, GRANULE, DESCRIPTOR, &memory));
+    OK(create(0, GRANULE, 0, &unshareable));
+    OK(create(2, GRANULE, DESCRIPTOR, &outsider));
+    REFUSED(create_team(GRANULE / 2, &team), INVALID_VALUE);
+    OK(create_team(GRANULE, &team));
+    REFUSED(cuMulticastAddDevice(memory, 0), INVALID_VALUE);
+    OK(cuMulticastAddDevice(team, 0));
+    REFUSED(cuMulticastAddDevice(team, 0), INVALID_VALUE);
+    OK(cuMulticastAddDevice(team, 1));
+    REFUSED(cuMulticastAddDevice(team, 2), INVALID_VALUE);
+    REFUSED(cuMulticastBindMem(team, 0, outsider, 0, GRANULE, 0), INVALID_VALUE);
+    REFUSED(cuMulticastBindMem(team, 0, unshareable, 0, GRANULE, 0), INVALID_VALUE);
+    REFUSED(cuMulticastBindMem(team, 0, memory, 0, GRANULE / 2, 0), INVALID_VALUE);
+    REFUSED(cuMulticastBindMem(team, GRANULE, memory, 0, GRANULE, 0), INVALID_VALUE);
+    OK(cuMulticastBindMem(team, 0, memory, 0, GRANULE, 0));
+    REFUSED(cuMulticastUnbind(team, 1, 0, GRANULE), INVALID_VALUE);
+    OK(cuMulticastUnbind(team, 0, 0, GRANULE));
+}
+
+TEST(a_multicast_address_takes_only_multimem)
+{
+    open_first_gpu();
+    CUmemGenericAllocationHandle team, memory;
+    CUdeviceptr replicas[2], source = memory_on(0);
+    OK(create_team(GRANULE, &team));
+    OK(cuMulticastAddDevice(team, 0));
+    OK(cuMulticastAddDevice(team, 1));
+    for (int device = 0; device < 2; device++) {
+        OK(create(device, GRANULE, DESCRIPTOR, &memory));
+        OK(cuMulticastBindMem(team, 0, memory, 0, GRANULE, 0));
+        replicas[device] = map(memory, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    }
+    CUdeviceptr all = map(team, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    const uint64_t one = 0x3f800000, two = 0x40000000, four = 0x40800000; /* as floats */
+    store(source, one);
+    launch_copy("gpu_multicast_store", all, source);
+    assert_int_equal(load(replicas[1]), one);
+    launch_copy("gpu_multicast_add", all, source);
+    assert_int_equal(load(replicas[0]), two);
+    launch_copy("gpu_multicast_sum", source, all);
+    assert_int_equal(load(source), four);
+    launch_copy("gpu_copy", all, source);
+    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+}
+
+TEST(a_multimem_kernel_takes_only_a_multicast_address)
+{
+    open_first_gpu();
+    launch_copy("gpu_multicast_store", memory_on(1), memory_on(0));
+    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+}
+
+TEST(has_no_tma_or_multicast_before_hopper)
+{
+    open_first_gpu();
+    CUmemGenericAllocationHandle team;
+    REFUSED(create_team(GRANULE, &team), NOT_SUPPORTED);
+    launch_copy("gpu_bulk_copy", memory_on(0), memory_on(0));
+    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_INSTRUCTION);
+}
+
+TEST(a_ring_needs_its_shared_memory)
+{
+    enum { STAGE = 8 << 10, RING = GPU_RING_BYTES(STAGE) };
+    open_first_gpu();
+    CUfunction ring = function_named("gpu_bulk_copy");
+    void *copy = &(struct gpu_copy_parameters){(void *)memory_on(0), (void *)memory_on(0), GRANULE,
+                                               .bytes = GRANULE, .stage_bytes = STAGE};
+    CUfunction_attribute most = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    REFUSED(cuLaunchKernel(ring, 1, 1, 1, 1, 1, 1, RING, NULL, &copy, NULL), INVALID_VALUE);
+    REFUSED(cuFuncSetAttribute(ring, most, 228 << 10), INVALID_VALUE);
+    OK(cuFuncSetAttribute(ring, most, RING));
+    store((uintptr_t)((struct gpu_copy_parameters *)copy)->from, SECRET);
+    OK(cuLaunchKernel(ring, 1, 1, 1, 1, 1, 1, RING - 16, NULL, &copy, NULL));
+    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+}
+
+TEST(the_cpu_reaches_host_memory_when_allowed)
+{
+    open_first_gpu();
+    CUmemGenericAllocationHandle handle;
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .requestedHandleTypes = FABRIC,
+                                      .location = {CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT, 0}};
+    REFUSED(cuMemCreate(&handle, GRANULE, &properties, 0), INVALID_VALUE);
+    properties.location = (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST_NUMA, 1};
+    REFUSED(cuMemCreate(&handle, GRANULE, &properties, 0), NOT_SUPPORTED);
+    properties.location.id = 0;
+    OK(cuMemCreate(&handle, GRANULE, &properties, 0));
+    CUdeviceptr address = map(handle, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    store(address, SECRET);
+
+    CUmemAccessDesc by_cpu = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    REFUSED(cuMemSetAccess(memory_on(0), GRANULE, &by_cpu, 1), INVALID_VALUE);
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], (void *)address, 1), -1);
+    OK(cuMemSetAccess(address, GRANULE, &by_cpu, 1));
+    assert_int_equal(*(uint64_t *)address, SECRET);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -326,6 +447,12 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_hung_copy_never_ends),
         cmocka_unit_test(one_copy_is_corrupted_and_the_next_repairs_it),
         cmocka_unit_test(a_flap_ends_and_a_fade_begins),
+        cmocka_unit_test(refuses_bad_multicast),
+        cmocka_unit_test(a_multicast_address_takes_only_multimem),
+        cmocka_unit_test(a_multimem_kernel_takes_only_a_multicast_address),
+        cmocka_unit_test(has_no_tma_or_multicast_before_hopper),
+        cmocka_unit_test(a_ring_needs_its_shared_memory),
+        cmocka_unit_test(the_cpu_reaches_host_memory_when_allowed),
         cmocka_unit_test(shares_memory_within_its_reach),
     };
     unsetenv("CUDA_VISIBLE_DEVICES");
