@@ -25,6 +25,32 @@ const struct test_kind test_kinds[] = {
     {"host_latency", PATTERN_EACH, SPAN_HOST_TO_DEVICE, QUANTITY_LATENCY,
      .summary = "one dependent load from pinned host memory"},
 
+    /* What only some devices can do; see docs/nvlink.md. */
+    {"local_read", PATTERN_EACH, SPAN_MEMORY, QUANTITY_READ, .named_only = true,
+     .summary = "each device only loads its memory"},
+    {"local_write", PATTERN_EACH, SPAN_MEMORY, QUANTITY_WRITE, .named_only = true,
+     .summary = "each device only stores to its memory"},
+    {"multicast_write", PATTERN_EACH, SPAN_MULTICAST, QUANTITY_WRITE, .named_only = true,
+     .summary = "each device in turn stores to all; bytes count once"},
+    {"multicast_reduce", PATTERN_EACH, SPAN_REDUCTION, QUANTITY_WRITE, .named_only = true,
+     .summary = "each device in turn adds to all"},
+    {"multicast_read", PATTERN_EACH, SPAN_REDUCTION, QUANTITY_READ, .named_only = true,
+     .summary = "each device in turn loads the sum of all"},
+    {"multicast_all_write", PATTERN_ALL_EACH, SPAN_MULTICAST, QUANTITY_WRITE,
+     .summary = "all devices store to all at once"},
+    {"multicast_all_reduce", PATTERN_ALL_EACH, SPAN_REDUCTION, QUANTITY_WRITE,
+     .summary = "all devices add to all at once"},
+    {"multicast_all_read", PATTERN_ALL_EACH, SPAN_REDUCTION, QUANTITY_READ,
+     .summary = "all devices load the sum of all at once"},
+    {"egm_write", PATTERN_MESH, SPAN_PEERS, QUANTITY_WRITE, .named_only = true, .host_source = true,
+     .host_destination = true, .summary = "mesh_write, from host memory to host memory"},
+    {"egm_read", PATTERN_MESH, SPAN_PEERS, QUANTITY_READ, .named_only = true, .host_source = true,
+     .host_destination = true, .summary = "mesh_read, from host memory to host memory"},
+    {"egm_to_device_write", PATTERN_MESH, SPAN_PEERS, QUANTITY_WRITE, .named_only = true,
+     .host_source = true, .summary = "mesh_write, from host memory to a device"},
+    {"egm_to_device_read", PATTERN_MESH, SPAN_PEERS, QUANTITY_READ, .named_only = true,
+     .host_source = true, .summary = "mesh_read, from host memory to a device"},
+
     /* Under load. */
     {"all_to_one_write", PATTERN_FAN_IN, SPAN_PEERS, QUANTITY_WRITE,
      .summary = "all push to each endpoint in turn"},
@@ -112,8 +138,10 @@ static bool find_ours(const char *name, struct test *out)
         const char *rest = after(name, kind->name);
         if (!rest)
             continue;
-        bool names_engine = rest[0] == '_' && rest[1] && !strchr(rest + 1, '_') &&
-                            strlen(rest) <= ENGINE_NAME_BYTES && kind->quantity != QUANTITY_LATENCY;
+        bool names_engine =
+            rest[0] == '_' && rest[1] && !strchr(rest + 1, '_') &&
+            strlen(rest) <= ENGINE_NAME_BYTES &&
+            (kind->quantity != QUANTITY_LATENCY || !pattern_is_loaded(kind->pattern));
         if (*rest && !names_engine)
             continue;
         *out = (struct test){.kind = kind};
@@ -145,7 +173,7 @@ bool catalog_find(const char *name, struct test *out)
 
 bool catalog_is_default(const struct test_kind *kind, int endpoint_count)
 {
-    return kind->pattern == (endpoint_count > 1 ? PATTERN_MESH : PATTERN_EACH);
+    return !kind->named_only && kind->pattern == (endpoint_count > 1 ? PATTERN_MESH : PATTERN_EACH);
 }
 
 const struct test_kind *catalog_load_of(const struct test_kind *kind)

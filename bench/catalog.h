@@ -48,6 +48,7 @@ struct test_kind {
     enum quantity quantity;
     const char *summary;
     bool host_source, host_destination; /* as in struct flow */
+    bool named_only;                    /* never among the default tests */
     const char *load; /* the kind of flow that runs beside its own, and has no cell; or NULL */
     enum statistic statistic;
 };

@@ -6,6 +6,7 @@
 #include "bench/clock.h"
 #include "bench/patterns/loaded.h"
 #include "bench/plateau.h"
+#include "bench/processors/fewest.h"
 #include "bench/recheck.h"
 #include "bench/sweep.h"
 #include "bench/triage.h"
@@ -181,6 +182,8 @@ static bool measure_pairs(struct session *session, int test)
                  (!runner.map->listed || measure_more_partners(&runner)) &&
                  (!session->options.sweep || sweep_test(&runner));
     schedule_free(&schedule);
+    if (going && session->options.sweep_sms)
+        going = fewest_processors_find(&runner);
     if (going)
         note_vague_cells(&runner);
     record_classes(&runner);

@@ -23,8 +23,10 @@ bench_deps = [
 ]
 
 bench_sources = []
+subdir('multicast')
 subdir('nvbandwidth')
 subdir('patterns')
+subdir('processors')
 
 bench_library = static_library(
   'bench',

@@ -9,6 +9,7 @@
 #include "bench/doctor/surroundings.h"
 #include "bench/host.h"
 #include "bench/mailbox.h"
+#include "bench/multicast/order.h"
 #include "bench/plugins.h"
 #include "bench/sampler.h"
 
@@ -22,6 +23,7 @@ enum command_kind {
     /* Connections. */
     COMMAND_CONNECT, /* one step of a handshake */
     COMMAND_DISCONNECT,
+    COMMAND_TEAM, /* one step as a member of a multicast team */
     /* A round, in this order. */
     COMMAND_BEGIN,  /* set up the flows, and warm up */
     COMMAND_ARM,    /* fill sources and spoil destinations */
@@ -103,6 +105,7 @@ struct command {
             struct mailbox_address mailbox;
             struct handshake in;
         } connect;
+        struct team_order team;
         struct round_order {
             int count;
             struct flow_order flows[MAX_FLOWS];
@@ -149,6 +152,7 @@ struct reply {
             bool done;
             struct handshake out;
         } connect;
+        struct team_answer team;
         struct flow_report flows[MAX_FLOWS];
     };
 };

@@ -59,6 +59,10 @@ static enum path_answer ask(const struct builder *builder, int index, struct pai
         fleet_locate(builder->fleet, (int)refuser, refusal, why);
         return refusal->kind == ERROR_UNSUPPORTED ? PATH_NONE : PATH_WITHHELD;
     }
+    if (builder->span == SPAN_MEMORY && !transport->plugin->transport->processor_engines) {
+        fail(why, ERROR_UNSUPPORTED, "%s runs no kernels", transport->plugin->name);
+        return PATH_NONE;
+    }
     if (span_has_team(builder->span) && !transport->plugin->transport->multicast) {
         fail(why, ERROR_UNSUPPORTED, "%s has no multicast", transport->plugin->name);
         return PATH_NONE;

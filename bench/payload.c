@@ -39,16 +39,20 @@ static bool fill(const struct station *station, struct place place, size_t bytes
            (!place.host || memory->copy(station->memory, place.host, place.device, bytes, error));
 }
 
-/* Latency flows check each message as it arrives. */
+/* Latency flows, and those that only load, check each message as it arrives. */
 static bool has_destination(const struct flow_order *order)
 {
     enum operation operation = order->flow.operation;
-    return order->is_destination && (operation == OPERATION_WRITE || operation == OPERATION_READ);
+    bool stores = operation == OPERATION_WRITE ||
+                  (operation == OPERATION_READ && order->flow.span != SPAN_MEMORY);
+    return order->is_destination && stores;
 }
 
 bool payload_arm(const struct station *station, const struct flow_order *order, struct error *error)
 {
     const struct flow *flow = &order->flow;
+    if (span_has_team(flow->span))
+        return true; /* see multicast/teams.h */
     if (order->is_source && flow->operation != OPERATION_PINGPONG &&
         !fill(station, place_of(station, order, true), flow->window_bytes, flow->key, error))
         return false;
@@ -59,7 +63,7 @@ bool payload_arm(const struct station *station, const struct flow_order *order, 
 bool payload_check(const struct station *station, const struct flow_order *order,
                    struct error *error)
 {
-    if (!has_destination(order))
+    if (!has_destination(order) || span_has_team(order->flow.span))
         return true;
     const struct flow *flow = &order->flow;
     size_t bytes = order->messages * flow->message_bytes;

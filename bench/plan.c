@@ -52,7 +52,9 @@ bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct te
         has_path |= ops != NULL;
         pathless = ops ? pathless : class;
         for (int i = 0; ops && ops->engines && ops->engines[i]; i++)
-            if (kind->quantity != QUANTITY_LATENCY &&
+            /* A latency has an engine only where a processor's is named. */
+            if ((kind->quantity != QUANTITY_LATENCY ||
+                 (*asked->engine && ops->processor_engines >> i & 1)) &&
                 (*asked->engine ? strcmp(asked->engine, ops->engines[i]) == 0
                                 : !(class->named_engines >> i & 1))) {
                 add_once(&plan->tests, kind, ops->engines[i]);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "bench/connect.h"
+#include "bench/multicast/teams.h"
 #include "report/alloc.h"
 
 /* For filling or checking: seconds, and bytes a second. The first touch of a page is slow. */
@@ -206,6 +207,7 @@ static void run_phase(struct round *round, enum command_kind kind)
 
 static void run_phases(struct fleet *fleet, struct job *jobs, int count)
 {
+    struct team *teams = teams_gather(fleet, jobs, count);
     struct round round = {
         .fleet = fleet,
         .parts = allocate(fleet->placement.endpoint_count, sizeof *round.parts),
@@ -220,8 +222,12 @@ static void run_phases(struct fleet *fleet, struct job *jobs, int count)
             join(&round, job->pair.dst, job);
     }
     find_crowding(&round);
-    for (int kind = COMMAND_BEGIN; kind <= COMMAND_FINISH && !fleet_is_broken(fleet); kind++)
+    for (int kind = COMMAND_BEGIN; kind <= COMMAND_FINISH && !fleet_is_broken(fleet); kind++) {
         run_phase(&round, kind);
+        if (kind == COMMAND_ARM)
+            teams_arm(teams);
+    }
+    teams_check(teams);
 
     for (struct job *job = jobs; job < jobs + count; job++)
         if (round.parts[job->pair.src].abandoned && !job->report.failed) {

@@ -8,6 +8,7 @@ struct station_transport {
     const struct transport_ops *ops;
     void *instance; /* NULL until opened */
     struct buffer_pair host;
+    int team_size; /* of the multicast team that it is bound to, or 0 */
 };
 
 struct station {

@@ -10,6 +10,7 @@
 
 #include "bench/clock.h"
 #include "bench/lane.h"
+#include "bench/multicast/member.h"
 #include "bench/payload.h"
 #include "report/alloc.h"
 
@@ -229,6 +230,11 @@ static bool obey(struct worker *worker)
         if (!station_connect(&worker->station, &command->connect, &reply->connect, &reply->error))
             return false;
         *bytes = BYTES_BEFORE(reply, connect.out.data[reply->connect.out.bytes]);
+        return true;
+    case COMMAND_TEAM:
+        if (!member_obey(&worker->station, &command->team, &reply->team, &reply->error))
+            return false;
+        *bytes = BYTES_BEFORE(reply, team.invitation.data[reply->team.invitation.bytes]);
         return true;
     case COMMAND_DISCONNECT:
         station_disconnect(&worker->station);

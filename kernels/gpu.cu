@@ -20,26 +20,51 @@ GPU_KERNEL void gpu_gate(struct gpu_gate_parameters p)
 }
 
 /* Always a constant, so each kernel is compiled with one kind of load and one of store. */
-enum copy_kind { COPY_PLAIN, COPY_BULK, COPY_TO_TEAM, ADD_TO_TEAM, SUM_OF_TEAM };
+enum copy_kind {
+    COPY_PLAIN,
+    LOAD_ONLY,
+    STORE_ONLY,
+    COPY_BULK,
+    COPY_TO_TEAM,
+    ADD_TO_TEAM,
+    SUM_OF_TEAM
+};
 
-GPU_FUNCTION struct gpu_vector load_as(enum copy_kind kind, const struct gpu_vector *address)
+/* The pattern's, for `address` in the buffer that starts at `base`. */
+GPU_FUNCTION struct gpu_vector pattern_at(uint64_t key, const void *base, const void *address)
 {
+    uint64_t index = (uint64_t)((const char *)address - (const char *)base) / sizeof(uint64_t);
+    struct gpu_vector value = {pattern_word(key, index), pattern_word(key, index + 1)};
+    return value;
+}
+
+GPU_FUNCTION struct gpu_vector load_as(enum copy_kind kind, const struct gpu_copy_parameters *p,
+                                       const struct gpu_vector *address)
+{
+    if (kind == STORE_ONLY)
+        return pattern_at(p->key, p->from, address);
     return kind == SUM_OF_TEAM ? gpu_multimem_sum(address) : gpu_load_vector(address);
 }
 
-GPU_FUNCTION void store_as(enum copy_kind kind, struct gpu_vector *address, struct gpu_vector value)
+GPU_FUNCTION void store_as(enum copy_kind kind, const struct gpu_copy_parameters *p,
+                           struct gpu_vector *address, struct gpu_vector value)
 {
-    if (kind == COPY_TO_TEAM)
+    if (kind == LOAD_ONLY) {
+        struct gpu_vector expected = pattern_at(p->key, p->to, address);
+        if ((value.low ^ expected.low) | (value.high ^ expected.high))
+            *p->wrong_offset = (uint64_t)((char *)address - (char *)p->to);
+    } else if (kind == COPY_TO_TEAM) {
         gpu_multimem_store(address, value);
-    else if (kind == ADD_TO_TEAM)
+    } else if (kind == ADD_TO_TEAM) {
         gpu_multimem_add(address, value);
-    else
+    } else {
         gpu_store_vector(address, value);
+    }
 }
 
 /* This thread's share of one contiguous run. */
-GPU_FUNCTION void copy_run(enum copy_kind kind, struct gpu_vector *to,
-                           const struct gpu_vector *from, uint64_t count)
+GPU_FUNCTION void copy_run(enum copy_kind kind, const struct gpu_copy_parameters *p,
+                           struct gpu_vector *to, const struct gpu_vector *from, uint64_t count)
 {
     uint32_t stride = gpu_thread_count();
     GPU_NO_UNROLL
@@ -50,11 +75,11 @@ GPU_FUNCTION void copy_run(enum copy_kind kind, struct gpu_vector *to,
         GPU_UNROLL
         for (uint32_t k = 0; k < VECTORS_IN_FLIGHT; k++)
             if (k * stride < left)
-                held[k] = load_as(kind, from + i + (uint64_t)k * stride);
+                held[k] = load_as(kind, p, from + i + (uint64_t)k * stride);
         GPU_UNROLL
         for (uint32_t k = 0; k < VECTORS_IN_FLIGHT; k++)
             if (k * stride < left)
-                store_as(kind, to + i + (uint64_t)k * stride, held[k]);
+                store_as(kind, p, to + i + (uint64_t)k * stride, held[k]);
     }
 }
 
@@ -112,7 +137,7 @@ GPU_FUNCTION void copy_laps(enum copy_kind kind, struct gpu_copy_parameters p)
         if (kind == COPY_BULK)
             bulk_run(&ring, (char *)to, (const char *)from, run * sizeof *to);
         else
-            copy_run(kind, to, from, run);
+            copy_run(kind, &p, to, from, run);
         left -= run;
         start = 0;
     }
@@ -121,6 +146,16 @@ GPU_FUNCTION void copy_laps(enum copy_kind kind, struct gpu_copy_parameters p)
 GPU_KERNEL void gpu_copy(struct gpu_copy_parameters p)
 {
     copy_laps(COPY_PLAIN, p);
+}
+
+GPU_KERNEL void gpu_load(struct gpu_copy_parameters p)
+{
+    copy_laps(LOAD_ONLY, p);
+}
+
+GPU_KERNEL void gpu_store(struct gpu_copy_parameters p)
+{
+    copy_laps(STORE_ONLY, p);
 }
 
 GPU_KERNEL void gpu_bulk_copy(struct gpu_copy_parameters p)
@@ -146,10 +181,20 @@ GPU_KERNEL void gpu_multicast_sum(struct gpu_copy_parameters p)
     copy_laps(SUM_OF_TEAM, p);
 }
 
-GPU_KERNEL void gpu_chase(struct gpu_chase_parameters p)
+/* The wait makes the next load depend on this one. */
+GPU_FUNCTION uint64_t bulk_load_word(const void *address, uint32_t turn)
+{
+    gpu_bulk_load(GPU_RING_HEADER_BYTES, address, sizeof(struct gpu_vector), 0);
+    gpu_barrier_await(0, turn % 2);
+    return gpu_shared_word(GPU_RING_HEADER_BYTES);
+}
+
+GPU_FUNCTION void chase(enum copy_kind kind, struct gpu_chase_parameters p)
 {
     if (gpu_block() != p.block)
         return;
+    if (kind == COPY_BULK)
+        gpu_barrier_init(0);
 
     uint64_t wrong_offset = GPU_NO_OFFSET;
     uint64_t offset = 0;
@@ -164,7 +209,9 @@ GPU_KERNEL void gpu_chase(struct gpu_chase_parameters p)
          */
         uint64_t difference = word ^ expected;
         const char *line = (const char *)p.from + next_offset;
-        word = gpu_load_word((const uint64_t *)(line + (difference & sizeof word)));
+        word = kind == COPY_BULK
+                   ? bulk_load_word(line, i)
+                   : gpu_load_word((const uint64_t *)(line + (difference & sizeof word)));
 
         /* The rest runs while that load is in flight. */
         if (difference && wrong_offset == GPU_NO_OFFSET)
@@ -177,6 +224,16 @@ GPU_KERNEL void gpu_chase(struct gpu_chase_parameters p)
         wrong_offset = offset;
     if (wrong_offset != GPU_NO_OFFSET)
         *p.wrong_offset = wrong_offset;
+}
+
+GPU_KERNEL void gpu_chase(struct gpu_chase_parameters p)
+{
+    chase(COPY_PLAIN, p);
+}
+
+GPU_KERNEL void gpu_bulk_chase(struct gpu_chase_parameters p)
+{
+    chase(COPY_BULK, p);
 }
 
 GPU_FUNCTION uint64_t word_of(struct gpu_content content, uint64_t index)

@@ -6,10 +6,12 @@
 
 /* X(name, kind): the kernel gpu_NAME takes a struct gpu_KIND_parameters. */
 #define GPU_BASIC_KERNELS(X)                                                                       \
-    X(gate, gate) X(copy, copy) X(chase, chase) X(fill, fill) X(check, check)
+    X(gate, gate)                                                                                  \
+    X(copy, copy) X(load, copy) X(store, copy) X(chase, chase) X(fill, fill) X(check, check)
 /* These trap unless they were compiled for GPU_HOPPER or later. */
 #define GPU_HOPPER_KERNELS(X)                                                                      \
-    X(bulk_copy, copy) X(multicast_store, copy) X(multicast_add, copy) X(multicast_sum, copy)
+    X(bulk_copy, copy)                                                                             \
+    X(bulk_chase, chase) X(multicast_store, copy) X(multicast_add, copy) X(multicast_sum, copy)
 #define GPU_KERNELS(X) GPU_BASIC_KERNELS(X) GPU_HOPPER_KERNELS(X)
 
 enum {
@@ -40,9 +42,10 @@ struct gpu_gate_parameters {
  * back to 0 at window_bytes. All are multiples of 16 bytes, and start < window_bytes.
  *
  *   copy             by loads and stores
- *   bulk_copy        by the TMA, through a ring in shared memory; blocks of one thread
- *   multicast_store  `to` is a multicast address: every member gets the bytes
- *   multicast_add    the same, but every member adds them, as floats
+ *   load             only loads; puts the offset of a word that is not the pattern's in
+ * *wrong_offset store            only stores the pattern bulk_copy        by the TMA, through a
+ * ring in shared memory; blocks of one thread multicast_store  `to` is a multicast address: every
+ * member gets the bytes multicast_add    the same, but every member adds them, as floats
  *   multicast_sum    `from` is a multicast address: `to` gets the sum of all members' floats
  */
 struct gpu_copy_parameters {
@@ -51,6 +54,8 @@ struct gpu_copy_parameters {
     uint64_t window_bytes;
     uint64_t start;
     uint64_t bytes;
+    uint64_t key;
+    uint64_t *wrong_offset;
     uint32_t stage_bytes; /* bulk_copy alone; launch it with GPU_RING_BYTES() of shared memory */
 };
 
@@ -60,6 +65,7 @@ struct gpu_copy_parameters {
  * Blocks of one thread; only `block` works. It makes `loads` dependent loads, a line apart,
  * starting at offset `start` and going back to 0 at window_bytes, a multiple of 16. It stores the
  * offset of the first word that is not the pattern's in *wrong_offset, and otherwise leaves that.
+ * bulk_chase loads 16 bytes by the TMA, and needs GPU_RING_BYTES(16) of shared memory.
  */
 struct gpu_chase_parameters {
     const void *from;

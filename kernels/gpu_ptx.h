@@ -133,6 +133,13 @@ GPU_FUNCTION uint32_t shared_address(uint32_t offset)
     return (uint32_t)__cvta_generic_to_shared(shared_memory) + offset;
 }
 
+GPU_FUNCTION uint64_t gpu_shared_word(uint32_t offset)
+{
+    uint64_t value;
+    asm volatile("ld.shared.u64 %0, [%1];" : "=l"(value) : "r"(shared_address(offset)) : "memory");
+    return value;
+}
+
 GPU_FUNCTION uint32_t barrier_address(uint32_t barrier)
 {
     return shared_address(barrier * sizeof(uint64_t));

@@ -236,6 +236,8 @@ struct resource {
 enum span {
     SPAN_PEERS,
     SPAN_LOCAL,
+    /* Only with processor_engines. A read loads and checks the pattern, and a write stores it. */
+    SPAN_MEMORY,
     SPAN_MULTICAST, /* a write stores in the receive buffer of every member of the team */
     SPAN_REDUCTION, /* a write adds to them all; a read gets the sum of their send buffers */
     SPAN_HOST_TO_DEVICE,

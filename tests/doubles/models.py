@@ -9,6 +9,7 @@ from typing import TextIO
 
 MIB = 1 << 20
 COPY_OVERHEAD_NS = 2000
+TMA_LOAD_NS = 200  # more than an SM's own load; as in kernels.c
 LINK_SPREAD = 0.005
 DISTINCT_SPREAD = 0.05
 SCRAMBLING_PRIME = 7919
@@ -297,6 +298,9 @@ def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, st
             yield from rates(src, dst, "write", model.write, speed * share, cap)
             yield from rates(src, dst, "read", model.read, speed * share, cap)
             yield src, dst, "latency", "sm", model.peer_load_ns / speed / 1000, "us"
+            if model.capability >= HOPPER:
+                load_ns = model.peer_load_ns / speed + TMA_LOAD_NS
+                yield src, dst, "latency", "tma", load_ns / 1000, "us"
             for operation, link in ("write", model.write), ("read", model.read):
                 for name, ways in EGM_WAYS.items() if model.c2c_links else ():
                     plateaus = egm(link, *(getattr(model, way) for way in ways))
@@ -309,6 +313,8 @@ def cells_alone(cluster: Cluster, size: int) -> Iterator[tuple[int, int, str, st
         yield from rates(gpu, gpu, "local", model.local, own, unlimited)
         yield gpu, gpu, "host_latency", "sm", model.host_load_ns / own / 1000, "us"
         yield gpu, gpu, "local_latency", "sm", model.local_load_ns / own / 1000, "us"
+        for operation in "local_read", "local_write":
+            yield gpu, gpu, operation, "sm", 2 * model.local[1] * own, "GB/s"
         team = [peer for peer in cluster.gpus if peer != gpu and cluster.joined(gpu, peer)]
         if team and model.capability >= HOPPER:
             out = min(cluster.speed(gpu, peer) * cluster.share(gpu, peer) for peer in team)

@@ -275,9 +275,8 @@ static void check_engines(struct end *end, const char *subject, struct part part
 }
 
 /* The walk's batches all pass, until the last one meets the word that was spoiled for it. */
-static void check_chase(struct end *end, const char *subject, struct part part)
+static void check_chase(struct end *end, struct part part)
 {
-    outcome_subject("%s %s latency", subject, part.name);
     struct flow *flow = &part.flow;
     flow->operation = OPERATION_CHASE;
     flow->window_bytes = end->device.send.bytes;
@@ -307,6 +306,42 @@ static void check_chase(struct end *end, const char *subject, struct part part)
     finish(end, flow);
 }
 
+static void check_latency(struct end *end, const char *subject, struct part part)
+{
+    for (int engine = 0; end->ops->engines[engine]; engine++) {
+        part.flow.engine = engine;
+        outcome_subject("%s %s latency %s", subject, part.name, end->ops->engines[engine]);
+        if ((end->ops->processor_engines & ~end->lacking_engines) >> engine & 1)
+            check_chase(end, part);
+    }
+}
+
+/* The loads check their own data, so a word that is spoiled for the second batch must stop it. */
+static void check_one_way(struct end *end, enum operation operation)
+{
+    size_t bytes = end->device.send.bytes, planted = bytes - LINE;
+    struct flow flow = {.operation = operation,
+                        .span = SPAN_MEMORY,
+                        .engine = ENGINE_SM,
+                        .drives = true,
+                        .message_bytes = bytes,
+                        .window_bytes = bytes,
+                        .key = next_key()};
+    fill(end, &end->device.send, bytes, flow.key);
+    fill(end, &end->device.receive, bytes, STALE_KEY);
+    begin(end, &flow);
+    double rate = measure(end, &flow);
+    bool right = check(end, &end->device.receive, bytes, flow.key).words == 0;
+    if (operation == OPERATION_READ) {
+        uint64_t ns = 0;
+        flip_bit(end, &end->device.send, planted, 5);
+        right = !run_batch(end, &flow, (struct batch){.count = 1}, &ns) &&
+                end->error.kind == ERROR_CORRUPT;
+    }
+    finish(end, &flow);
+    outcome(pass_if(right), "%.1f GB/s, and its data is checked", rate);
+}
+
 void check_alone(struct end *end)
 {
     const char *name = end->site.device.name;
@@ -333,8 +368,12 @@ void check_alone(struct end *end)
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         check_engines(end, name, parts[i]);
         if (parts[i].flow.span != SPAN_DEVICE_TO_HOST)
-            check_chase(end, name, parts[i]);
+            check_latency(end, name, parts[i]);
     }
+    outcome_subject("%s loads alone", name);
+    check_one_way(end, OPERATION_READ);
+    outcome_subject("%s stores alone", name);
+    check_one_way(end, OPERATION_WRITE);
 }
 
 static struct part peer_part(struct end *end, const char *name, enum operation operation,
@@ -397,7 +436,7 @@ void check_pair(struct end *end)
     snprintf(subject, sizeof subject, "%s to %s", src->name, dst->name);
     check_engines(end, subject, peer_part(end, "write", OPERATION_WRITE, first));
     check_engines(end, subject, peer_part(end, "read", OPERATION_READ, first));
-    check_chase(end, subject, peer_part(end, "read", OPERATION_CHASE, first));
+    check_latency(end, subject, peer_part(end, "read", OPERATION_CHASE, first));
     for (int engine = 0; end->ops->engines[engine]; engine++) {
         if (end->lacking_engines >> engine & 1)
             continue;

@@ -8,7 +8,7 @@
 
 #include "transports/plugin.h"
 
-enum { NO_PARTNER = -1 };
+enum { NO_PARTNER = -1, ENGINE_SM = 1 };
 
 struct end {
     const struct memory_ops *memory_ops;

@@ -5,7 +5,7 @@
 
 #include "tests/gpu/outcome.h"
 
-enum { LAPS = 4, KEY = 7, MEMBERS = 2, ENGINE_SM = 1 };
+enum { LAPS = 4, KEY = 7, MEMBERS = 2 };
 
 static void form(struct end *end)
 {

@@ -65,6 +65,9 @@ def test_the_ptx_has_the_wide_and_bulk_instructions_and_no_others(ptx_files):
         for name, (since, load, store, _, _) in WIDE.items():
             if architecture >= since:
                 assert accesses[name] == [load] * IN_FLIGHT + [store] * IN_FLIGHT, architecture
+        assert accesses["gpu_load"][:IN_FLIGHT] == ["ld.global.cg.v2.u64"] * IN_FLIGHT
+        assert accesses["gpu_store"] == ["st.global.v2.u64"] * IN_FLIGHT
+        assert (BULK_LOAD in accesses["gpu_bulk_chase"]) == (architecture >= HOPPER)
         assert accesses["gpu_bulk_copy"] == [BULK_LOAD, BULK_STORE] * (architecture >= HOPPER)
 
 
@@ -85,7 +88,8 @@ def test_in_machine_code_every_load_is_issued_before_the_first_store(toolkit, pt
     cuobjdump = shutil.which("cuobjdump") or shutil.which("cuobjdump", path=toolkit)
     if not cuobjdump:
         pytest.skip("needs cuobjdump and nvdisasm")
-    listings = split(execute([cuobjdump, "-sass", str(FATBIN)]).stdout, r"code for sm_(\d+)")
+    listings = split(execute([cuobjdump, "-sass", "-fun", ",".join([*WIDE, "gpu_bulk_copy"]),
+                              str(FATBIN)]).stdout, r"code for sm_(\d+)")
     assert set(map(int, listings)) == set(ptx_files)
     for architecture, listing in listings.items():
         accesses = {name: re.findall(MACHINE_ACCESS, body)

@@ -129,7 +129,7 @@ bool context_need(struct context *context, enum kernel kernel, struct error *err
     if (compiled_for < GPU_HOPPER || !HAVE_MULTICAST)
         return fail(error, ERROR_UNSUPPORTED,
                     "%s needs a Hopper GPU or later, and a build for it with CUDA 12.1 or later",
-                    kernel == KERNEL_bulk_copy ? "the TMA" : "multicast");
+                    kernel_uses_tma(kernel) ? "the TMA" : "multicast");
     int shared_bytes = (int)shape_alone(&context->limits, kernel).shared_bytes;
     if (shared_bytes && !CUDA_CALL(error, cuFuncSetAttribute, function,
                                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes))

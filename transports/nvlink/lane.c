@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "transports/nvlink/memory.h"
+
 /* Far longer than a batch takes to queue, and short enough to bear when launches are serialised. */
 static const uint64_t GATE_TIMEOUT_NS = 250000000;
 
@@ -53,15 +55,17 @@ static bool flow_fits(const struct flow *flow, const struct buffer *send, struct
                     flow->message_bytes, flow->window_bytes);
     if (flow->engine < 0 || flow->engine >= ENGINE_COUNT)
         return fail(error, ERROR_UNSUPPORTED, "there is no engine %d", flow->engine);
-    if (span_has_team(flow->span) && flow->engine != ENGINE_SM)
-        return fail(error, ERROR_UNSUPPORTED, "multicast runs on the engine sm alone");
+    if ((span_has_team(flow->span) || flow->span == SPAN_MEMORY) && flow->engine != ENGINE_SM)
+        return fail(error, ERROR_UNSUPPORTED, "this test runs on the engine sm alone");
     return true;
 }
 
 static enum kernel kernel_of(const struct flow *flow)
 {
     if (flow->operation == OPERATION_CHASE)
-        return KERNEL_chase;
+        return flow->engine == ENGINE_TMA ? KERNEL_bulk_chase : KERNEL_chase;
+    if (flow->span == SPAN_MEMORY)
+        return flow->operation == OPERATION_READ ? KERNEL_load : KERNEL_store;
     if (flow->span == SPAN_MULTICAST)
         return KERNEL_multicast_store;
     if (flow->span == SPAN_REDUCTION)
@@ -74,6 +78,11 @@ bool lane_begin(struct lane *lane, const struct flow *flow, struct buffer_pair b
 {
     lane->kernel = kernel_of(flow);
     if (!flow_fits(flow, &buffers.send, error) || !context_need(lane->context, lane->kernel, error))
+        return false;
+    /* The core fills the source after the warm-up, whose loads are checked too. */
+    if (lane->kernel == KERNEL_load &&
+        !memory_fill_with(lane->context, buffers.send.address, flow->window_bytes,
+                          (struct gpu_content){.key = flow->key}, error))
         return false;
     lane->flow = flow;
     lane->buffers = buffers;
@@ -96,6 +105,8 @@ static bool queue_copies(const struct lane *lane, const struct batch *batch, uns
         .window_bytes = flow->window_bytes,
         .start = batch->first % window_messages * flow->message_bytes,
         .bytes = (uint64_t)batch->count * flow->message_bytes,
+        .key = flow->key,
+        .wrong_offset = &lane->signals->wrong_offset,
     };
     if (flow->engine != ENGINE_CE) {
         struct shape shape = shape_of_copy(&lane->context->limits, lane->kernel, flows,
@@ -134,7 +145,7 @@ static bool queue_chase(struct lane *lane, const struct batch *batch, struct err
                  lane->context->limits.sm_count,
     };
     lane->walk_wrapped |= batch->first + batch->count > lines;
-    return context_launch(lane->context, lane->stream, KERNEL_chase, &chase, error);
+    return context_launch(lane->context, lane->stream, lane->kernel, &chase, error);
 }
 
 static bool batch_fits(const struct lane *lane, const struct batch *batch, struct error *error)

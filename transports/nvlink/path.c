@@ -206,6 +206,12 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
     if (span_has_team(span))
         return to_team(&a, low->host, out, why);
     add_resource(out, low->host, low->device.name);
+    if (span == SPAN_MEMORY) {
+        out->class_name = "memory";
+        out->cached = true;
+        out->named_engines |= 1U << ENGINE_CE;
+        return PATH_FOUND;
+    }
     if (span == SPAN_HOST_TO_DEVICE || span == SPAN_DEVICE_TO_HOST) {
         out->class_name = "host";
         out->cached = true;

@@ -30,10 +30,10 @@ struct shape shape_alone(const struct gpu_limits *limits, enum kernel kernel)
         shape.blocks = 1;
     else if (kernel == KERNEL_fill || kernel == KERNEL_check)
         shape.blocks *= limits->sm_threads / shape.threads;
-    if (kernel == KERNEL_gate || kernel == KERNEL_chase || kernel == KERNEL_bulk_copy)
+    if (kernel == KERNEL_gate || kernel == KERNEL_chase || kernel_uses_tma(kernel))
         shape.threads = 1;
-    if (kernel == KERNEL_bulk_copy) {
-        shape.stage_bytes = largest_stage(limits);
+    if (kernel_uses_tma(kernel)) {
+        shape.stage_bytes = kernel == KERNEL_bulk_copy ? largest_stage(limits) : LEAST_STAGE_BYTES;
         shape.shared_bytes = GPU_RING_BYTES(shape.stage_bytes);
     }
     return shape;

@@ -2,6 +2,8 @@
 #ifndef MESHBW_NVLINK_SHAPE_H
 #define MESHBW_NVLINK_SHAPE_H
 
+#include <stdbool.h>
+
 #include "kernels/gpu.h"
 
 enum kernel {
@@ -10,6 +12,11 @@ enum kernel {
 #undef X
         KERNEL_COUNT
 };
+
+static inline bool kernel_uses_tma(enum kernel kernel)
+{
+    return kernel == KERNEL_bulk_copy || kernel == KERNEL_bulk_chase;
+}
 
 struct gpu_limits {
     unsigned sm_count;

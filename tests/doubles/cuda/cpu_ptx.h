@@ -71,6 +71,12 @@ GPU_FUNCTION uint64_t gpu_load_word(const uint64_t *address)
     return *(const volatile uint64_t *)address ^ running.flipped_bits;
 }
 
+GPU_FUNCTION uint64_t gpu_shared_word(uint32_t offset)
+{
+    uint64_t word = tma_shared_word(offset);
+    return gpu_load_word(&word);
+}
+
 GPU_FUNCTION void gpu_atomic_add(uint64_t *address, uint64_t value)
 {
     *address += value;

@@ -19,6 +19,7 @@ enum {
     FULL_GRID_BYTES = 256 << 10,
     BLOCKS_RUN = 3, /* of any grid, as each costs real time */
     KERNEL_START_NS = 2000,
+    TMA_LOAD_NS = 200, /* more than an SM's own load; as in models.py */
     WORD = sizeof(uint64_t),
     VECTOR = sizeof(struct gpu_vector),
 };
@@ -162,6 +163,34 @@ static struct outcome run_bulk_copy(CUcontext context, struct job *job)
     return copy_by(ENGINE_TMA, context, job);
 }
 
+/* Within the GPU's own memory, which it crosses once where a copy crosses it twice. */
+static struct outcome one_way(enum copy_kind kind, CUcontext context, const struct job *job)
+{
+    COPY_PARAMETERS();
+    REACH(own, kind == LOAD_ONLY ? p.from : p.to, p.window_bytes, VECTOR,
+          kind == LOAD_ONLY ? READS : WRITES);
+    REACH(wrong_offset, p.wrong_offset, WORD, WORD, WRITES);
+    double ns = transfer_ns((struct mover){context->gpu, ENGINE_SM, job->blocks}, &own, &own,
+                            p.bytes, p.window_bytes <= world.l2_bytes);
+    p.from = p.to = own.data;
+    p.wrong_offset = (void *)wrong_offset.data;
+    p.bytes = smaller(p.bytes, p.window_bytes);
+    RUN_GRID((kind == LOAD_ONLY ? gpu_load : gpu_store), p.bytes);
+    if (kind == STORE_ONLY)
+        note_written(&own);
+    return (struct outcome){.is_transfer = true, .ns = ns / 2};
+}
+
+static struct outcome run_load(CUcontext context, struct job *job)
+{
+    return one_way(LOAD_ONLY, context, job);
+}
+
+static struct outcome run_store(CUcontext context, struct job *job)
+{
+    return one_way(STORE_ONLY, context, job);
+}
+
 /* ---- Multicast ---- */
 
 /* Every lap counts, so the whole laps are run as one, whose additions are multiplied. */
@@ -246,7 +275,7 @@ static struct outcome run_multicast_sum(CUcontext context, struct job *job)
 
 /* ---- Latency, filling and checking ---- */
 
-static struct outcome run_chase(CUcontext context, struct job *job)
+static struct outcome chase_by(enum engine engine, CUcontext context, const struct job *job)
 {
     PARAMETERS(chase);
     if (p.loads == 0)
@@ -262,14 +291,28 @@ static struct outcome run_chase(CUcontext context, struct job *job)
     p.wrong_offset = (void *)wrong_offset.data;
     running.word_loads = 0;
     running.flipped_bits = fault_between(from.gpu, context->gpu) == LINK_CORRUPT;
-    for (running.block = 0; running.block < job->blocks; running.block++)
-        gpu_chase(p);
+    for (running.block = 0; running.block < job->blocks; running.block++) {
+        tma_start_block(job->shared_bytes);
+        (engine == ENGINE_TMA ? gpu_bulk_chase : gpu_chase)(p);
+    }
+    outcome = tma_outcome();
     running.flipped_bits = 0;
     note_written(&wrong_offset);
     double each_ns = load_ns(context->gpu, &from, p.window_bytes <= world.l2_bytes);
-    outcome.ns = KERNEL_START_NS + (double)running.word_loads * each_ns;
+    outcome.ns = KERNEL_START_NS +
+                 (double)running.word_loads * (each_ns + (engine == ENGINE_TMA ? TMA_LOAD_NS : 0));
     outcome.is_transfer = true;
     return outcome;
+}
+
+static struct outcome run_chase(CUcontext context, struct job *job)
+{
+    return chase_by(ENGINE_SM, context, job);
+}
+
+static struct outcome run_bulk_chase(CUcontext context, struct job *job)
+{
+    return chase_by(ENGINE_TMA, context, job);
 }
 
 /* A fill or a check crosses the memory bus once; a local copy crosses it twice. */

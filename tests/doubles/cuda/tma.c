@@ -52,6 +52,14 @@ static bool is_valid(const void *global, uint32_t offset, uint32_t bytes)
                  CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
+uint64_t tma_shared_word(uint32_t offset)
+{
+    uint64_t word = 0;
+    if (holds(offset + sizeof word <= block.shared_bytes, CUDA_ERROR_ILLEGAL_ADDRESS))
+        memcpy(&word, shared + offset, sizeof word);
+    return word;
+}
+
 static bool is_ready(uint32_t barrier)
 {
     return holds(barrier < BARRIERS && block.ready >> barrier & 1, CUDA_ERROR_LAUNCH_FAILED);

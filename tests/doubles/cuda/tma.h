@@ -14,6 +14,9 @@ void tma_start_block(unsigned shared_bytes);
 /* The error or the hang, if any, of the blocks that have run since the last call. */
 struct outcome tma_outcome(void);
 
+/* 0 outside the block's shared memory. */
+uint64_t tma_shared_word(uint32_t offset);
+
 void gpu_barrier_init(uint32_t barrier);
 void gpu_barrier_await(uint32_t barrier, uint32_t parity);
 void gpu_bulk_load(uint32_t offset, const void *from, uint32_t bytes, uint32_t barrier);
