@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.cluster.command import MESHBW, ROOT
-from tests.harness import execute
+from tests.harness import execute, measure, on_double
 from tests.nvbandwidth_logs import (CLOSING, MODEL, READ, as_json, banner, devices, processes,
                                     result, square, tagged, three)
 from tests.schema import assert_json_fits_schema
@@ -290,3 +290,13 @@ def test_a_limit_on_nvbandwidth_s_latency_needs_its_unit(save):
     row = "test,max,unit\ndevice_to_device_latency_sm,800,"
     assert "give the row a unit" in refusal("check", log, "--limits", str(save(row + "\n", "limits")))
     verdict_of(log, 1, "--limits", str(save(row + "ns\n", "limits")))
+
+
+@pytest.mark.parametrize("form", [[], ["-j"]], ids=["text", "json"])
+def test_the_front_end_s_output_reads_as_the_run_that_it_kept(double, save, folder, form):
+    names = [f"multinode_device_to_device_{way}memcpy_{operation}_ce"
+             for way in ("", "bidirectional_") for operation in ("read", "write")]
+    run = measure([*on_double("nvl72 --hosts 2 --gpus 2 --distinct"), "nvbandwidth", "-b", "1",
+                   *form, "-t", *names, "multinode_bisect_write_ce"], folder)
+    assert figures(save(run.outcome.stdout)) == pytest.approx(
+        {(cell.test, *cell.pair): cell.value for cell in run.cells}, abs=0.006)
