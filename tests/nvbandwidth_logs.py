@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 Rows = Sequence[Sequence[float | None]]
 READ = "device_to_device_memcpy_read_ce"
@@ -72,9 +73,9 @@ def main(folder: Path) -> None:
     ranks = (banner("v0.10.0") + processes(2, 2) + result(f"multinode_{READ}", square(4))
              + result("device_to_device_latency_sm", square(2))
              + result("multinode_bisect_write_ce", [[9]] * 4, ["0->2", "1->3", "2->0", "3->1"])
-             + f"Running multinode_{READ}.\n[CUDA_ERROR_X] x in expression y on n1, rank = 2 in z\n")
-    document = as_json({READ: square(2), f"multinode_{READ}": square(3)}, error="", warning="w",
-                       **{"GPU Device list": [f"{i}: {MODEL} (0:1b:{i}): (n0)" for i in (0, 1)]})
+             + f"Running multinode_{READ}.\n[CUDA_ERROR_X] in expression y on n1, rank = 2 in z\n")
+    gpus: Any = {"GPU Device list": [f"{i}: {MODEL} (0:1b:{i}): (n0)" for i in (0, 1)]}
+    document = as_json({READ: square(2), f"multinode_{READ}": square(3)}, warning="w", **gpus)
     folder.mkdir(parents=True, exist_ok=True)
     for number, text in enumerate([one_host, tagged(one_host, "n1: 2026-01-05T19:08:31Z "),
                                    tagged(ranks, "[1,0]<stdout>:"), document]):

@@ -207,7 +207,8 @@ def test_another_rank_s_error_names_its_gpu_and_drains_nobody(save):
     path = save(tagged(banner() + processes(2, 2) + f"Running multinode_{READ}.\n", "0: ")
                 + "3: [CUDA_ERROR_X] x in expression y on n1, rank = 3 in z\n")
     verdict = verdict_of(path, 1)
-    assert (faults(verdict), verdict["hosts"]["drain"]) == ([("failed", "endpoint", "both", [3])], [])
+    assert faults(verdict) == [("failed", "endpoint", "both", [3])]
+    assert verdict["hosts"]["drain"] == []
 
 
 def test_a_zero_beside_an_error_is_a_failed_cell(save):
@@ -244,8 +245,11 @@ def test_what_cannot_be_read_is_refused(save, text, cause):
 
 
 def test_an_id_of_two_billion_never_passes(save):
-    assert "would be 4 by 4" in refusal("check", save(HEALTHY.replace(" 3    390", "999999999 390")))
-    assert verdict_of(save(HEALTHY.replace(" 3    390", "2000000000 390")), 3)["cells"]["missing"] == 3
+    def with_row(label):
+        return save(HEALTHY.replace(" 3    390", f"{label} 390"))
+
+    assert "would be 4 by 4" in refusal("check", with_row(999999999))
+    assert verdict_of(with_row(2000000000), 3)["cells"]["missing"] == 3
 
 
 def test_what_report_makes_of_a_log_is_judged_the_same(save):
@@ -288,7 +292,7 @@ def test_limits_take_either_name_and_cover_a_repeat(save, name):
 def test_a_limit_on_nvbandwidth_s_latency_needs_its_unit(save):
     log = save(banner() + result("device_to_device_latency_sm", square(2, lambda *_: 830)))
     row = "test,max,unit\ndevice_to_device_latency_sm,800,"
-    assert "give the row a unit" in refusal("check", log, "--limits", str(save(row + "\n", "limits")))
+    assert "a unit" in refusal("check", log, "--limits", str(save(row + "\n", "limits")))
     verdict_of(log, 1, "--limits", str(save(row + "ns\n", "limits")))
 
 

@@ -62,8 +62,8 @@ def outcomes(suite):
 def metrics(path):
     """By name: each sample's labels and value."""
     families = list(text_string_to_metric_families(report(path, "--format", "prometheus")))
-    found = {family.name.removeprefix("meshbw_"): [(one.labels, one.value) for one in family.samples]
-             for family in families}
+    found = {family.name.removeprefix("meshbw_"):
+             [(one.labels, one.value) for one in family.samples] for family in families}
     assert len(found) == len(families) and {family.type for family in families} == {"gauge"}
     for samples in found.values():
         assert len({tuple(labels.items()) for labels, _ in samples}) == len(samples)
@@ -115,7 +115,8 @@ def test_junit_tells_pass_fail_and_incomplete(edited):
 def test_metrics_are_in_base_units(edited):
     path = edited(silence_node1)
     found, cells = metrics(path), cells_of(path)
-    for name, unit, scale in ("bandwidth_bytes_per_second", "GB/s", 1e9), ("latency_seconds", "us", 1e-6):
+    for name, unit, scale in [("bandwidth_bytes_per_second", "GB/s", 1e9),
+                              ("latency_seconds", "us", 1e-6)]:
         assert by(found[name], "src", "dst") == pytest.approx(
             {(str(cell.src), str(cell.dst)): cell.value * scale
              for cell in cells if cell.unit == unit and cell.status == "ok"}, rel=1e-9)
@@ -132,7 +133,8 @@ def test_a_large_run_gives_summaries_and_says_so(tmp_path):
     path.write_text("test,src,dst,value,unit\n" + "".join(
         f"mesh_write,{src},{dst},400,GB/s\n" for src, dst in all_pairs(320)))
     found = metrics(path)
-    assert "bandwidth_bytes_per_second" not in found and found["cells_left_out"] == [({}, 320 * 319)]
+    assert "bandwidth_bytes_per_second" not in found
+    assert found["cells_left_out"] == [({}, 320 * 319)]
     assert by(found["path_bandwidth_bytes_per_second"], "statistic")["min",] == 4e11
 
 

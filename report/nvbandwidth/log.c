@@ -76,7 +76,7 @@ static void read_model(const char *text, struct log_gpu *gpu)
     int count = 0;
     while (end && count < 3 && *end == "(::"[count])
         parts[count++] = strtoul(end + 1, &end, 16);
-    if (count == 3 && *end == ')' && bracket > text) {
+    if (end && count == 3 && *end == ')' && bracket > text) {
         snprintf(gpu->pci, sizeof gpu->pci, "%04lx:%02lx:%02lx.0", parts[0], parts[1], parts[2]);
         length = (size_t)(bracket - text) - 1;
     }

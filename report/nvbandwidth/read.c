@@ -124,8 +124,8 @@ bool log_shows_in(const char *text)
 
 bool log_read(struct log *log, struct lines *lines)
 {
-    struct reader reader = {.log = log, .tags = json_object()};
-    writer_of(&reader, "");
+    struct reader reader = {.log = log, .tags = json_pack("{si}", "", 0), .writer_room = 1};
+    reader.writers = allocate(1, sizeof *reader.writers);
     struct line line;
     enum read_step step;
     while ((step = lines_next(lines, false, &line, log->why)) == READ_MORE &&

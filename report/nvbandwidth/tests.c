@@ -29,8 +29,8 @@ static const struct family {
     {"host_to_all_bidirectional_memcpy", "duplex_host_to_all", LAYOUT_BY_DEVICE, WITH_HOST},
 
     {"device_local_copy", "local_copy", LAYOUT_BY_DEVICE, 0},
-    {"device_local_read", NULL, LAYOUT_BY_DEVICE, 0},
-    {"device_local_write", NULL, LAYOUT_BY_DEVICE, 0},
+    {"device_local_read", "local_read", LAYOUT_BY_DEVICE, 0},
+    {"device_local_write", "local_write", LAYOUT_BY_DEVICE, 0},
 
     {"all_to_one_write", "all_to_one_write", LAYOUT_BY_DEVICE, SUMS_IN},
     {"all_to_one_read", "all_to_one_read", LAYOUT_BY_DEVICE, SUMS_OUT},
@@ -94,10 +94,10 @@ bool nvbandwidth_test_find(const char *name, int release, struct nvbandwidth_tes
         describe_duplex(release, out);
     if (!family->ours || out->is_sum)
         return true;
-    /* meshbw's latency is an SM's, and names no engine. */
-    if (out->unit == UNIT_GBPS)
+    /* meshbw's latency is an SM's, unless it names an engine. */
+    if (out->unit == UNIT_GBPS || strcmp(out->engine, "sm") != 0)
         snprintf(out->measured_by, sizeof out->measured_by, "%s_%s", family->ours, out->engine);
-    else if (!strcmp(out->engine, "sm"))
+    else
         snprintf(out->measured_by, sizeof out->measured_by, "%s", family->ours);
     if (!out->sums_in && !out->sums_out && out->layout != LAYOUT_ONE_FIGURE)
         memcpy(out->ours, out->measured_by, sizeof out->ours);
