@@ -167,7 +167,11 @@ static double reach_of_noise(size_t count)
 
 static void find_likes(struct likes *likes, struct judge *judge, const struct run_test *test)
 {
-    cohorts_build(&likes->cohorts, judge, test);
+    /* The verdict gives flows no cohorts, but the page groups them by path all the same. */
+    struct run_test unloaded = *test;
+    unloaded.turns = NULL;
+    cohorts_build(&likes->cohorts, judge, &unloaded);
+    likes->cohorts.test = test;
     likes->is_slow[0] = find_slow(judge->run, test, "rx");
     likes->is_slow[1] = find_slow(judge->run, test, "tx");
     for (unsigned i = 0; i < likes->cohorts.count; i++) {

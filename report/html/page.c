@@ -32,13 +32,13 @@ static int write_json_piece(const char *piece, size_t length, void *out)
     return 0;
 }
 
-/* Takes `data`. `plain` is what a reader without scripts gets, as in a mail program's preview. */
+/* Takes `data`. `plain` stays where scripts do not run, as in a mail program's preview. */
 static void write_page(FILE *out, json_t *data, const char *plain)
 {
     fputs(html_head, out);
-    fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n<noscript><pre>", html_style);
+    fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n<pre id=\"plain\">", html_style);
     write_as_text(out, plain);
-    fputs("\nThe rest of this page needs a browser with JavaScript.</pre></noscript>\n"
+    fputs("\nThe rest of this page needs a browser with JavaScript.</pre>\n"
           "<script id=\"data\" type=\"application/json\">",
           out);
     json_object_set_new(data, "shades", shades_json());
@@ -61,8 +61,10 @@ static char *printed_verdict(const struct run *run)
 /* All that the page says of a run, but for its maps and inventory. */
 static json_t *describe(const struct run *run, json_t *verdict, const struct axis *axis)
 {
-    json_t *about = json_copy(run->about);
-    json_object_del(about, "criteria");
+    static const char *const keys[] = {"label", "started", "command", "meshbw_version", "mpi"};
+    json_t *about = json_object();
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        json_object_set(about, keys[i], json_object_get(run->about, keys[i]));
     return json_pack("{sO? sO so so}", "verdict", verdict, "notes", run->notes, "about", about,
                      "endpoints", endpoints_json(run, axis));
 }

@@ -49,6 +49,7 @@ function main() {
         document.body.append(layoutsReport(data.layouts));
     (data.run ? [data.run] : data.comparisons || []).forEach(
         (report, number) => document.body.append(reportOf(report, data.shades, number)));
+    document.getElementById('plain').remove();
     const words = selector => (document.querySelector(selector) || {}).textContent;
     document.title = plain([words('.banner strong'), words('h1')].filter(Boolean).join(' · '));
 }

@@ -15,6 +15,10 @@ function clamp(value, least, most) {
 class HeatMap {
     constructor(cells, blame) {
         this.cells = cells;
+        const {cohorts, cohort_of: cohortOf, histogram, load} = cells.map;
+        this.hasFigures = Boolean(cohorts && cohortOf && histogram);
+        // Flows that compete are not judged one by one.
+        this.byFigure = this.hasFigures && Boolean(load);
         this.shadeColours = cells.shadeList.map(shadeColour);
         this.canvas = el('canvas', {tabindex: 0, role: 'application',
             'aria-label': `Heat map of ${cells.map.name}. ${HELP}`, ...this.listeners()});
@@ -41,8 +45,9 @@ class HeatMap {
                 button('+', 'Zoom in', () => this.zoom(2)),
                 button('−', 'Zoom out', () => this.zoom(0.5)),
                 button('All', 'Show all', () => this.zoom(0))],
-            map.cohorts && map.cohort_of && map.histogram &&
-                el('label', {}, el('input', {type: 'checkbox', change}), `Colour by ${map.unit}`));
+            this.hasFigures && el('label', {},
+                el('input', {type: 'checkbox', checked: this.byFigure ? '' : undefined, change}),
+                `Colour by ${map.unit}`));
     }
 
     listeners() {

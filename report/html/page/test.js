@@ -42,8 +42,10 @@ class TestSection {
 
     subtitle() {
         const {map, isChange} = this.cells;
+        if (map.load)
+            return `${map.unit}; under load, with the flows of a turn running together`;
         return `${map.unit}; each ${map.within ? 'endpoint' : 'cell'} beside ` +
-            (isChange ? 'the earlier run' : map.load ? 'its like, under load' : 'its like');
+            (isChange ? 'the earlier run' : 'its like');
     }
 
     histogram() {
