@@ -5,9 +5,8 @@
 #include "report/verdict/tools.h"
 #include "tests/unit/report/made_up.h"
 
-static void a_shade_gives_back_its_loss(void **state)
+TEST(a_shade_gives_back_its_loss)
 {
-    (void)state;
     static const struct {
         enum look look;
         float loss;
@@ -26,9 +25,8 @@ static void a_shade_gives_back_its_loss(void **state)
     json_decref(shades);
 }
 
-static void a_page_stays_small_when_each_failure_has_its_own_cause(void **state)
+TEST(a_page_stays_small_when_each_failure_has_its_own_cause)
 {
-    (void)state;
     struct run *run = made_up_run(&(struct made_up){.endpoints = 128, .write_only = true});
     for (size_t i = 0; i < run_cell_count(run, run->tests[0]); i++) {
         char *cause = format_text("%1000zu", i);
