@@ -195,6 +195,8 @@ bool measure_test(struct session *session, int test)
 {
     double started = clock_now();
     struct run_test *results = session->run->tests[test];
+    if (session->options.sweep && test_is_loaded(results))
+        run_note(session->run, "--sweep leaves out loaded tests; -b sets their size");
     bool going = (test_is_loaded(results) ? loaded_measure : measure_pairs)(session, test);
     results->seconds += clock_now() - started;
     return going;
