@@ -12,7 +12,7 @@ static const double WARM_SECONDS = 0.005;
  * Work in flight that outlasts a round trip or a lost core. Long batches need no more: a deeper
  * queue would only make their deliveries be seen in bunches.
  */
-static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1;
+static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1, RIVAL_QUEUE_SECONDS = 0.25;
 enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16, BURST_BATCHES = 4 };
 /* On the host's clock: long beside the spread with which a command reaches flows that compete. */
 static const double COMMON_SECONDS = 0.25;
@@ -61,6 +61,7 @@ void lane_command(struct lane *lane, enum command_kind kind)
     } else if (kind == COMMAND_LOAD && lane->order.under_load) {
         lane->delivered = lane->posted = 0;
         enter(lane, LANE_LOADING);
+        lane->load_started = lane->mode_started;
     } else if (kind == COMMAND_TIME) {
         if (lane->mode == LANE_LOADING && !lane->ops->device_clock) {
             lane->sampler.lead_in = (int)lane->posted;
@@ -94,7 +95,8 @@ static unsigned depth_of(const struct lane *lane)
         return lane->ops->depth;
     bool loaded = lane->order.under_load;
     unsigned most = loaded && lane->ops->duplex_depth ? lane->ops->duplex_depth : lane->ops->depth;
-    double enough = ceil((loaded ? LOADED_QUEUE_SECONDS : QUEUE_SECONDS) / lane->batch_seconds);
+    double seconds = loaded ? LOADED_QUEUE_SECONDS : QUEUE_SECONDS;
+    double enough = ceil((lane->order.flow.competes ? RIVAL_QUEUE_SECONDS : seconds) / lane->batch_seconds);
     return (unsigned)fmin(fmax(enough, loaded ? 2 : 1), most);
 }
 
@@ -200,6 +202,9 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     }
     if (lane->mode == LANE_WARMING)
         warm(lane, delivered - posted, now);
+    else if (lane->order.flow.competes && lane->order.under_load && !lane->ops->device_clock)
+        /* The warm-up took the wait behind other flows for part of every batch. */
+        lane->batch_seconds = (now - lane->load_started) / (double)lane->delivered;
     if (!timed)
         return;
 

@@ -22,7 +22,7 @@ struct lane {
     cpu_set_t all_cpus;
 
     enum lane_mode mode;
-    double mode_started;
+    double mode_started, load_started;
     uint32_t batch_messages;
     double batch_seconds; /* expected, from the warm-up */
     uint64_t next_message;

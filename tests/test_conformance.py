@@ -3,8 +3,9 @@
 nvlink and roce run on their doubles, ucx and mpi over real TCP between shaped namespaces.
 """
 
+import re
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -44,7 +45,10 @@ class Nvlink(OnDouble):
     tolerance = duplex_loss = 0.01
 
     def true_rates(self, condition, cells):
-        return modelled_values(self.machine(condition), cells)
+        """Between two GPUs, a pattern's flows share no port."""
+        alone = [replace(cell, test=re.sub("^(all_to_all|ring)", "mesh", cell.test))
+                 for cell in cells]
+        return modelled_values(self.machine(condition), alone)
 
 
 class Roce(OnDouble):
@@ -150,6 +154,16 @@ def test_src_is_where_the_data_comes_from(rig, folder):
     run = measure_on(rig, LOPSIDED, [*rig.full_rate, "-t", *tests], folder)
     assert_full_mesh(run, with_engines(rig, tests), 2)
     assert_true(rig, LOPSIDED, run.cells, rig.tolerance)
+
+
+def test_flows_that_compete_are_each_measured_and_add_up(rig, folder):
+    tests = [f"all_to_all_write{rig.engines[0]}", f"ring_read{rig.engines[-1]}"]
+    run = measure_on(rig, HEALTHY, [*rig.full_rate, "-t", *tests], folder)
+    assert_full_mesh(run, tests, 2)
+    assert_true(rig, HEALTHY, run.cells, rig.duplex_loss)
+    for test in tests:
+        (turn,) = run.test(test)["totals"]
+        assert turn["total"] == pytest.approx(sum(cell.value for cell in run.cells_of(test)), 1e-4)
 
 
 # The last is above the longest message that the verbs double's ports take.

@@ -11,8 +11,8 @@ enum {
     LEAST_MESSAGE = 16 << 10,
     PAGE = 4096,
 };
-/* Seconds. Beside a message this long the cost of starting one is lost. */
-static const double LONG_MESSAGE = 0.002;
+/* Seconds. A full queue of such messages outlasts a round trip through full switch buffers. */
+static const double LONG_MESSAGE = 0.008;
 
 /* Flows of different spans use different buffers, and a team has one. */
 static size_t buffer_of(const struct attempt *flow, uint32_t endpoint)

@@ -8,7 +8,7 @@
 
 enum { MOST_TRIES = 8, DEAD_STRIKES = 3, TRIAL_BYTES = 64 << 10 };
 /* Seconds of sampling. */
-static const double TRIAL_BUDGET = 0.05, TURN_BUDGET = 1;
+static const double TRIAL_BUDGET = 0.05, TURN_BUDGET = 1.5;
 
 struct turn_runner turn_runner_start(struct session *session, int test)
 {

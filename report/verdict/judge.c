@@ -62,8 +62,6 @@ unsigned judge_layer_of(const struct judge *judge, const struct pair_walk *at)
 
 const char *judge_doubt(const struct judge *judge, const struct run_test *test, struct pair pair)
 {
-    if (*text_at(test->parameters, "doubt"))
-        return text_at(test->parameters, "doubt");
     const json_t *finished = json_object_get(test->parameters, "finished");
     if (finished ? !json_is_true(finished) : !judge->run->complete)
         return "the test ended before its slow cells were measured again alone";
