@@ -43,6 +43,7 @@ static void send_step(struct fleet *fleet, const struct side *sides, int endpoin
                     .peer = sites[side->peer],
                     .same_host = sites[side->peer].host == sites[endpoint].host,
                     .both_ways = fleet->both_ways,
+                    .purpose = fleet->purpose,
                     .mailbox = fleet->workers[side->peer].opened.mailbox},
     };
     if (sides[side->peer].out)

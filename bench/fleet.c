@@ -63,6 +63,24 @@ const struct reply *fleet_receive(struct fleet *fleet)
 
 /* ---- Set-up. Each step goes to the workers in one state: all at first, later the killed. ---- */
 
+static void describe_job(const struct fleet *fleet, int host, struct describe_order *out)
+{
+    const struct layout_options *given = &fleet->options->layout;
+    struct layout *layout = &out->layout;
+    layout->sp_block = given->sp_block;
+    snprintf(layout->rank_table, sizeof layout->rank_table, "%s",
+             given->rank_table ? given->rank_table : "");
+    snprintf(layout->ipu_topology, sizeof layout->ipu_topology, "%s",
+             given->ipu_topology ? given->ipu_topology : "");
+    snprintf(layout->gw_topology, sizeof layout->gw_topology, "%s",
+             given->gw_topology ? given->gw_topology : "");
+    const struct placement *placement = &fleet->placement;
+    out->place = (struct job_place){placement->endpoint_count, placement->host_count, host, 0};
+    for (int i = 0; i < placement->endpoint_count; i++)
+        out->place.host_endpoint_count += placement->endpoints[i].host == host;
+    out->timeout = fleet->options->timeout;
+}
+
 static void compose(const struct fleet *fleet, int endpoint, int transport, struct command *command)
 {
     const struct endpoint *at = &fleet->placement.endpoints[endpoint];
@@ -77,6 +95,7 @@ static void compose(const struct fleet *fleet, int endpoint, int transport, stru
         command->envelope.bytes = BYTES_THROUGH(command, describe);
         command->describe.transport = transport;
         command->describe.rdma = fleet->options->rdma;
+        describe_job(fleet, at->host, &command->describe);
         command->describe.chosen = fleet->options->transport != NULL;
         snprintf(command->describe.plugin, PLUGIN_NAME_BYTES, "%s",
                  fleet->transports[transport].plugin->name);
@@ -337,6 +356,14 @@ void fleet_disconnect_all(struct fleet *fleet)
     }
     while (fleet_receive(fleet))
         continue;
+}
+
+void fleet_set_purpose(struct fleet *fleet, enum purpose purpose)
+{
+    for (int i = 0; i < fleet->transport_count && purpose != fleet->purpose; i++)
+        if (fleet->buffers.used[i] && fleet->transports[i].plugin->transport->heeds_purpose)
+            fleet_disconnect_all(fleet);
+    fleet->purpose = purpose;
 }
 
 void fleet_revive(struct fleet *fleet)

@@ -42,8 +42,9 @@ struct fleet {
     struct fleet_transport transports[MAX_PLUGINS]; /* best first */
     struct error unloaded;                          /* why a plugin is missing from them */
     struct attach_order buffers;
-    bool both_ways;  /* connections are made for two flows at once */
-    uint64_t serial; /* of handshake steps */
+    bool both_ways;       /* connections are made for two flows at once */
+    enum purpose purpose; /* of the connections */
+    uint64_t serial;      /* of handshake steps */
     uint64_t flows_run;
     char fatal[WHY_BYTES]; /* has text once the run cannot go on */
 };
@@ -70,6 +71,8 @@ void fleet_kill(struct fleet *fleet, const int *endpoints, int count, const stru
 /* Replaces the killed workers. */
 void fleet_revive(struct fleet *fleet);
 void fleet_disconnect_all(struct fleet *fleet);
+/* Drops the connections that were made for another, if a transport in use tells them apart. */
+void fleet_set_purpose(struct fleet *fleet, enum purpose purpose);
 
 /* Whether an end of the pair is dead, and if so why. */
 bool fleet_has_lost(const struct fleet *fleet, struct pair pair, struct error *cause);

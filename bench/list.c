@@ -33,13 +33,18 @@ static bool try_transport(const struct plugin *plugin, const struct device *devi
     return transport;
 }
 
-static void print_transport(FILE *out, struct plugin_file *file, const struct device *device,
-                            const struct error *no_devices)
+static bool lacks_devices(const struct plugin *plugin, struct error *why)
+{
+    struct device devices[MAX_DEVICES];
+    fail(why, ERROR_UNSUPPORTED, "none is visible");
+    return plugin->memory && plugin->memory->list(devices, why) <= 0;
+}
+
+static void print_transport(FILE *out, struct plugin_file *file, const struct device *device)
 {
     const struct plugin *plugin = file->plugin;
-    if (plugin && plugin->memory && device->kind == MEMORY_HOST)
-        file->error = *no_devices;
-    else if (plugin && try_transport(plugin, device, &file->error))
+    if (plugin && !lacks_devices(plugin, &file->error) &&
+        try_transport(plugin, device, &file->error))
         file->error.text[0] = '\0';
     if (*file->error.text || !plugin) {
         fprintf(out, "  %-8s not usable: %s\n", file->name, file->error.text);
@@ -94,5 +99,5 @@ void list_print(FILE *out)
     int file_count = plugins_load_all(files);
     for (struct plugin_file *file = files; file < files + file_count; file++)
         if (!file->plugin || file->plugin->transport)
-            print_transport(out, file, &devices[0], &no_devices);
+            print_transport(out, file, &devices[0]);
 }

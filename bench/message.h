@@ -89,6 +89,9 @@ struct command {
             int transport;
             char plugin[PLUGIN_NAME_BYTES];
             struct rdma_settings rdma;
+            struct layout layout;
+            struct job_place place;
+            double timeout;
             bool chosen;
         } describe;
         struct attach_order {
@@ -102,6 +105,7 @@ struct command {
             uint64_t serial; /* of this step; the descriptors of the step before have serial - 1 */
             struct site peer;
             bool same_host, both_ways;
+            enum purpose purpose;
             struct mailbox_address mailbox;
             struct handshake in;
         } connect;

@@ -86,7 +86,7 @@ int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_
     struct plugin_file files[MAX_PLUGINS];
     int file_count = plugins_load_all(files);
     fail(why, ERROR_UNSUPPORTED, "no installed plugin knows an accelerator");
-    for (int i = 0; i < file_count; i++) {
+    for (int i = 0, asked = 0; i < file_count; i++) {
         if (!files[i].plugin || !files[i].plugin->memory)
             continue;
         struct error error = {ERROR_UNSUPPORTED, "none is visible"};
@@ -95,7 +95,8 @@ int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_
             memcpy(owner, files[i].name, PLUGIN_NAME_BYTES);
             return count;
         }
-        if (why->kind == ERROR_UNSUPPORTED)
+        /* The first plugin's reason stands, unless a later one's hardware is there and fails. */
+        if (!asked++ || (why->kind == ERROR_UNSUPPORTED && error.kind != ERROR_UNSUPPORTED))
             *why = error;
     }
     return 0;

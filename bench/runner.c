@@ -242,6 +242,8 @@ void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
         jobs[i] = make_job(runner, &attempts[i]);
         jobs[i].flow.way |= runner->from_host ? 0 : (int)i % runner_ways(runner);
     }
+    bool loaded = pattern_is_loaded(runner->test->kind->pattern);
+    fleet_set_purpose(&session->fleet, loaded ? PURPOSE_LOAD : PURPOSE_PAIRS);
     round_run(&session->fleet, jobs, (int)count);
 
     for (size_t i = 0; i < count; i++) {

@@ -60,6 +60,9 @@ bool station_describe(struct station *station, const struct describe_order *orde
         .slot = station->slot,
         .nics = *station->nics ? station->nics : NULL,
         .rdma = order->rdma,
+        .layout = order->layout,
+        .place = order->place,
+        .timeout = order->timeout,
         .chosen = order->chosen,
         .device_ops = station->memory_ops,
         .device_memory = station->memory,
@@ -111,8 +114,10 @@ bool station_connect(struct station *station, struct connect_order *order, struc
         if (station->peer_count == MAX_PEERS)
             return fail(error, ERROR_FAILED, "more than %d peers are connected", MAX_PEERS);
         struct peer *added = allocate(1, sizeof *added);
-        *added = (struct peer){
-            .site = order->peer, .same_host = order->same_host, .both_ways = order->both_ways};
+        *added = (struct peer){.site = order->peer,
+                               .same_host = order->same_host,
+                               .both_ways = order->both_ways,
+                               .purpose = order->purpose};
         station->peers[station->peer_count++] = added;
     }
     if (order->in.fd_count &&

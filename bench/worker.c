@@ -48,7 +48,8 @@ static bool rest(struct worker *worker, double idle_seconds)
     const struct lane *lane = NULL;
     bool spin = false, one_transport = true;
     for (const struct lane *one = worker->lanes; one < worker->lanes + worker->lane_count; one++) {
-        if (one->report.failed || (one->ops->device_clock && !one->order.flow.drives))
+        const struct flow *flow = &one->order.flow;
+        if (one->report.failed || (one->ops->device_clock && !flow->drives && !flow->attends))
             continue;
         spin |= should_spin(one, idle_seconds);
         one_transport &= !lane || lane->transport == one->transport;

@@ -144,7 +144,7 @@ struct port_plan {
 
 /* ---- Memory ---- */
 
-enum memory_kind { MEMORY_HOST, MEMORY_CUDA };
+enum memory_kind { MEMORY_HOST, MEMORY_CUDA, MEMORY_ASCEND };
 
 struct device {
     enum memory_kind kind;
@@ -274,13 +274,29 @@ struct rdma_settings {
     int gid_index, traffic_class, service_level, queue_pairs;
 };
 
+/* What the user says of the fabric. 0 or empty where nothing was said. */
+struct layout {
+    int sp_block;
+    char rank_table[4096]; /* a path */
+    char ipu_topology[32], gw_topology[32];
+};
+
+/* Where an endpoint stands. Hosts are numbered in rank order. All zero outside a job. */
+struct job_place {
+    int endpoint_count, host_count;
+    int host, host_endpoint_count;
+};
+
 struct transport_setup {
     const struct device *device; /* kind MEMORY_HOST when the endpoint is a rank's host memory */
     void *memory;                /* this plugin's own memory instance, if it gave the device */
     int slot;                    /* the endpoint's number within its rank, below MAX_DEVICES */
     const char *nics;            /* comma-separated devices of this host to keep to, or NULL */
     struct rdma_settings rdma;
-    bool chosen; /* by the user: no other transport will take the pairs that it leaves */
+    struct layout layout;
+    struct job_place place;
+    double timeout; /* seconds, from --timeout; else 0 */
+    bool chosen;    /* by the user: no other transport will take the pairs that it leaves */
     /* The device's memory, whichever plugin gave it. NULL for host memory. */
     const struct memory_ops *device_ops;
     void *device_memory;
@@ -301,8 +317,15 @@ struct handshake {
 
 enum connect_result { CONNECT_FAILED, CONNECT_AGAIN, CONNECT_DONE };
 
+enum purpose {
+    PURPOSE_PAIRS, /* tests of one pair at a time */
+    PURPOSE_LOAD,  /* loaded tests */
+    PURPOSE_PROBE, /* doctor: test the way to the peer, before attach() and with no payload */
+};
+
 struct peer {
     struct site site;
+    enum purpose purpose; /* of the connection, for a transport that heeds it */
     bool same_host;
     bool both_ways;   /* two flows may run at once, one each way */
     void *connection; /* the transport's; NULL before step 0 */
@@ -334,6 +357,7 @@ struct flow {
      * of the batch before it, so that waiting for the device counts.
      */
     bool competes;
+    bool attends; /* set by begin(): this end only serves, but must be polled as often */
     uint64_t key; /* of the pattern that pingpong sends, or that chase must find */
     void *state;  /* the transport's, from begin() to end() */
 };
@@ -402,6 +426,7 @@ struct transport_ops {
     unsigned duplex_depth;      /* the same while data flows both ways, if that needs more */
     uint32_t max_batch;         /* messages in a read or write batch */
     unsigned processor_engines; /* a bit for each engine that heeds flow.processors */
+    bool heeds_purpose;         /* connect() differs by peer.purpose */
     const struct multicast_ops *multicast; /* without it, path() is not asked about those spans */
 
     /*
