@@ -62,6 +62,8 @@ void lane_command(struct lane *lane, enum command_kind kind)
         lane->delivered = lane->posted = 0;
         enter(lane, LANE_LOADING);
         lane->load_started = lane->mode_started;
+        lane->batch_messages = (uint32_t)fmin(fmax(lane->batch_messages, lane->order.least_batch),
+                                              lane->ops->max_batch);
     } else if (kind == COMMAND_TIME) {
         if (lane->mode == LANE_LOADING && !lane->ops->device_clock) {
             lane->sampler.lead_in = (int)lane->posted;
@@ -96,7 +98,8 @@ static unsigned depth_of(const struct lane *lane)
     bool loaded = lane->order.under_load;
     unsigned most = loaded && lane->ops->duplex_depth ? lane->ops->duplex_depth : lane->ops->depth;
     double seconds = loaded ? LOADED_QUEUE_SECONDS : QUEUE_SECONDS;
-    double enough = ceil((lane->order.flow.competes ? RIVAL_QUEUE_SECONDS : seconds) / lane->batch_seconds);
+    double enough =
+        ceil((lane->order.flow.competes ? RIVAL_QUEUE_SECONDS : seconds) / lane->batch_seconds);
     return (unsigned)fmin(fmax(enough, loaded ? 2 : 1), most);
 }
 

@@ -61,6 +61,7 @@ struct flow_order {
     bool same_machine; /* as the peer */
     double budget;     /* seconds of sampling at most */
     double patience;   /* seconds until the first delivery at most */
+    uint32_t least_batch; /* messages, under load, whose queues mislead the warm-up */
     struct repeats repeats;
     uint64_t messages; /* COMMAND_FINISH: how many were timed */
 };

@@ -96,6 +96,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .patience = job->patience,
             .crowded = part->crowded,
             .same_machine = endpoints[job->pair.src].machine == endpoints[job->pair.dst].machine,
+            .least_batch = job->least_batch,
             .repeats = job->repeats,
             .budget = fmin(job->budget, job->timeout / 2),
             .messages = job->report.messages,

@@ -10,11 +10,12 @@ struct job {
     struct pair pair;
     int transport;
     struct flow flow;
-    bool under_load; /* keeps sending until the whole round is done */
-    bool burst;      /* as in flow_order */
-    double patience; /* seconds, for the first delivery */
-    double budget;   /* seconds of sampling at most */
-    double timeout;  /* seconds */
+    bool under_load;      /* keeps sending until the whole round is done */
+    bool burst;           /* as in flow_order */
+    double patience;      /* seconds, for the first delivery */
+    double budget;        /* seconds of sampling at most */
+    double timeout;       /* seconds */
+    uint32_t least_batch; /* as in flow_order */
     struct repeats repeats;
 
     /* A job that has already failed is not run. */

@@ -147,6 +147,7 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
     job.burst = (runner->soaking || runner->from_host) && !latency;
     job.under_load = runner->loading || (competes && !latency) ||
                      (kind->pattern == PATTERN_DUPLEX && !job.burst);
+    job.least_batch = attempt->share.least_batch;
     job.budget = runner->budget;
     job.repeats = session->options.repeats;
     /* A burst's first batch may be most of its window. */

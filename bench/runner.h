@@ -28,6 +28,7 @@ struct runner {
 struct share {
     uint32_t sharers; /* 0 for a flow that does not compete */
     uint64_t offset, room, message_bytes;
+    uint32_t least_batch; /* messages */
 };
 
 /* One try of one flow. */

@@ -49,6 +49,9 @@ static void print_finding(FILE *out, const json_t *finding, bool is_fault)
     text_print_line(out, "%s (%s, %s, %s): %s", is_fault ? "Fault" : "Note",
                     text_at(finding, "kind"), text_at(finding, "scope"),
                     text_at(finding, "direction"), text_at(finding, "message"));
+    const json_t *differences = json_object_get(finding, "differences");
+    for (size_t i = 0; i < json_array_size(differences) && i < MOST_LISTED; i++)
+        text_print_line(out, "  Differs: %s", json_string_value(json_array_get(differences, i)));
     if (!is_fault)
         return;
     const json_t *parts = json_object_get(finding, "parts");
@@ -73,6 +76,12 @@ static void print_findings(FILE *out, const json_t *findings, bool faults)
     if (count > most)
         text_print_line(out, "%zu more %s%s; the JSON has more.", count - most,
                         faults ? "fault" : "note", plural_of(count - most));
+}
+
+void verdict_print_findings(FILE *out, const json_t *findings)
+{
+    print_findings(out, findings, false);
+    print_findings(out, findings, true);
 }
 
 static void print_expectations(FILE *out, const json_t *expectations)
@@ -104,6 +113,10 @@ static void print_coverage(FILE *out, const json_t *coverage)
     free(paths);
     free(tests);
     free(text);
+}
+
+void verdict_print_not_judged(FILE *out, const json_t *coverage)
+{
     const json_t *skipped = json_object_get(coverage, "not_judged");
     for (size_t i = 0; i < json_array_size(skipped) && i < MOST_LISTED; i++)
         text_print_line(out, "Not judged: %s: %s", text_at(json_array_get(skipped, i), "what"),
@@ -115,9 +128,9 @@ void verdict_print(FILE *out, const struct run *run)
     const json_t *verdict = run->verdict, *hosts = json_object_get(verdict, "hosts");
     const json_t *coverage = json_object_get(verdict, "coverage");
     print_coverage(out, coverage);
+    verdict_print_not_judged(out, coverage);
     print_expectations(out, json_object_get(verdict, "expectations"));
-    print_findings(out, json_object_get(verdict, "findings"), false);
-    print_findings(out, json_object_get(verdict, "findings"), true);
+    verdict_print_findings(out, json_object_get(verdict, "findings"));
     if (!strcmp(text_at(verdict, "result"), "fail")) {
         char *drain = list_of(json_object_get(hosts, "drain"));
         text_print_line(out, "Hosts: %zu of %.0f are good together; to drain: %s",

@@ -33,7 +33,7 @@ static void learn_rates(struct turn_runner *turns, const struct turn_list *list)
     struct runner *runner = &turns->runner;
     const struct session *session = runner->session;
     int trials[MAX_CLASSES] = {0};
-    for (size_t i = 0; !session->options.message_bytes && i < list->first[list->count]; i++) {
+    for (size_t i = 0; i < list->first[list->count]; i++) {
         struct attempt flow = list->flows[i];
         int class = runner_class_of(runner, &flow);
         int transport = session->plan.paths.classes[class].transport;

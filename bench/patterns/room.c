@@ -11,8 +11,12 @@ enum {
     LEAST_MESSAGE = 16 << 10,
     PAGE = 4096,
 };
-/* Seconds. A full queue of such messages outlasts a round trip through full switch buffers. */
-static const double LONG_MESSAGE = 0.008;
+/*
+ * Seconds. Beside a message this long the cost of starting one is lost, and a longer one's
+ * handshake can wait behind the other way's data. A full queue of batches this long outlasts a
+ * round trip through full switch buffers.
+ */
+static const double LONG_MESSAGE = 0.002, LONG_BATCH = 0.008;
 
 /* Flows of different spans use different buffers, and a team has one. */
 static size_t buffer_of(const struct attempt *flow, uint32_t endpoint)
@@ -69,11 +73,12 @@ static void size_flow(const struct runner *runner, struct attempt *flow, uint32_
     int class = runner_class_of(runner, flow);
     uint64_t window = takes_room(flow) ? window_for(session, flow->kind->span, class, sharers)
                                        : session->plan.capacity[class];
-    double long_message = runner->trial_rate[class] * 1e9 * LONG_MESSAGE / sharers;
+    double rate = takes_room(flow) ? runner->trial_rate[class] * 1e9 / sharers : 0;
     flow->share = (struct share){.sharers = sharers, .room = window, .message_bytes = window};
-    if (takes_room(flow) && long_message > 0)
+    if (rate > 0 && !session->options.message_bytes)
         flow->share.message_bytes =
-            MIN(window, MAX(power_of_two_within(long_message), LEAST_MESSAGE));
+            MIN(window, MAX(power_of_two_within(rate * LONG_MESSAGE), LEAST_MESSAGE));
+    flow->share.least_batch = (uint32_t)(rate * LONG_BATCH / (double)flow->share.message_bytes);
 }
 
 static int by_room(const void *left, const void *right)

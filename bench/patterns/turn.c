@@ -18,7 +18,8 @@ struct turn_runner turn_runner_start(struct session *session, int test)
                             SIDE_COUNT),
     };
     for (int class = 0; class < MAX_CLASSES; ++class) {
-        turns.runner.message_bytes[class] = TRIAL_BYTES;
+        turns.runner.message_bytes[class] =
+            session->options.message_bytes ? session->options.message_bytes : TRIAL_BYTES;
         turns.runner.trial_rate[class] = 0;
     }
     if (!runner_is_latency(&turns.runner))
