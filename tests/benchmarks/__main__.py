@@ -5,7 +5,10 @@ The exit status is 1 when a target is missed or a case fails.
 """
 
 import argparse
+import importlib
+import inspect
 import operator
+import pkgutil
 import subprocess
 import sys
 import tempfile
@@ -14,19 +17,27 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import acceptance, judging, links, rack, roce, scale, stored
+from tests import benchmarks
 from tests.benchmarks.figures import Absent, Figure, Scratch, Skip, Target
 from tests.cluster.network import ClusterError
 from tests.harness import WrongStatus
 
 Case = Callable[[Scratch], Iterator[Figure | Absent]]
-CASES: dict[str, Case] = {case.__name__: case for case in (
-    links.mesh, links.uneven, links.duplex, links.saturated, links.shm, rack.nvl72, rack.link_time,
-    acceptance.blame, acceptance.slight, acceptance.healthy, acceptance.broken, acceptance.uplink,
-    acceptance.killed, acceptance.soak, acceptance.peers,
-    roce.roce, roce.roce_shaped, scale.scale, stored.check,
-    judging.verdict)}
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
+
+
+def find_cases() -> Iterator[tuple[str, Case]]:
+    """A case is a public function of this package that takes only `scratch`."""
+    for entry in pkgutil.iter_modules(benchmarks.__path__):
+        if entry.name == "__main__":
+            continue
+        module = importlib.import_module(f"{benchmarks.__name__}.{entry.name}")
+        for name, function in inspect.getmembers(module, inspect.isfunction):
+            if name[0] != "_" and list(inspect.signature(function).parameters) == ["scratch"]:
+                yield name, function
+
+
+CASES = dict(find_cases())
 
 
 def judge(value: float, target: Target | None,
@@ -80,7 +91,7 @@ def run_case(case: Case, tries: int) -> list[str]:
 
 
 def main() -> int:
-    cases = "".join(f"\n  {name:10} {case.__doc__}" for name, case in CASES.items())
+    cases = "".join(f"\n  {name:16} {case.__doc__}" for name, case in CASES.items())
     parser = argparse.ArgumentParser(
         prog="scripts/benchmark", description=__doc__, epilog=f"cases:{cases}",
         formatter_class=argparse.RawDescriptionHelpFormatter)

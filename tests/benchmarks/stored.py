@@ -4,7 +4,6 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from tests.benchmarks.figures import Absent, Figure, Scratch, Skip, Target
 from tests.cluster.command import BUILD, MESHBW, ROOT
@@ -13,10 +12,10 @@ from tests.harness import WrongStatus, execute
 SAMPLE_RUN = BUILD / "tests/unit/report/sample_run"
 
 
-def _check(path: Path, status: int) -> tuple[float, float]:
+def cost_of(arguments: list[str], status: int) -> tuple[float, float]:
     """Seconds, and the peak of resident memory in MiB."""
     start = time.monotonic()
-    with subprocess.Popen([MESHBW, "check", path], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([MESHBW, *arguments], stdout=subprocess.DEVNULL) as process:
         _, ended, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(ended)
     if process.returncode != status:
@@ -28,12 +27,12 @@ def check(scratch: Scratch) -> Iterator[Figure | Absent]:
     """meshbw check, on 4 endpoints, and on three invented tests of 1,024 with planted faults"""
     if not SAMPLE_RUN.exists():
         raise Skip("the unit tests are not built; run scripts/setup --tests")
-    seconds, _ = _check(ROOT / "tests/format1/complete", 0)
+    seconds, _ = cost_of(["check", str(ROOT / "tests/format1/complete")], 0)
     yield Figure("4 endpoints: time", 1000 * seconds, "ms", Target("<=", 50))
     folder = scratch.folder()
     execute([str(SAMPLE_RUN), "1024", "4", str(folder)])
     for name in ("run.json", "cells.csv"):
-        seconds, memory = _check(folder / name, 1)
+        seconds, memory = cost_of(["check", str(folder / name)], 1)
         yield Figure(f"1,024 endpoints, {name}: time", seconds, "s",
                      Target("<=", 3) if name == "run.json" else None)
         yield Figure(f"1,024 endpoints, {name}: memory", memory, "MiB", Target("<=", 500))
