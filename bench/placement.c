@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "bench/rails.h"
 #include "report/alloc.h"
@@ -110,12 +111,10 @@ static int least_shared_device(const struct deal *deal, const struct survey *sur
     return best;
 }
 
+/* `most_devices` is the count of the job's fullest host. */
 static bool deal_host(struct deal *deal, struct survey *const surveys[], const struct host *host,
-                      bool share_devices, struct error *error)
+                      int most_devices, bool share_devices, struct error *error)
 {
-    if (!gather_devices(deal, surveys))
-        return fail(error, ERROR_FAILED, "%s has more than %d devices; show fewer to the job",
-                    host->name, MAX_DEVICES);
     bool all_see_all = true;
     for (int i = 0; i < deal->rank_count; i++)
         all_see_all &= surveys[deal->ranks[i]]->device_count == deal->device_count;
@@ -130,6 +129,10 @@ static bool deal_host(struct deal *deal, struct survey *const surveys[], const s
         if (deal->hands[rank])
             continue;
         int device = least_shared_device(deal, surveys[rank]);
+        /* The launch suits a full host, so this one has lost a device, and the verdict says so. */
+        if ((device < 0 || !share_devices) && deal->rank_count <= most_devices &&
+            deal->device_count < most_devices)
+            continue;
         if (device < 0)
             return fail(error, ERROR_FAILED,
                         "rank %d on %s sees no device (%s), though others there do; start fewer "
@@ -185,7 +188,7 @@ static void add_endpoints(struct placement *placement, const struct deal *deal,
             .survey = surveys[deal->ranks[i]],
         };
         uint64_t hand = deal->hands[endpoint.rank];
-        if (deal->of_ports && !hand)
+        if (!hand && (deal->of_ports || deal->device_count))
             continue;
         do {
             if (deal->of_ports)
@@ -202,6 +205,27 @@ static void add_endpoints(struct placement *placement, const struct deal *deal,
             endpoint.slot++;
         } while (hand &= hand - 1);
     }
+}
+
+static bool deal_hosts(struct placement *placement, struct deal deals[],
+                       struct survey *const surveys[], bool share_devices, struct error *error)
+{
+    int most_devices = 0;
+    for (int i = 0; i < placement->host_count; i++) {
+        if (!gather_devices(&deals[i], surveys))
+            return fail(error, ERROR_FAILED, "%s has more than %d devices; show fewer to the job",
+                        placement->hosts[i].name, MAX_DEVICES);
+        placement->hosts[i].device_count = deals[i].device_count;
+        most_devices = MAX(most_devices, deals[i].device_count);
+    }
+    for (int i = 0; i < placement->host_count; i++) {
+        const struct host *host = &placement->hosts[i];
+        if (!deal_host(&deals[i], surveys, host, most_devices, share_devices, error))
+            return false;
+        deal_ports(&deals[i], host->survey, placement->host_count == 1);
+        add_endpoints(placement, &deals[i], surveys, i);
+    }
+    return true;
 }
 
 /* One for each host; the caller frees them. */
@@ -270,18 +294,17 @@ bool placement_build(struct survey *const surveys[], int rank_count, bool share_
     struct port_plan *port_plans = plan_ports(out);
     out->endpoints = allocate(most_endpoints, sizeof *out->endpoints);
 
-    bool dealt = true;
-    for (int host = 0; dealt && host < out->host_count; host++) {
-        struct deal deal = {.ranks = ranks, .hands = hands, .port_plan = &port_plans[host]};
+    struct deal *deals = allocate(out->host_count, sizeof *deals);
+    for (int host = 0, listed = 0; host < out->host_count; host++) {
+        deals[host] =
+            (struct deal){.ranks = ranks + listed, .hands = hands, .port_plan = &port_plans[host]};
         for (int rank = 0; rank < rank_count; rank++)
             if (host_of[rank] == host)
-                ranks[deal.rank_count++] = rank;
-        dealt = deal_host(&deal, surveys, &out->hosts[host], share_devices, error);
-        out->hosts[host].device_count = deal.device_count;
-        deal_ports(&deal, out->hosts[host].survey, out->host_count == 1);
-        if (dealt)
-            add_endpoints(out, &deal, surveys, host);
+                deals[host].ranks[deals[host].rank_count++] = rank;
+        listed += deals[host].rank_count;
     }
+    bool dealt = deal_hosts(out, deals, surveys, share_devices, error);
+    free(deals);
     free(port_plans);
     free(hands);
     free(ranks);

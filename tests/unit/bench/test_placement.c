@@ -89,6 +89,23 @@ TEST(sharing_a_device_must_be_asked_for)
     assert_contains(place(containers, 2, false), "a and b both have GPU-A-0");
 }
 
+TEST(a_host_that_lacks_a_device_idles_its_spare_rank)
+{
+    const struct rank ranks[] = {{"a", "A", 1, "0", ""},
+                                 {"a", "A", 1, "0", ""},
+                                 {"b", "B", 1, "01", ""},
+                                 {"b", "B", 1, "01", ""},
+                                 {"a", "A", 1, "0", ""}};
+    assert_string_equal(place(ranks, 4, false), "0:a:gpu0/0 2:b:gpu0/0 3:b:gpu1/1");
+    assert_contains(place(ranks, 5, false), "a has 3 ranks but 1 visible device;");
+
+    const struct rank bound[] = {{"a", "A", 1, "", ""},
+                                 {"a", "A", 1, "1", ""},
+                                 {"b", "B", 1, "0", ""},
+                                 {"b", "B", 1, "1", ""}};
+    assert_string_equal(place(bound, 4, false), "1:a:gpu1/0 2:b:gpu0/0 3:b:gpu1/0");
+}
+
 TEST(several_ports_are_endpoints_unless_there_is_a_gpu)
 {
     const struct rank ranks[] = {{"a", "A", 1, "", "1+2+"}, {"b", "B", 1, "0", "1+2+"}};
@@ -146,6 +163,7 @@ int main(void)
         cmocka_unit_test(a_rank_gets_only_what_it_sees),
         cmocka_unit_test(hosts_of_one_name_are_told_apart),
         cmocka_unit_test(sharing_a_device_must_be_asked_for),
+        cmocka_unit_test(a_host_that_lacks_a_device_idles_its_spare_rank),
         cmocka_unit_test(several_ports_are_endpoints_unless_there_is_a_gpu),
         cmocka_unit_test(a_port_that_is_down_everywhere_is_unused),
         cmocka_unit_test(a_dead_port_of_a_live_rail_stays),
