@@ -3,7 +3,7 @@
 import pytest
 
 from tests.checks import TOLERANCE, assert_fits_schema, assert_full_mesh, assert_modelled
-from tests.doubles.verbs.ports import WORD_US, payload_rate, why_no_ports
+from tests.doubles.verbs.ports import GBIT, WORD_US, payload_rate, why_no_ports
 from tests.harness import Finding, execute, measure, on_double
 
 pytestmark = pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
@@ -18,6 +18,10 @@ HASTILY = ["--timeout", "1"]
 
 def write_on(machine, folder, *options, status=0):
     return measure([*on_double(machine), *WRITE, *options], folder, status)
+
+
+def planted(fault, *ports):
+    return " ".join(f"--fault {fault}:{port}" for port in ports)
 
 
 def facts(run, key):
@@ -123,6 +127,14 @@ def test_rails_that_never_meet_are_not_called_a_broken_network(double, folder):
         ("unreachable", False)] * 4
 
 
+def test_a_rank_for_a_lost_gpu_idles_and_the_host_is_blamed(double, folder):
+    run = measure([*on_double("nvl72 --hosts 2 --gpus 2 --fault missing:3"), "-b", "64K", "-t",
+                   "mesh_write_ce"], folder, status=1)
+    assert_full_mesh(run, ["mesh_write_ce"], 3)
+    assert [fault.kind for fault in run.faults] == ["missing"]
+    assert run.json["verdict"]["hosts"]["drain"] == ["node1"]
+
+
 # ---- Settings ----
 
 @pytest.mark.parametrize("options, recorded", [
@@ -135,6 +147,21 @@ def test_settings_come_from_nccl_unless_given(options, recorded, folder):
     assert_port_rate(run.cells)
     assert tuple(facts(run, key)[0] for key in (
         "traffic_class", "service_level", "gid_index", "queue_pairs")) == recorded
+
+
+def test_the_partition_is_nccls(folder):
+    machine = on_double("rails4 --hosts 2 --ports 1 --fault port-partitioned:0")
+    run = measure(["env", "NCCL_IB_PKEY=1", *machine, *WRITE], folder)
+    assert_port_rate(run.cells)
+    assert facts(run, "pkey_index") == [1, 1]
+    outcome = execute(["env", "NCCL_IB_PKEY=0x8001", *machine, "doctor"], status=1)
+    assert "NCCL_IB_PKEY is '0x8001'" in outcome.stdout
+
+
+def test_a_gid_that_is_not_routed_is_named_as_the_cause(folder):
+    run = write_on("rails4 --hosts 2 --ports 1", folder, "--gid-index", "0", status=1)
+    assert facts(run, "gid_type") == ["link-local RoCE v1"] * 2
+    assert "GID 0 is link-local RoCE v1" in run.json["verdict"]["findings"][0]["message"]
 
 
 def test_a_pair_agrees_on_the_smaller_mtu_and_a_common_family(folder):
@@ -166,6 +193,23 @@ def test_nic_leaves_out_a_dead_port(folder):
     run = write_on("rails4 --hosts 2 --ports 3 --fault port-dead:0", folder, "--nic",
                    "mlx5_1,mlx5_2:1")
     assert facts(run, "device") == ["mlx5_1:1", "mlx5_2:1"] * 2
+
+
+def test_nvswitch_management_ports_are_left_out_unless_named(folder, tmp_path):
+    machine = "rails4 --hosts 2 --ports 2 --ranks-per-host 1 " + planted("port-nvswitch", 0, 2)
+    assert facts(write_on(machine, folder), "nic") == ["mlx5_1:1"] * 2
+    named = write_on(machine, tmp_path / "named", "--nic", "mlx5_0")
+    assert facts(named, "nic") == ["mlx5_0:1"] * 2
+
+
+def test_an_ethernet_port_has_its_interfaces_speed(folder):
+    run = write_on("rails4 --hosts 2 --ports 1 --fault port-misrated:0", folder)
+    assert facts(run, "nic_gigabits") == pytest.approx([GBIT] * 2)
+
+
+def test_doctor_finds_a_port_that_is_slower_than_its_rail():
+    outcome = execute([*on_double(f"{SIX_PORTS} --fault port-half-speed:3"), "doctor"], status=1)
+    assert "node1 mlx5_1:1 (0.05 of 0.1 Gb/s)" in outcome.stdout and "1 problem " in outcome.stdout
 
 
 def test_rails_that_drop_each_others_packets_are_a_note(folder):

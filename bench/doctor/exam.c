@@ -70,18 +70,23 @@ bool exam_any(const struct exam *exam, const char *key)
 
 json_t *exam_usual(const struct exam *exam, const char *key)
 {
+    return exam_usual_by(exam, "model", key);
+}
+
+json_t *exam_usual_by(const struct exam *exam, const char *among, const char *key)
+{
     json_t *usual = allocated(json_object());
     uint32_t endpoint_count = exam->run->endpoint_count;
     float *figures = allocate(endpoint_count, sizeof *figures);
     for (uint32_t first = 0; first < endpoint_count; first++) {
-        const char *model = exam_text(exam, first, "model");
-        if (json_object_get(usual, model))
+        const char *group = exam_text(exam, first, among);
+        if (json_object_get(usual, group))
             continue;
         size_t count = 0;
         for (uint32_t i = first; i < endpoint_count; i++)
-            if (exam_fact(exam, i, key) && !strcmp(exam_text(exam, i, "model"), model))
+            if (exam_fact(exam, i, key) && !strcmp(exam_text(exam, i, among), group))
                 figures[count++] = (float)exam_number(exam, i, key);
-        json_object_set_new(usual, model, json_real(quantile_of(figures, count, 0.75)));
+        json_object_set_new(usual, group, json_real(quantile_of(figures, count, 0.75)));
     }
     free(figures);
     return usual;

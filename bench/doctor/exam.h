@@ -48,6 +48,8 @@ double exam_number(const struct exam *exam, uint32_t endpoint, const char *key);
 bool exam_any(const struct exam *exam, const char *key);
 /* By model, the figure that the best quarter reach, as in the verdict. The caller owns it. */
 json_t *exam_usual(const struct exam *exam, const char *key);
+/* The same by another fact, such as "rail". */
+json_t *exam_usual_by(const struct exam *exam, const char *among, const char *key);
 
 void exam_report(struct exam *exam, struct symptom symptom);
 /* At the endpoint's host and, unless the symptom names a part, its device. */

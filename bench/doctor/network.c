@@ -91,6 +91,26 @@ const char *check_ports(struct exam *exam)
                : "there is no RDMA port, and --nic names no interface";
 }
 
+const char *check_speed(struct exam *exam)
+{
+    if (!exam->uses_network)
+        return NO_NETWORK;
+    json_t *usual = exam_usual_by(exam, "rail", "nic_gigabits");
+    for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
+        float speed = (float)exam_number(exam, i, "nic_gigabits");
+        double like = number_at(usual, exam_text(exam, i, "rail"));
+        if (speed > 0 && speed < like)
+            exam_report_at(exam, i,
+                           (struct symptom){SEVERITY_SPOILS, "a port is slower than its rail",
+                                            "reseat or swap its cable, and compare its speed "
+                                            "setting and its switch port's with a good one's",
+                                            .part = exam_text(exam, i, "nic"), .known = true},
+                           "%g of %g Gb/s", speed, like);
+    }
+    json_decref(usual);
+    return exam_any(exam, "nic_gigabits") ? NULL : "no RDMA port in use states one";
+}
+
 static void vote_mtu(struct poll *poll, const char *group, const char *host, const json_t *nic)
 {
     char mtu[32];
@@ -127,6 +147,16 @@ const char *check_mtu(struct exam *exam)
 
 const char *check_gid(struct exam *exam)
 {
+    for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
+        const char *type = exam_text(exam, i, "gid_type");
+        if (strstr(type, "link-local") || strstr(type, "v1"))
+            exam_report_at(exam, i,
+                           (struct symptom){SEVERITY_NOTE,
+                                            "--gid-index names a GID that no router forwards",
+                                            "leave it out, unless the hosts share one subnet",
+                                            .part = exam_text(exam, i, "nic")},
+                           "%s", type);
+    }
     if (report_refusals(exam, "GID"))
         return NULL;
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++)

@@ -19,6 +19,7 @@ static const struct {
     {"versions", check_versions, "meshbw, drivers and firmware agree"},
     {"binding", check_binding, "every worker has a core near its device"},
     {"ports", check_ports, "every port in use is up"},
+    {"speed", check_speed, "the ports of a rail have one speed"},
     {"mtu", check_mtu, "like ports have equal MTUs"},
     {"gid", check_gid, "every RDMA port in use has a usable GID"},
     {"memlock", check_memlock, "the locked-memory limit is high enough"},

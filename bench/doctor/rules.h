@@ -15,7 +15,7 @@ typedef const char *rule(struct exam *exam);
 rule check_counts, check_devices, check_busy, check_throttling, check_links, check_domains,
     check_imex, check_pcie, check_versions, check_binding;
 /* network.c */
-rule check_ports, check_mtu, check_gid, check_memlock, check_gpudirect, check_mpi;
+rule check_ports, check_speed, check_mtu, check_gid, check_memlock, check_gpudirect, check_mpi;
 /* transports.c */
 rule check_transports, check_paths;
 

@@ -10,7 +10,9 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from threading import Thread
 
 from tests.cluster.network import ClusterError
 from tests.harness import ENVIRONMENT, WrongStatus
@@ -41,6 +43,12 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def print_with_own_paths(lines: Iterable[str], share: Path) -> None:
+    """The guests know the shared folder by another name."""
+    for line in lines:
+        print(line.replace(f"{SHARE}/", f"{share}/".replace("//", "/")), end="", flush=True)
+
+
 def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
@@ -62,9 +70,13 @@ def main() -> int:
     try:
         with boot_guests(share, fabric) as guests, subprocess.Popen(
                 guests.meshbw(arguments, options.ranks_per_host, options.memlock), text=True,
-                env={**os.environ, **ENVIRONMENT}, stdin=subprocess.DEVNULL) as launcher:
+                env={**os.environ, **ENVIRONMENT}, stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE) as launcher:
+            relay = Thread(target=print_with_own_paths, args=(launcher.stdout, share))
+            relay.start()
             if options.cut:
                 guests.cut_when_measuring(launcher, found.output)
+            relay.join()
     except (ClusterError, WrongStatus) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 2

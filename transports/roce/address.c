@@ -16,14 +16,31 @@ bool address_is_ipv4(const union ibv_gid *gid)
     return IN6_IS_ADDR_V4MAPPED(&address);
 }
 
-bool address_is_routable(const struct ibv_gid_entry *entry)
+static struct address address_of(const struct ibv_gid_entry *entry)
 {
     struct in6_addr address = as_ipv6(&entry->gid);
-    bool link_local = address_is_ipv4(&entry->gid)
+    return (struct address){
+        .gid = entry->gid,
+        .index = (uint8_t)entry->gid_index,
+        .old = entry->gid_type != IBV_GID_TYPE_ROCE_V2,
+        .link_local = address_is_ipv4(&entry->gid)
                           ? entry->gid.raw[12] == 169 && entry->gid.raw[13] == 254
-                          : IN6_IS_ADDR_LINKLOCAL(&address);
-    return entry->gid_type == IBV_GID_TYPE_ROCE_V2 && !link_local &&
-           !IN6_IS_ADDR_UNSPECIFIED(&address);
+                          : IN6_IS_ADDR_LINKLOCAL(&address),
+    };
+}
+
+bool address_is_routable(const struct ibv_gid_entry *entry)
+{
+    struct in6_addr ipv6 = as_ipv6(&entry->gid);
+    struct address address = address_of(entry);
+    return !address.old && !address.link_local && !IN6_IS_ADDR_UNSPECIFIED(&ipv6);
+}
+
+const char *address_kind(const struct address *address)
+{
+    static const char *const kinds[2][2] = {{"RoCE v2", "link-local RoCE v2"},
+                                            {"RoCE v1", "link-local RoCE v1"}};
+    return kinds[address->old][address->link_local];
 }
 
 void addresses_add(struct addresses *list, const struct ibv_gid_entry *entry)
@@ -35,7 +52,7 @@ void addresses_add(struct addresses *list, const struct ibv_gid_entry *entry)
         return;
     list->count += list->count < MAX_ADDRESSES;
     memmove(&list->items[at + 1], &list->items[at], (list->count - 1 - at) * sizeof *list->items);
-    list->items[at] = (struct address){entry->gid, (uint8_t)entry->gid_index};
+    list->items[at] = address_of(entry);
 }
 
 /* A GID has no netmask, so count the leading bytes in common, up to a /24 or a /64. */

@@ -9,7 +9,8 @@ enum { MAX_ADDRESSES = 16 };
 
 struct address {
     union ibv_gid gid;
-    uint8_t index; /* in its port's table */
+    uint8_t index;        /* in its port's table */
+    bool old, link_local; /* `old` is RoCE v1; either keeps it from passing a router */
 };
 
 /* IPv4 first, then by index. */
@@ -21,6 +22,8 @@ struct addresses {
 bool address_is_ipv4(const union ibv_gid *gid);
 /* A RoCE v2 GID that a router will forward. */
 bool address_is_routable(const struct ibv_gid_entry *entry);
+/* "RoCE v2", "link-local RoCE v1" and so on. */
+const char *address_kind(const struct address *address);
 /* Call it in the order of the table. A full list drops its last. */
 void addresses_add(struct addresses *list, const struct ibv_gid_entry *entry);
 /*

@@ -49,6 +49,7 @@ static bool create_queue(const struct roce *roce, struct connection *connection,
     }
     struct ibv_qp_attr state = {
         .qp_state = IBV_QPS_INIT,
+        .pkey_index = (uint16_t)roce->pkey_index,
         .port_num = roce->port.at.number,
         .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ,
     };
@@ -143,6 +144,22 @@ static struct ibv_ah_attr route_of(const struct roce *roce, const struct connect
     };
 }
 
+bool fail_to_reach(const struct roce *roce, const struct connection *connection, const char *what,
+                   const char *usual, struct error *error)
+{
+    char fix[128];
+    snprintf(fix, sizeof fix, "%s%s", usual,
+             roce->card.infiniband ? ", and the partition (NCCL_IB_PKEY)" : "");
+    const struct address *ends[] = {connection->far_address, connection->own_address};
+    for (int i = 0; i < 2 && !roce->card.infiniband; i++)
+        if (ends[i]->old || ends[i]->link_local)
+            snprintf(fix, sizeof fix,
+                     "GID %d is %s, which no router forwards, so leave out --gid-index",
+                     ends[i]->index, address_kind(ends[i]));
+    return fail(error, ERROR_UNREACHABLE, "%s from %s to the peer's %s; %s", what, roce->card.nic,
+                connection->far.nic, fix);
+}
+
 static bool start_queue(const struct roce *roce, const struct connection *connection, int queue,
                         const struct greeting *greeting, struct error *error)
 {
@@ -165,10 +182,8 @@ static bool start_queue(const struct roce *roce, const struct connection *connec
                               IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
     /* On RoCE the kernel looks up the route and the next hop's MAC address here. */
     if (errno == ETIMEDOUT || errno == ENETUNREACH || errno == EHOSTUNREACH)
-        return fail(error, ERROR_UNREACHABLE,
-                    "no route or no ARP answer from %s to the peer's %s (%m); check the cable, "
-                    "the VLAN and the routes",
-                    roce->card.nic, connection->far.nic);
+        return fail_to_reach(roce, connection, "no route or no ARP answer",
+                             "check the cable, the VLAN and the routes", error);
     if (errno)
         return fail(error, ERROR_FAILED, "ibv_modify_qp to RTR on %s: %m", roce->card.nic);
     state.qp_state = IBV_QPS_RTS;

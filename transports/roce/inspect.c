@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "transports/rdma_sysfs.h"
 #include "transports/roce/pci.h"
 #include "transports/roce/rating.h"
 #include "transports/roce/roce.h"
@@ -122,6 +123,17 @@ static void add_counters(const struct roce *roce, struct inspection *out)
         add_interface_counters(interface, out);
 }
 
+/* GB/s between the port and the endpoint's memory; 0 if unknown. */
+static double pcie_rate(const struct roce *roce)
+{
+    const struct port_choice *port = &roce->port;
+    /* A function that was handed to a virtual machine has no link of its own to show. */
+    if (sysfs_number(port->at.pci_folder, "current_link_width") <= 0)
+        return 0;
+    bool to_gpu = roce->gpudirect && port->distance <= PCI_PXB;
+    return sysfs_pcie_rate(port->at.pci_folder, to_gpu ? port->gpu_folder : NULL);
+}
+
 static void add_ratings(const struct roce *roce, const char *link, struct inspection *out)
 {
     const struct roce_card *card = &roce->card;
@@ -133,9 +145,7 @@ static void add_ratings(const struct roce *roce, const char *link, struct inspec
         .link = link,
         .infiniband = card->infiniband,
         .mtu = mtu_bytes(card->mtu),
-        /* A function that was handed to a virtual machine has no link of its own to show. */
-        .pcie =
-            sysfs_number(pci_folder, "current_link_width") > 0 ? sysfs_pcie_rate(pci_folder) : 0,
+        .pcie = pcie_rate(roce),
         .through_cpu = roce->gpudirect && roce->port.distance > PCI_PXB,
     };
     struct rating rating;
@@ -157,6 +167,7 @@ static void add_address(const struct roce_card *card, struct inspection *out)
     const struct address *address = card->addresses.items;
     char text[INET6_ADDRSTRLEN];
     add_text(out, "gid", inet_ntop(AF_INET6, address->gid.raw, text, sizeof text));
+    add_text(out, "gid_type", card->infiniband ? "InfiniBand" : address_kind(address));
     add_number(out, "gid_index", FACT_NUMBER, address->index);
     add_number(out, "mtu", FACT_NUMBER, mtu_bytes(card->mtu));
 }
@@ -171,6 +182,9 @@ void roce_inspect(void *transport, struct inspection *out)
     snprintf(rail, sizeof rail, "%d", card->use.rail);
     sysfs_text(at->folder, "state", state, sizeof state); /* "4: ACTIVE" */
     sysfs_text(at->folder, "rate", link, sizeof link);
+    double gigabits = rdma_gigabits(roce->port.context->device->ibdev_path, at->folder);
+    if (gigabits != strtod(link, NULL))
+        snprintf(link, sizeof link, "%g Gb/sec", gigabits);
 
     add_text(out, "nic", card->nic);
     add_text(out, "nic_pci", card->pci);
@@ -181,9 +195,11 @@ void roce_inspect(void *transport, struct inspection *out)
     add_address(card, out);
     add_number(out, "traffic_class", FACT_NUMBER, roce->traffic_class);
     add_number(out, "service_level", FACT_NUMBER, roce->service_level);
+    add_number(out, "pkey_index", FACT_NUMBER, roce->pkey_index);
     add_number(out, "queue_pairs", FACT_NUMBER, card->queue_pairs);
     if (*card->pci) {
         add_text(out, "nic_rate", link);
+        add_number(out, "nic_gigabits", FACT_NUMBER, card->up ? gigabits : -1);
         add_number(out, "nic_pcie_width", FACT_NUMBER,
                    sysfs_number(at->pci_folder, "current_link_width"));
         add_number(out, "nic_pcie_width_max", FACT_NUMBER,
@@ -195,10 +211,8 @@ void roce_inspect(void *transport, struct inspection *out)
     }
     if (roce->device_ops) {
         add_text(out, "nic_distance", distances[roce->port.distance]);
+        add_text(out, "nic_passed_over", roce->port.passed_over);
         add_text(out, "gpudirect", roce->gpudirect ? roce->gpudirect : "none");
-        if (!roce->gpudirect)
-            add_text(out, "gpudirect_fix",
-                     "use the open GPU kernel modules for dma-buf, or modprobe nvidia-peermem");
         if (!roce->gpudirect)
             add_text(
                 out, "gpudirect_fix",

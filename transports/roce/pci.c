@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Where the host bridge's name starts, or NULL. */
@@ -24,17 +25,33 @@ struct pci_place sysfs_pci_place(const char *device)
     return place;
 }
 
-double sysfs_pcie_rate(const char *device)
+/* The narrowest link of the device and the bridges above it, `count` in all, by that file's speed.
+ */
+static double narrowest(const char *device, int count, const char *speed_file)
 {
     char path[PATH_MAX];
-    const char *bridge = realpath(device, path) ? find_host_bridge(path) : NULL;
     double least = 0;
-    for (char *end; bridge && (end = strrchr(path, '/')) > bridge; *end = '\0') {
-        double transfers = sysfs_number(path, "current_link_speed"); /* GT/s */
+    if (!realpath(device, path))
+        return 0;
+    for (; count > 0; count--, *strrchr(path, '/') = '\0') {
+        double transfers = sysfs_number(path, speed_file); /* GT/s */
         double coding = transfers < 8 ? 8.0 / 10 : 128.0 / 130;
         double rate = transfers * sysfs_number(path, "current_link_width") * coding / 8;
         if (transfers > 0 && rate > 0 && (least == 0 || rate < least))
             least = rate;
     }
     return least;
+}
+
+double sysfs_pcie_rate(const char *nic, const char *gpu)
+{
+    struct pci_place of_nic = sysfs_pci_place(nic), of_gpu = gpu ? sysfs_pci_place(gpu) : of_nic;
+    /* A shared switch's own link leads up, and carries none of the data. */
+    int shared = gpu ? MAX(pci_shared_depth(&of_nic, &of_gpu), 1) : 1;
+    double rate = narrowest(nic, pci_depth(&of_nic) - shared, "current_link_speed");
+    if (!gpu)
+        return rate;
+    /* An idle GPU trains its link down. */
+    double gpu_rate = narrowest(gpu, pci_depth(&of_gpu) - shared, "max_link_speed");
+    return MIN(rate, gpu_rate);
 }

@@ -2,17 +2,31 @@
 #include "transports/roce/flow.h"
 
 enum {
-    SIGNAL_LOOKS = 4096, /* at a ping or an echo, before the core gets a turn */
+    SIGNAL_LOOKS = 4096, /* at a ping or an echo, between looks at the clock: about 1 us */
+    WATCH_NS = 50000,    /* longer than a round trip over several switches */
     ECHOES_PER_POLL = 1024,
     WRONG_ECHO_SECONDS = 2,
 };
 
-/* Waits a little for the word to differ from `last`, and returns it. */
-static uint64_t watch(const volatile uint64_t *signal, uint64_t last)
+static int64_t now_ns(void)
 {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/*
+ * Waits a little for the word to differ from `last`, and returns it. After that the core yields the
+ * CPU, which would add to a round trip. A software device may need that CPU to carry the word.
+ */
+static uint64_t watch(const struct roce *roce, const volatile uint64_t *signal, uint64_t last)
+{
+    int64_t end = *roce->card.pci ? now_ns() + WATCH_NS : 0;
     uint64_t word = last;
-    for (int i = 0; i < SIGNAL_LOOKS && word == last; i++)
-        word = *signal;
+    do
+        for (int i = 0; i < SIGNAL_LOOKS && word == last; i++)
+            word = *signal;
+    while (word == last && end && now_ns() < end);
     return word;
 }
 
@@ -28,7 +42,7 @@ enum poll_result ping_echo(struct roce *roce, const struct flow *flow, struct er
     for (int i = 0; i < ECHOES_PER_POLL; i++) {
         if (queue_reap(roce, flow, error) < 0)
             return POLL_FAILED;
-        uint64_t ping = watch(&signals_of(roce)->ping, roce->last_ping);
+        uint64_t ping = watch(roce, &signals_of(roce)->ping, roce->last_ping);
         if (ping == roce->last_ping || !has_room(connection))
             return POLL_IDLE;
         roce->last_ping = ping;
@@ -59,7 +73,7 @@ enum poll_result ping_send(struct roce *roce, const struct flow *flow, struct er
             return POLL_FAILED;
         if (queue_reap(roce, flow, error) < 0)
             return POLL_FAILED;
-        uint64_t echo = watch(&signals_of(roce)->echo, roce->last_echo);
+        uint64_t echo = watch(roce, &signals_of(roce)->echo, roce->last_echo);
         if (!game->awaiting || echo == roce->last_echo || !echo_is_final(state, flow, echo))
             return POLL_IDLE;
         roce->last_echo = echo;

@@ -95,7 +95,10 @@ static bool write_card(struct roce *roce, const struct transport_setup *setup, s
     card->queue_pairs = *card->pci ? NIC_QUEUE_PAIRS : SOFTWARE_QUEUE_PAIRS;
     if (setup->rdma.queue_pairs > 0)
         card->queue_pairs = setup->rdma.queue_pairs;
-    return !card->up || find_addresses(roce, link.gid_tbl_len, setup, error);
+    /* NCCL's variable is an index into the port's table, and not the key. */
+    return !card->up || (read_setting(-1, "NCCL_IB_PKEY", MAX(link.pkey_tbl_len, 1) - 1,
+                                      &roce->pkey_index, error) &&
+                         find_addresses(roce, link.gid_tbl_len, setup, error));
 }
 
 static void roce_close(void *transport)

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "transports/names.h"
+#include "transports/rdma_sysfs.h"
 #include "transports/roce/pci.h"
 
 struct host_ports {
@@ -54,7 +54,7 @@ static struct host_port describe(struct ibv_device *device, const char *folder)
     if (!sysfs_has(device->ibdev_path, "parent"))
         at.place = sysfs_pci_place(at.pci_folder);
     at.port = (struct rdma_port){.guid = be64toh(ibv_get_device_guid(device)),
-                                 .gbit = (float)sysfs_number(folder, "rate"),
+                                 .gbit = (float)rdma_gigabits(device->ibdev_path, folder),
                                  .up = sysfs_number(folder, "state") == IBV_PORT_ACTIVE};
     snprintf(at.port.name, sizeof at.port.name, "%.27s:%d", device->name, at.number);
     snprintf(at.port.pci, sizeof at.port.pci, "%s", pci_address(&at.place));
@@ -83,7 +83,8 @@ static void find_ports(const char *nics, struct host_ports *out)
         glob_t found = sysfs_find((*device)->ibdev_path, "ports/*");
         for (size_t i = 0; i < found.gl_pathc; i++) {
             struct host_port at = describe(*device, found.gl_pathv[i]);
-            if (nics && !is_named(&at, nics))
+            if (nics ? !is_named(&at, nics)
+                     : rdma_manages_nvswitches((*device)->ibdev_path, at.folder))
                 continue;
             if (out->count == MAX_RDMA_PORTS)
                 out->overflowed = true;
@@ -115,12 +116,12 @@ void ports_list(const char *nics, struct port_list *out)
 
 /* The host's GPUs of this one's model, seen by the job or not. Returns this one's place, or -1. */
 static int find_gpus(const struct host_port *any, const char *pci, struct pci_place *out,
-                     int *count)
+                     int *count, char own[GPU_FOLDER_BYTES])
 {
-    char bus[FOLDER_BYTES + 32], own[sizeof bus + 16];
+    char bus[GPU_FOLDER_BYTES - 16];
     const char *path = any->device->ibdev_path, *class = strstr(path, "/class/infiniband/");
     snprintf(bus, sizeof bus, "%.*s/bus/pci/devices", class ? (int)(class - path) : 0, path);
-    snprintf(own, sizeof own, "%s/%s", bus, pci);
+    snprintf(own, GPU_FOLDER_BYTES, "%s/%.15s", bus, pci);
     double vendor = sysfs_number(own, "vendor"), model = sysfs_number(own, "device");
     int position = -1;
     glob_t found = sysfs_find(bus, "*");
@@ -137,16 +138,26 @@ static int find_gpus(const struct host_port *any, const char *pci, struct pci_pl
     return position;
 }
 
+/* A second port that was never cabled is no such port: its card's first is as near. */
+static void find_passed_over(const struct host_ports *ports, const struct pci_place *gpu,
+                             struct port_choice *out)
+{
+    for (int i = ports->count - 1; i >= 0 && out->distance > PCI_PXB; i--)
+        if (!ports->items[i].port.up && pci_distance(gpu, &ports->items[i].place) <= PCI_PXB)
+            memcpy(out->passed_over, ports->items[i].port.name, sizeof out->passed_over);
+}
+
 /* Of the ports numbered in `usable`, the one for the endpoint. */
 static int pick(const struct host_ports *ports, const int *usable, int count,
-                const struct device *device, enum pci_distance *distance)
+                const struct device *device, struct port_choice *out)
 {
-    *distance = device->kind == MEMORY_HOST ? PCI_PIX : PCI_SYS;
+    out->distance = device->kind == MEMORY_HOST ? PCI_PIX : PCI_SYS;
     if (device->is_port)
         return device->ordinal;
     struct pci_place gpus[MAX_DEVICES], nics[MAX_RDMA_PORTS];
     int gpu_count = 0, chosen[MAX_DEVICES];
-    int own = *device->pci ? find_gpus(ports->items, device->pci, gpus, &gpu_count) : -1;
+    int own =
+        *device->pci ? find_gpus(ports->items, device->pci, gpus, &gpu_count, out->gpu_folder) : -1;
     if (own < 0)
         return usable[device->ordinal % count];
     for (int i = 0; i < count; i++) {
@@ -157,7 +168,8 @@ static int pick(const struct host_ports *ports, const int *usable, int count,
                             : ports->items[usable[i]].port.gbit;
     }
     nearest_nics(gpus, gpu_count, nics, count, chosen);
-    *distance = pci_distance(&gpus[own], &nics[chosen[own]]);
+    out->distance = pci_distance(&gpus[own], &nics[chosen[own]]);
+    find_passed_over(ports, &gpus[own], out);
     return usable[chosen[own]];
 }
 
@@ -200,7 +212,7 @@ static bool choose(const struct host_ports *ports, const struct transport_setup 
     }
     if (!count)
         return explain_absence(ports, setup->nics, error);
-    out->index = pick(ports, usable, count, setup->device, &out->distance);
+    out->index = pick(ports, usable, count, setup->device, out);
     out->at = ports->items[out->index];
     out->use = plan->count ? plan->uses[out->index] : (struct port_use){(signed char)out->index, 0};
     out->context = ibv_open_device(out->at.device);

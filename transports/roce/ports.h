@@ -7,7 +7,7 @@
 #include "transports/nearest_nic.h"
 #include "transports/plugin.h"
 
-enum { FOLDER_BYTES = IBV_SYSFS_PATH_MAX + 16 };
+enum { FOLDER_BYTES = IBV_SYSFS_PATH_MAX + 16, GPU_FOLDER_BYTES = FOLDER_BYTES + 32 };
 
 struct host_port {
     struct rdma_port port;
@@ -22,8 +22,10 @@ struct port_choice {
     struct host_port at;
     int index; /* in the host's list */
     struct port_use use;
-    int up_count;               /* of the host's ports */
-    enum pci_distance distance; /* from the endpoint's GPU, if it has one */
+    int up_count;                      /* of the host's ports */
+    enum pci_distance distance;        /* from the endpoint's GPU, if it has one */
+    char gpu_folder[GPU_FOLDER_BYTES]; /* in sysfs */
+    char passed_over[32]; /* the unused port that alone shares a PCIe switch with the GPU */
     struct ibv_context *context;
 };
 

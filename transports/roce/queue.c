@@ -70,10 +70,8 @@ static bool explain(const struct roce *roce, const struct flow *flow,
                     "retry exceeded: short packets pass between %s and %s, but not those of their "
                     "MTU, %d; raise the MTU of the switches between them, or lower the ports'",
                     own, far, mtu_bytes(connection->mtu));
-    return fail(error, ERROR_UNREACHABLE,
-                "retry exceeded: %s gets no answer from the peer's %s; check cables, switch ports "
-                "and routes",
-                own, far);
+    return fail_to_reach(roce, connection, "retry exceeded: no answer",
+                         "check cables, switch ports and routes", error);
 }
 
 int queue_reap(const struct roce *roce, const struct flow *flow, struct error *error)

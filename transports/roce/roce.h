@@ -62,7 +62,7 @@ struct roce {
     struct ibv_pd *domain;
     struct roce_card card;
     unsigned interface; /* the network interface of its first GID; 0 on InfiniBand */
-    int traffic_class, service_level;
+    int traffic_class, service_level, pkey_index;
 
     const struct memory_ops *device_ops; /* NULL for host memory */
     void *device_memory;
@@ -94,6 +94,9 @@ enum connect_result roce_connect(void *transport, struct peer *peer, int step,
                                  const struct handshake *in, struct handshake *out,
                                  struct error *error);
 void roce_disconnect(void *transport);
+/* The peer does not answer. Gives the `usual` fix, unless a GID is the likelier cause. False. */
+bool fail_to_reach(const struct roce *roce, const struct connection *connection, const char *what,
+                   const char *usual, struct error *error);
 
 /* flow.c */
 bool roce_begin(void *transport, struct flow *flow, struct error *error);

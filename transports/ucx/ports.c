@@ -1,7 +1,6 @@
 #include "transports/ucx/ports.h"
 
-#include "transports/names.h"
-#include "transports/sysfs.h"
+#include "transports/rdma_sysfs.h"
 
 /* The ports of one kind that are up. */
 struct ports {
@@ -112,11 +111,12 @@ static void read_rdma_device(const char *folder, const char *nics, struct ports 
         char name[sizeof ports->first];
         snprintf(name, sizeof name, "%s:%s", device, basename(port));
         /* A device's name alone stands for its first port. */
-        bool allowed = !nics || names_include(nics, name) ||
-                       (names_include(nics, device) && strcmp(basename(port), "1") == 0);
+        bool allowed = nics ? names_include(nics, name) ||
+                                  (names_include(nics, device) && strcmp(basename(port), "1") == 0)
+                            : !rdma_manages_nvswitches(folder, port);
         if (allowed && sysfs_number(folder, "node_type") == CHANNEL_ADAPTER &&
             sysfs_number(port, "state") == PORT_ACTIVE)
-            add_port(ports, name, is_physical(folder) ? sysfs_number(port, "rate") : 0);
+            add_port(ports, name, is_physical(folder) ? rdma_gigabits(folder, port) : 0);
     }
     globfree(&found);
 }

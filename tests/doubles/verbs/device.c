@@ -80,7 +80,7 @@ int(ibv_query_port)(struct ibv_context *context, uint8_t port_num,
         .active_mtu = port->mtu,
         .gid_tbl_len = GID_TABLE,
         .max_msg_sz = MAX_MESSAGE,
-        .pkey_tbl_len = 1,
+        .pkey_tbl_len = PKEY_TABLE,
         .link_layer = IBV_LINK_LAYER_ETHERNET,
         .flags = IBV_QPF_GRH_REQUIRED,
     };

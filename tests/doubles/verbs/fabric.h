@@ -27,9 +27,10 @@ enum port_flag {
     PORT_NO_GPUDIRECT = 1 << 2,
     PORT_ERRORS = 1 << 3,
     PORT_PAUSES = 1 << 4,
-    PORT_MEMLOCK = 1 << 5, /* its host's processes lack CAP_IPC_LOCK */
+    PORT_MEMLOCK = 1 << 5,     /* its host's processes lack CAP_IPC_LOCK */
+    PORT_PARTITIONED = 1 << 6, /* its peers know only its second partition key */
 };
-enum { PACKET_OVERHEAD = 82 };
+enum { PACKET_OVERHEAD = 82, PKEY_TABLE = 2 };
 
 /* A device with one port. */
 struct port {

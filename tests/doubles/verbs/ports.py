@@ -14,9 +14,13 @@ PACKET_OVERHEAD = 82
 MTUS = (256, 512, 1024, 2048, 4096)
 # In the order of their enums in fabric.h.
 RAILS = ("joined", "isolated", "unrouted")
-FLAGS = ("port-down", "port-dead", "port-no-gpudirect", "port-errors", "port-pauses", "memlock")
+FLAGS = ("port-down", "port-dead", "port-no-gpudirect", "port-errors", "port-pauses", "memlock",
+         "port-partitioned")
+# These show in sysfs or in the GID table.
+TRAITS = ("port-no-gid", "port-no-ipv4", "port-half-speed", "port-half-width", "port-misrated",
+          "port-nvswitch")
 PORT_FAULT_FORMS = ", ".join([
-    *(f"{name}:PORT" for name in (*FLAGS[:-1], "port-no-gid", "port-no-ipv4")),
+    *(f"{name}:PORT" for name in (*FLAGS, *TRAITS) if name != "memlock"),
     "port-slow:PORT:FACTOR", "port-slow-sender:PORT:FACTOR", "port-mtu:PORT:BYTES",
     "port-miscabled:PORT:RAIL", "port-corrupt:SRC:DST", "gpu-no-gpudirect:GPU", "memlock:HOST:KIB"])
 
@@ -48,6 +52,11 @@ class Port:
     @property
     def name(self) -> str:
         return f"mlx5_{self.rail}"
+
+    @property
+    def gbit(self) -> float:
+        """As negotiated."""
+        return GBIT / 2 if "port-half-speed" in self.faults else GBIT
 
     @property
     def gids(self) -> list[tuple[int, int, str]]:
@@ -128,8 +137,8 @@ def write_ports(fabric: Fabric, out: TextIO) -> None:
     print(RAILS.index(fabric.rails), fabric.cut_off_gpu, len(fabric.ports), file=out)
     for port in fabric.ports:
         flags = sum(1 << bit for bit, name in enumerate(FLAGS) if name in port.faults)
-        print(port.name, port.host, port.leaf, port.corrupts, flags, GBIT * port.send_speed,
-              GBIT * port.receive_speed, MTUS.index(port.mtu) + 1, len(port.gids),
+        print(port.name, port.host, port.leaf, port.corrupts, flags, port.gbit * port.send_speed,
+              port.gbit * port.receive_speed, MTUS.index(port.mtu) + 1, len(port.gids),
               *(word for gid in port.gids for word in gid), file=out)
 
 
@@ -165,13 +174,18 @@ def write_sysfs(fabric: Fabric, world: Path) -> None:
         function = add_function(root, port.rail, 1, 0xb0 + port.rail, 0x15b3, 2)
         device, interface = function / "infiniband" / port.name, f"rail{port.rail}"
         down = "port-down" in port.faults
+        rate = port.gbit / 4 if "port-misrated" in port.faults else port.gbit
+        if "port-half-width" in port.faults:
+            write_files(function, {"current_link_width": 8})
         write_files(device / "ports/1", {
             "state": "1: DOWN" if down else "4: ACTIVE",
             "phys_state": "3: Disabled" if down else "5: LinkUp",
-            "rate": f"{GBIT} Gb/sec (modelled)", "link_layer": "Ethernet",
+            "rate": f"{rate} Gb/sec (modelled)", "link_layer": "Ethernet",
             "counters/port_rcv_errors": 0, "hw_counters/local_ack_timeout_err": 0,
             **{f"gid_attrs/ndevs/{index}": interface for index, _, _ in port.gids}})
-        write_files(device, {"node_type": "1: CA"})
+        write_files(device, {"node_type": "1: CA", "board_id":
+                             "MT_0000001121" if "port-nvswitch" in port.faults else "modelled"})
+        write_files(root / "class/net" / interface, {"speed": round(port.gbit * 1000)})
         write_files(device / "ethtool",
                     {"rx_packets_phy": 12345, "rx_prio0_pause": 0, "rx_prio3_pause": 0})
         link(device / "device", function)

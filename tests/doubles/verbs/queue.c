@@ -77,7 +77,8 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 static int to_init(struct queue_pair *pair, const struct ibv_qp_attr *attr, int mask)
 {
     REQUIRE(mask == (IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS), EINVAL);
-    REQUIRE(attr->port_num == 1 && attr->pkey_index == 0, EINVAL);
+    REQUIRE(attr->port_num == 1 && attr->pkey_index < PKEY_TABLE, EINVAL);
+    pair->shared->settings.pkey_index = attr->pkey_index;
     pair->shared->settings.qp_access_flags = attr->qp_access_flags;
     return 0;
 }
@@ -97,9 +98,10 @@ static int to_ready_to_receive(struct queue_pair *pair, const struct ibv_qp_attr
     REQUIRE(own->port_num, ENODATA);
     if (route_error(port, own, &path->grh.dgid))
         return errno;
-    unsigned access = pair->shared->settings.qp_access_flags;
+    struct ibv_qp_attr initial = pair->shared->settings;
     pair->shared->settings = *attr;
-    pair->shared->settings.qp_access_flags = access;
+    pair->shared->settings.qp_access_flags = initial.qp_access_flags;
+    pair->shared->settings.pkey_index = initial.pkey_index;
     pair->shared->gid = own->gid;
     pair->far = port_with(&path->grh.dgid);
     return 0;

@@ -30,6 +30,8 @@ static struct responder *responder_of(const struct queue_pair *pair)
         far->settings.dest_qp_num == pair->qp.qp_num && far->settings.rq_psn == own->sq_psn &&
         memcmp(&far->gid, &own->ah_attr.grh.dgid, sizeof far->gid) == 0 &&
         memcmp(&far->settings.ah_attr.grh.dgid, &pair->shared->gid, sizeof far->gid) == 0 &&
+        far->settings.pkey_index == own->pkey_index &&
+        (own->pkey_index || !((port->flags | pair->far->flags) & PORT_PARTITIONED)) &&
         (own->ah_attr.grh.hop_limit > 1 || port == pair->far) &&
         reaches(port, source_gid(pair), pair->far) &&
         reaches(pair->far, &pair->far->gids[far->settings.ah_attr.grh.sgid_index], port);

@@ -59,6 +59,7 @@ static struct exam healthy(uint32_t hosts)
               "'links': 18, 'links_active': 18, 'imex': 'ready', 'pcie_generation': 5, "
               "'pcie_generation_now': 1, 'pcie_width': 16, 'pcie_width_max': 16, "
               "'rdma_ports': 2, 'mtu': 4096, 'gid': '::1', 'gpudirect': 'dma-buf', "
+              "'nic_gigabits': 400, 'gid_type': 'RoCE v2', "
               "'nic_firmware': '28.1', 'nic_rate': '400 Gb/sec (4X NDR)', 'nic_pcie_width': 16, "
               "'nic_pcie_width_max': 16, 'nic_pcie_gt_per_s': 32, 'nic_pcie_gt_per_s_max': 32}");
     json_t *of_host =
@@ -116,7 +117,7 @@ TEST(a_healthy_cluster_passes_every_check)
     rules_apply(&exam);
     assert_int_equal(exam.problem_count, 0);
     assert_int_equal(json_object_size(exam.not_checked), 0);
-    assert_int_equal(json_object_size(exam.passed), 18);
+    assert_int_equal(json_object_size(exam.passed), 19);
     finish(&exam);
 }
 
@@ -165,6 +166,9 @@ TEST(each_cause_in_one_endpoint_is_named)
          "ports spoils n3 mlx5_1:1"},
         {"{'rdma_ports': 1}", "ports spoils n3 (1 of 2)"},
         {"{'interfaces': [{'nic': 'eth1', 'up': false, 'mtu': 9000}]}", "ports spoils n3 eth1"},
+        {"{'nic_gigabits': 200}", "speed spoils n3 mlx5_0:1 (200 of 400 Gb/s)"},
+        {"{'nic_gigabits': 800}", ""},
+        {"{'gid_type': 'RoCE v1'}", "gid note n3 mlx5_0:1 (RoCE v1)"},
         {"{'mtu': 1024}", "mtu spoils n3 mlx5_0:1 (1024, where 19 others have 4096)"},
         {"{'interfaces': [{'nic': 'ens7', 'up': true, 'mtu': 1500}]}",
          "mtu spoils n3 ens7 (1500, where 19 others have 9000)"},
@@ -222,7 +226,7 @@ TEST(rails_may_differ_from_each_other)
 {
     struct exam exam = healthy(HOSTS);
     for (uint32_t host = 0; host < HOSTS; host++)
-        plant(&exam, host, 1, "{'mtu': 1024, 'nic_firmware': '20.1'}");
+        plant(&exam, host, 1, "{'mtu': 1024, 'nic_gigabits': 100, 'nic_firmware': '20.1'}");
     assert_finds(&exam, "");
 }
 

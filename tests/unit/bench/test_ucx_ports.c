@@ -139,6 +139,31 @@ TEST(only_active_allowed_rdma_ports_count)
     assert_int_equal(fact("rdma_ports")->number, 0);
 }
 
+TEST(nvswitch_management_ports_count_only_when_named)
+{
+    add_rdma("infiniband/mlx5_0", "1: CA", "4: ACTIVE");
+    tree_put("infiniband/mlx5_0", "board_id", "NVD0000000079");
+    add_rdma("infiniband/mlx5_1", "1: CA", "4: ACTIVE");
+    tree_put("infiniband/mlx5_1", "device/max_link_width", "2");
+    inspect(NULL);
+    assert_int_equal(fact("rdma_ports")->number, 0);
+    inspect("mlx5_0,mlx5_1");
+    assert_int_equal(fact("rdma_ports")->number, 2);
+}
+
+TEST(an_ethernet_port_has_its_interfaces_speed)
+{
+    add_rdma("infiniband/bnxt_re0", "1: CA", "4: ACTIVE");
+    tree_put("infiniband/bnxt_re0/ports/1", "rate", "100 Gb/sec (4X EDR)");
+    tree_put("infiniband/bnxt_re0/ports/1", "link_layer", "Ethernet");
+    tree_put("infiniband/bnxt_re0/ports/1", "gid_attrs/ndevs/0", "eth2");
+    inspect(NULL);
+    assert_int_equal(limit("rdma"), 100);
+    add_nic("net/eth2", "200000");
+    inspect(NULL);
+    assert_int_equal(limit("rdma"), 200);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +171,8 @@ int main(void)
         TREE_TEST(virtual_nics_have_no_rating),
         TREE_TEST(a_bond_has_the_rate_of_its_members_once),
         TREE_TEST(only_active_allowed_rdma_ports_count),
+        TREE_TEST(nvswitch_management_ports_count_only_when_named),
+        TREE_TEST(an_ethernet_port_has_its_interfaces_speed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

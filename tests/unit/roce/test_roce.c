@@ -1,8 +1,9 @@
-#include "tests/unit/unit.h"
+#include "tests/unit/tree.h"
 
 #include <arpa/inet.h>
 
 #include "transports/roce/path.h"
+#include "transports/roce/pci.h"
 #include "transports/roce/rating.h"
 
 /* A table with a word for each index: an address, 1= before a RoCE v1 one, or - for a hole. */
@@ -109,6 +110,29 @@ TEST(a_rating_is_that_of_the_port_or_of_its_slot)
     assert_float_equal(rating.floor, 0, 0);
 }
 
+static void put_link(const char *folder, const char *now, const char *most)
+{
+    tree_put(folder, "current_link_speed", now);
+    tree_put(folder, "max_link_speed", most);
+    tree_put(folder, "current_link_width", "16");
+}
+
+/* Sixteen lanes carry 15.75, 31.5 and 63 GB/s in generations 3, 4 and 5. */
+TEST(a_gpus_data_takes_its_own_link_and_not_the_switchs)
+{
+#define SWITCH "pci0000:00/0000:00:01.0/0000:01:00.0"
+    static const char nic[] = SWITCH "/0000:02:01.0/0000:04:00.0";
+    static const char gpu[] = SWITCH "/0000:02:00.0/0000:03:00.0";
+    put_link(SWITCH, "8.0 GT/s PCIe", "8.0 GT/s PCIe");
+    put_link(SWITCH "/0000:02:00.0", "2.5 GT/s PCIe", "32.0 GT/s PCIe");
+    put_link(gpu, "2.5 GT/s PCIe", "16.0 GT/s PCIe");
+    put_link(nic, "32.0 GT/s PCIe", "32.0 GT/s PCIe");
+    assert_float_equal(sysfs_pcie_rate(nic, gpu), 31.5, 0.05);
+    assert_float_equal(sysfs_pcie_rate(nic, NULL), 15.75, 0.05);
+    put_link(gpu, "2.5 GT/s PCIe", "32.0 GT/s PCIe");
+    assert_float_equal(sysfs_pcie_rate(nic, gpu), 63, 0.05);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_rail_of_two_address_families_is_withheld),
         cmocka_unit_test(auto_takes_no_nic_loop_between_gpus),
         cmocka_unit_test(a_rating_is_that_of_the_port_or_of_its_slot),
+        TREE_TEST(a_gpus_data_takes_its_own_link_and_not_the_switchs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
