@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bench/patterns/flows_file.h"
 #include "bench/topo/gres.h"
 #include "report/alloc.h"
 #include "report/cells_csv.h"
@@ -50,6 +51,13 @@ static void store(const char *path, const struct run *run)
     fclose(file);
 }
 
+static struct run *stored_run(void)
+{
+    struct run *run = run_json_read("tests/format1/complete/run.json", why);
+    require(run, "the fuzzer runs in the repository's root");
+    return run;
+}
+
 /* Whatever was read can be judged and printed, and its JSON reads back. */
 static void use(struct run *run)
 {
@@ -93,8 +101,7 @@ static void judge_by(struct criteria_options options)
     require(criteria || *why, "a refusal says why");
     if (!criteria)
         return;
-    struct run *run = run_json_read("tests/format1/complete/run.json", why);
-    require(run, "the fuzzer runs in the repository's root");
+    struct run *run = stored_run();
     if (criteria_apply_to_endpoints(criteria, run, why) &&
         criteria_apply_to_tests(criteria, run, why))
         use(run);
@@ -110,6 +117,15 @@ static void read_limits(void)
 static void read_topology(void)
 {
     judge_by((struct criteria_options){.topology = input});
+}
+
+static void read_flows(void)
+{
+    struct run *run = stored_run();
+    uint16_t *turns = allocate(pair_set_size(&run->pairs), sizeof *turns);
+    require(flows_file_read(input, run, turns, why) || *why, "a refusal says why");
+    free(turns);
+    run_free(run);
 }
 
 static void read_gres(void)
@@ -146,7 +162,7 @@ static const struct reader {
         {"run", "input", read_run},           {"log", "input", read_run},
         {"limits", "input", read_limits},     {"cabling", "input", read_topology},
         {"topology", "input", read_topology}, {"gres", "input", read_gres},
-        {"hostlist", "input", read_hostlist},
+        {"hostlist", "input", read_hostlist}, {"flows", "input", read_flows},
 },
   *chosen;
 
