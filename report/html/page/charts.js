@@ -1,5 +1,5 @@
 // Histograms and curves.
-/* global el, svg, figure, whole, size, counted, shadeColour, cssColour */
+/* global el, svg, figure, size, counted, shadeColour, cssColour */
 /* exported histogram, bars, curves */
 'use strict';
 
@@ -57,7 +57,8 @@ function histogram({logarithmic, from, to, bins}, title, tickText) {
             x: left + bin * width, width: width - 0.6, fill: colours[look],
             y: y(Math.log10(count)), height: bottom - y(Math.log10(count)),
         }, svg('title', {}, `${counted(count, 'cell')}, ${look}`)));
-    const decades = Array.from({length: String(most).length}, (_, i) => [y(i), whole(10 ** i)]);
+    const decades = Array.from({length: String(most).length},
+        (_, i) => [y(i), `${10 ** (i % 3)}${['', 'k', 'M'][Math.floor(i / 3)]}`]);
     return el('figure', {class: 'histogram'}, chart('Histogram of all cells',
         {title, ticks}, {title: 'cells', ticks: decades}, columns));
 }
