@@ -42,9 +42,18 @@ bool table_parse_line(struct table *table, const struct line *line)
            csv_parse(&table->parser, "\n", 1, add_field, end_row, &table->row) == 1;
 }
 
+/* #N/A, #REF!, #NAME? and the like. Taken for a comment, one would drop its row unnoticed. */
+static bool is_spreadsheet_error(const char *text)
+{
+    const char *end = text + 1 + strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return !strncmp(text, "#N/A", strlen("#N/A")) ||
+           (end > text + 1 && (*end == '!' || *end == '?'));
+}
+
 bool table_is_comment(const struct table *table, const struct line *line)
 {
-    return table->format.typed_by_hand && line->text[strspn(line->text, " \t\"")] == '#';
+    const char *text = line->text + strspn(line->text, " \t\"");
+    return table->format.typed_by_hand && *text == '#' && !is_spreadsheet_error(text);
 }
 
 /* A quoted field may go on over several lines. */

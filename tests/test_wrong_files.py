@@ -32,3 +32,11 @@ def test_a_wrong_file_is_named_in_one_line(tmp_path, command, content):
     outcome = execute([str(MESHBW), *command, str(path)], status=2)
     (message,) = outcome.stderr.split("\n")[:-1]
     assert (outcome.stdout, str(path) in message, message.isprintable()) == ("", True, True)
+
+
+@pytest.mark.parametrize("first, status", [
+    ("# off for now", 0), ("#mesh_latency", 0), ("#N/A", 2), ("#REF!", 2), ("#DIV/0!", 2)])
+def test_a_spreadsheet_s_error_is_no_comment(tmp_path, first, status):
+    (tmp_path / "limits").write_text(f"test,min\nmesh_write,1\n{first},900\n")
+    outcome = execute([str(MESHBW), "check", RUN, "--limits", str(tmp_path / "limits")], status)
+    assert ("line 3" in outcome.stderr) == (status == 2)
