@@ -36,6 +36,13 @@ static const struct setting {
     {"traffic_class", "--traffic-class", SET_INDEX, FIELD(rdma.traffic_class)},
     {"service_level", "--service-level", SET_INDEX, FIELD(rdma.service_level)},
     {"queue_pairs", "--queue-pairs", SET_INDEX, FIELD(rdma.queue_pairs)},
+    {"sp_block", "--sp-block", SET_COUNT, FIELD(layout.sp_block)},
+    {"rank_table", "--rank-table", SET_TEXT, FIELD(layout.rank_table)},
+    {"ipu_topology", "--ipu-topology", SET_TEXT, FIELD(layout.ipu_topology)},
+    {"gw_topology", "--gw-topology", SET_TEXT, FIELD(layout.gw_topology)},
+    {"flows", "--flows", SET_TEXT, FIELD(flows)},
+    {"sweep", "--sweep", SET_FLAG, FIELD(sweep)},
+    {"sweep_sms", "--sweep-sms", SET_FLAG, FIELD(sweep_sms)},
 };
 enum { SETTING_COUNT = sizeof settings / sizeof *settings };
 
@@ -93,6 +100,9 @@ json_t *settings_json(const struct options *options)
         if (value)
             json_object_set_new(object, setting->key, value);
     }
+    if (options->labels.count)
+        json_object_set_new(object, "label",
+                            run_text(options->labels.paths[options->labels.count - 1]));
     return object;
 }
 
@@ -164,9 +174,4 @@ bool settings_adopt_run(struct options *options, const struct run *run, char why
                        adopter(options), options->transport, options->nics ? " --nic " : "",
                        options->nics ? options->nics : "");
     return adopt_tests(options, run, why);
-}
-
-bool settings_adopt(struct options *options, const json_t *stored, char why[WHY_BYTES])
-{
-    return adopt_each(options, stored, why);
 }

@@ -6,9 +6,6 @@
 
 /* The caller owns it. */
 json_t *settings_json(const struct options *options);
-/* Fills in those that the user did not give, and refuses any that differ. Texts stay in `stored`.
- */
-bool settings_adopt(struct options *options, const json_t *stored, char why[WHY_BYTES]);
 /*
  * Fills in the settings and tests that the user did not give. With --resume it refuses a setting
  * that differs. Texts stay in `run`.

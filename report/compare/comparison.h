@@ -34,6 +34,7 @@ struct comparison {
     uint32_t *before_of; /* by endpoint: its id in `before`, or NO_ENDPOINT for an added one */
     uint32_t test_count;
     struct compared_test *tests;
+    uint32_t *ways[2]; /* by label of `before` and `after`: equal for one path, 0 if unknown */
     enum verdict_result result;
     /*
      * As a run's verdict: "result", "summary", "cells" and "findings". A finding may also have
@@ -43,10 +44,19 @@ struct comparison {
     json_t *verdict;
 };
 
+/* Names a run in comparisons, in place of its label. */
+void run_set_name(struct run *run, const char *name);
+/* Its label; empty if it has none. */
+const char *run_name(const struct run *run);
+
 /* NULL for runs that cannot be compared; `why` then says what differs. */
 struct comparison *comparison_new(const struct run *before, const struct run *after,
                                   const struct compare_rules *rules, char why[WHY_BYTES]);
 void comparison_free(struct comparison *comparison);
+/* The worst of their results. */
+enum verdict_result comparisons_result(struct comparison *const *comparisons, size_t count);
+/* What `--format json` prints. The caller owns it. */
+json_t *comparisons_json(struct comparison *const *comparisons, size_t count);
 
 /* The earlier cell for this pair of `after`; NULL where there is none. */
 static inline const struct cell *comparison_before(const struct comparison *comparison,

@@ -143,10 +143,10 @@ bool values_agree(const json_t *a, const json_t *b)
 
 bool run_has_settings(const struct run *run)
 {
-    return json_object_get(run->about, "options") && !run_is_foreign(run);
+    return json_object_get(run->about, "options");
 }
 
 bool run_is_foreign(const struct run *run)
 {
-    return json_object_get(run->about, "source");
+    return json_object_get(run->about, "imported");
 }

@@ -2,9 +2,7 @@
 #ifndef MESHBW_COMPARE_MATCHING_H
 #define MESHBW_COMPARE_MATCHING_H
 
-#include "report/run.h"
-
-#define NO_ENDPOINT UINT32_MAX
+#include "report/run_totals.h"
 
 /* For each endpoint of `after`, its id in `before` or NO_ENDPOINT. The caller frees it. */
 uint32_t *match_endpoints(const struct run *before, const struct run *after);

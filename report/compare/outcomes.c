@@ -1,0 +1,105 @@
+/* Cells that worked and now fail, and the reverse. */
+#include "report/compare/inquiry.h"
+
+/* A pair that has lost its path is unsupported. */
+static bool is_broken(const struct cell *cell)
+{
+    return cell_status_is_fault(cell->status) || cell->status == CELL_UNSUPPORTED;
+}
+
+static enum change_kind outcome_of(const struct cell *before, const struct cell *after)
+{
+    if (!before || before->status == CELL_NOT_RUN ||
+        (after->status != CELL_OK && !is_broken(after)))
+        return CHANGE_NONE;
+    if (is_broken(before) == is_broken(after))
+        return CHANGE_SAME;
+    return is_broken(after) ? CHANGE_BROKE : CHANGE_MENDED;
+}
+
+/* Counts the cells of each kind. */
+static void classify(struct inquiry *inquiry, size_t counts[])
+{
+    struct comparison *comparison = inquiry->comparison;
+    for (uint32_t t = 0; t < comparison->test_count; t++) {
+        struct compared_test *test = &comparison->tests[t];
+        const struct pair_set *pairs = judge_pairs(&inquiry->judge, test->after->within_endpoint);
+        for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);)
+            counts[test->kinds[at.number] =
+                       (uint8_t)outcome_of(comparison_before(comparison, test, at.pair),
+                                           &test->after->cells[at.number])]++;
+    }
+}
+
+/* The verdict's own search, on a view of the later run that has only its new failures. */
+static void explain_broken(struct inquiry *inquiry)
+{
+    const struct comparison *comparison = inquiry->comparison;
+    struct run view = *comparison->after;
+    struct run_test *tests = allocate(comparison->test_count, sizeof *tests);
+    view.test_count = comparison->test_count;
+    view.tests = allocate(view.test_count, sizeof(struct run_test *));
+    /* A class that need not be joined has regressed if it was. */
+    view.paths.classes = json_deep_copy(view.paths.classes);
+    for (size_t i = 0; i < json_array_size(view.paths.classes); i++)
+        json_object_del(json_array_get(view.paths.classes, i), "optional");
+    for (uint32_t t = 0; t < view.test_count; t++) {
+        const struct compared_test *test = &comparison->tests[t];
+        size_t count = run_cell_count(&view, test->after);
+        tests[t] = *test->after;
+        view.tests[t] = &tests[t];
+        struct cell *cells = tests[t].cells = allocate(count, sizeof *cells);
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = test->after->cells[i];
+            if (is_broken(&cells[i]) && test->kinds[i] != CHANGE_BROKE)
+                cells[i].status = CELL_NOT_RUN;
+            else if (cells[i].status == CELL_UNSUPPORTED)
+                cells[i].status = CELL_FAILED;
+        }
+    }
+    struct findings *findings = &inquiry->judge.findings;
+    size_t first = findings->count;
+    inquiry->judge.run = &view;
+    judge_failures(&inquiry->judge);
+    inquiry->judge.run = comparison->after;
+    for (size_t i = first; i < findings->count; i++)
+        append_text(&findings->items[i].detail, ". ", "It worked before");
+    for (uint32_t t = 0; t < view.test_count; t++)
+        free(tests[t].cells);
+    free(tests);
+    free(view.tests);
+    json_decref(view.paths.classes);
+}
+
+static void explain_mended(struct inquiry *inquiry, bool within_endpoint)
+{
+    const struct comparison *comparison = inquiry->comparison;
+    struct judge *judge = &inquiry->judge;
+    struct evidence evidence = judge_evidence(judge, within_endpoint);
+    for (uint32_t t = 0; t < comparison->test_count; t++) {
+        const struct compared_test *test = &comparison->tests[t];
+        if (test->after->within_endpoint != within_endpoint)
+            continue;
+        for (struct pair_walk at = {.set = evidence.pairs}; pair_walk_next(&at);)
+            if (test->kinds[at.number] != CHANGE_NONE && evidence.clues[at.number].mark != MARK_BAD)
+                evidence.clues[at.number] = clue_of(test->kinds[at.number] == CHANGE_MENDED, 0);
+    }
+    struct cause_list causes = causes_find(&judge->parts, &evidence);
+    for (struct cause *cause = causes.items; cause < causes.items + causes.count; cause++) {
+        struct finding finding = inquiry_tell(inquiry, KIND_UNREACHABLE, cause,
+                                              copy_text("arrives now, and failed before"));
+        finding.fields = json_pack("{ss ss}", "kind", "improvement", "change", "mended");
+        findings_add(&judge->findings, finding);
+    }
+    causes_free(&causes);
+}
+
+void compare_outcomes(struct inquiry *inquiry)
+{
+    size_t counts[CHANGE_MENDED + 1] = {0};
+    classify(inquiry, counts);
+    if (counts[CHANGE_BROKE])
+        explain_broken(inquiry);
+    for (int within_endpoint = 0; counts[CHANGE_MENDED] && within_endpoint < 2; within_endpoint++)
+        explain_mended(inquiry, within_endpoint);
+}
