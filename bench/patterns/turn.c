@@ -1,5 +1,6 @@
 #include "bench/patterns/turn.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "bench/patterns/room.h"
@@ -7,8 +8,8 @@
 #include "report/twin.h"
 
 enum { MOST_TRIES = 8, DEAD_STRIKES = 3, TRIAL_BYTES = 64 << 10 };
-/* Seconds of sampling. */
-static const double TRIAL_BUDGET = 0.05, TURN_BUDGET = 1.5;
+/* Seconds of sampling, at most. A test of few turns can afford more for each. */
+static const double TRIAL_BUDGET = 0.05, TURN_BUDGET = 1, TEST_BUDGET = 3;
 
 struct turn_runner turn_runner_start(struct session *session, int test)
 {
@@ -22,8 +23,7 @@ struct turn_runner turn_runner_start(struct session *session, int test)
             session->options.message_bytes ? session->options.message_bytes : TRIAL_BYTES;
         turns.runner.trial_rate[class] = 0;
     }
-    if (!runner_is_latency(&turns.runner))
-        turns.runner.budget = TURN_BUDGET;
+    turns.runner.budget = fmax(TURN_BUDGET, TEST_BUDGET / fmax(turns.runner.results->rounds, 1));
     return turns;
 }
 

@@ -93,6 +93,26 @@ TEST(the_interval_covers_the_truth)
     assert_in_range(covered, 360, 400);
 }
 
+TEST(the_throughput_counts_a_stall_but_not_the_first_wait)
+{
+    sampler = (struct sampler){.depth = 1};
+    for (int i = 1; i <= 101; i++)
+        sampler_add(&sampler, 0, 1 + i * PACE + (i > 50 ? 100 * PACE : 0));
+    sampler.lead_in = 1000;
+    assert_float_equal(sampler_throughput(&sampler).seconds, 2 * PACE, 1e-6);
+}
+
+TEST(a_tail_takes_the_nearest_rank)
+{
+    sampler = (struct sampler){0};
+    for (int i = 0; i < 200; i++)
+        sampler_add(&sampler, 1000 * i, 1000 * i + 1 + i * 7 % 200);
+    struct tail tail = sampler_tail(&sampler);
+    assert_float_equal(tail.median.seconds, 100.5, 1e-6);
+    assert_float_equal(tail.p99, 198, 1e-6);
+    assert_float_equal(tail.maximum, 200, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +122,8 @@ int main(void)
         cmocka_unit_test(late_and_bunched_sightings_do_not_move_it),
         cmocka_unit_test(draining_late_is_never_faster_than_the_link),
         cmocka_unit_test(the_interval_covers_the_truth),
+        cmocka_unit_test(the_throughput_counts_a_stall_but_not_the_first_wait),
+        cmocka_unit_test(a_tail_takes_the_nearest_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
