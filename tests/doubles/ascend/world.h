@@ -1,0 +1,48 @@
+/* The modelled Ascend cluster, as family.py describes it. NPUs are numbered across all hosts. */
+#ifndef MESHBW_DOUBLE_ASCEND_WORLD_H
+#define MESHBW_DOUBLE_ASCEND_WORLD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_NPUS = 64 };
+
+/* Flows on a switched medium share the ports at their ends. */
+enum medium { MEDIUM_NONE, MEDIUM_DEDICATED, MEDIUM_HCCS_SWITCH, MEDIUM_ROCE, MEDIUM_COUNT };
+enum damage { DAMAGE_NONE, DAMAGE_CORRUPT, DAMAGE_HANG };
+enum port { PORT_UP, PORT_DOWN, PORT_UNADDRESSED };
+
+struct route {
+    enum medium medium;
+    enum damage damage;
+    double rate, latency; /* bytes a nanosecond, and nanoseconds */
+};
+
+struct world {
+    int host; /* of this process */
+    int hosts, per_host;
+    bool is_a3, roce_is_routed;
+    double core_share, hccl_overhead; /* of the copy engine's rate; nanoseconds a message */
+    struct route to_host;
+    struct {
+        int superpod;
+        enum port port;
+        bool is_full;
+    } npus[MAX_NPUS];
+    struct route direct[MAX_NPUS][MAX_NPUS], roce[MAX_NPUS][MAX_NPUS];
+};
+
+extern struct world world;
+
+/* False outside the runner. */
+bool world_load(void);
+bool world_roce_joins(int a, int b);
+uint32_t world_sdid(int npu);
+
+static inline int world_host_of(int npu)
+{
+    return npu / world.per_host;
+}
+
+#endif

@@ -1,0 +1,109 @@
+#include "transports/hccs/cann.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#define SET_ENV_FIX "source CANN's set_env.sh on every host, before the launcher starts meshbw"
+
+struct cann cann;
+
+struct symbol {
+    void **address;
+    const char *name;
+};
+
+#define SYMBOL(result, name, parameters) {(void **)&cann.name, #name},
+
+/* `symbols` ends with a zeroed one. */
+static bool resolve(void *library, const char *file, const struct symbol *symbols,
+                    struct error *error)
+{
+    for (; symbols->name; symbols++)
+        if (!(*symbols->address = dlsym(library, symbols->name)))
+            return fail(error, ERROR_FAILED, "%s lacks %s; install CANN 8.5 or later", file,
+                        symbols->name);
+    return true;
+}
+
+static bool started;
+static struct error start_error;
+
+static bool start(struct error *error)
+{
+    const char *file = "libacl_rt.so";
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        /* Without the library, NPUs would be passed over for host memory in silence. */
+        bool has_driver = access("/dev/davinci_manager", F_OK) == 0;
+        fail(error, has_driver ? ERROR_FAILED : ERROR_UNSUPPORTED, "no Ascend runtime: %s%s",
+             dlerror(), has_driver ? "; " SET_ENV_FIX : "");
+        library = dlopen(file = "libascendcl.so", RTLD_NOW | RTLD_LOCAL);
+    }
+    if (!library ||
+        !resolve(library, file, (const struct symbol[]){ACL_FUNCTIONS(SYMBOL){0}}, error))
+        return false;
+    resolve(library, file, (const struct symbol[]){ACL_OPTIONAL_FUNCTIONS(SYMBOL){0}},
+            &(struct error){0});
+    return ACL_CALL(error, aclInit, NULL);
+}
+
+static void start_once(void)
+{
+    started = start(&start_error);
+}
+
+bool cann_load_runtime(struct error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_once);
+    if (!started)
+        *error = start_error;
+    return started;
+}
+
+static bool load(const char *file, const struct symbol *symbols, struct error *error)
+{
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    bool loaded = library ? resolve(library, file, symbols, error)
+                          : fail(error, ERROR_FAILED, "%s; install CANN's operator package, and %s",
+                                 dlerror(), SET_ENV_FIX);
+    if (!loaded)
+        error->kind = ERROR_UNSUPPORTED; /* no link is at fault */
+    return loaded;
+}
+
+bool cann_load_hccl(struct error *error)
+{
+    return load("libhccl.so", (const struct symbol[]){HCCL_FUNCTIONS(SYMBOL){0}}, error);
+}
+
+bool cann_load_operators(struct error *error)
+{
+    return load("libopapi.so", (const struct symbol[]){OPERATOR_FUNCTIONS(SYMBOL){0}}, error);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+bool acl_succeeded(int code, const char *call, struct error *error)
+{
+    if (code == ACL_OUT_OF_MEMORY)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "%s: the NPU's memory is full; end the jobs that npu-smi info lists, or give a "
+                    "smaller -b",
+                    call);
+    if (!code)
+        return true;
+    const char *text = or_empty(cann.aclGetRecentErrMsg());
+    return fail(error, ERROR_FAILED, "%s: error %d%s%.*s", call, code, *text ? ": " : "",
+                (int)strcspn(text, "\r\n"), text);
+}
+
+bool hccl_succeeded(int code, const char *call, struct error *error)
+{
+    return !code || fail(error, ERROR_FAILED, "%s: %s (%d)", call,
+                         or_empty(cann.HcclGetErrorString(code)), code);
+}

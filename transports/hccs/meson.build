@@ -1,0 +1,18 @@
+shared_module(
+  'hccs',
+  'cann.c',
+  'copies.c',
+  'exchange.c',
+  'greeting.c',
+  'hccn.c',
+  'lane.c',
+  'npu.c',
+  'path.c',
+  'peers.c',
+  'plugin.c',
+  'rank_table.c',
+  'superpod.c',
+  'wire.c',
+  dependencies: [cpu_kernels_dep, dl_dep, jansson_dep, threads_dep],
+  kwargs: plugin_settings,
+)

@@ -1,0 +1,236 @@
+#include "transports/hccs/peers.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "transports/hccs/greeting.h"
+#include "transports/hccs/superpod.h"
+
+/* ---- Peer memory ---- */
+
+struct exports {
+    char keys[2][IPC_KEY_BYTES];
+    size_t bytes[2];
+};
+
+static bool admit(const char *key, const struct connection *connection, struct error *error)
+{
+    int32_t pid = connection->card.pid;
+    if (connection->link != LINK_BETWEEN_SERVERS)
+        return ACL_CALL(error, aclrtIpcMemSetImportPid, key, &pid, 1);
+    struct server_pids server = {connection->card.identity.sdid, &pid, 1};
+    return ACL_CALL(error, aclrtIpcMemImportPidInterServer, key, &server, 1);
+}
+
+static bool export_buffers(const struct peers *peers, const struct connection *connection,
+                           struct handshake *out, struct error *error)
+{
+    const struct buffer *buffers[] = {&peers->own.send, &peers->own.receive};
+    struct exports exports;
+    for (int i = 0; i < 2; i++) {
+        struct allocation *own = buffers[i]->allocation;
+        if ((!*own->key && !ACL_CALL(error, aclrtIpcMemGetExportKey, own->address, own->bytes,
+                                     own->key, IPC_KEY_BYTES, 0)) ||
+            !admit(own->key, connection, error))
+            return false;
+        memcpy(exports.keys[i], own->key, IPC_KEY_BYTES);
+        exports.bytes[i] = buffers[i]->bytes;
+    }
+    memcpy(out->data, &exports, out->bytes = sizeof exports);
+    return true;
+}
+
+static bool import_buffers(struct connection *connection, const struct handshake *in,
+                           struct error *error)
+{
+    struct buffer *buffers[] = {&connection->buffers.send, &connection->buffers.receive};
+    struct exports exports;
+    memcpy(&exports, in->data, sizeof exports);
+    /* Peer access is between two NPUs of one server. */
+    bool enable = connection->link != LINK_LOCAL && connection->link != LINK_BETWEEN_SERVERS;
+    for (int i = 0; i < 2; i++) {
+        if (!ACL_CALL(error, aclrtIpcMemImportByKey, &buffers[i]->address, exports.keys[i],
+                      enable ? IMPORT_WITH_PEER_ACCESS : 0))
+            return false;
+        buffers[i]->bytes = exports.bytes[i];
+        memcpy(connection->keys[i], exports.keys[i], IPC_KEY_BYTES);
+    }
+    return true;
+}
+
+/* ---- HCCL ---- */
+
+enum { STEP_PROBE, STEP_OFFER, STEP_CALL, STEP_JOIN, STEP_GREET };
+
+/* Seconds, for a first message. HCCL itself would wait for 120 or more. */
+static const double GREETING_SECONDS = 8, HOPELESS_SECONDS = 3, MOST_GREETING_SECONDS = 20;
+
+static bool probe_roce(const struct peers *peers, struct connection *connection,
+                       struct error *error)
+{
+    const struct port *own = &peers->card.port, *far = &connection->card.port;
+    /* The far end reports its own port, under its own name. */
+    if (own->state == PORT_UP && far->state == PORT_UP)
+        hccn_ping(peers->card.identity.physical, far->address, &connection->probe);
+    else
+        connection->probe = own->state != PORT_UP ? *own : (struct port){.why = ""};
+    if (own->state == PORT_UP && far->state == PORT_UNKNOWN)
+        snprintf(connection->probe.why, sizeof connection->probe.why, "at the peer, %s", far->why);
+    return connection->probe.state != PORT_BROKEN ||
+           superpod_blame_roce(&peers->card, &connection->card, connection->probe.why, error);
+}
+
+/* HCCL reads its settings from the environment, at its first call. */
+static bool start_hccl(struct peers *peers, struct error *error)
+{
+    if (peers->scratch.address)
+        return true;
+    if (*peers->card.superpod)
+        setenv("HCCL_LOGIC_SUPERPOD_ID", peers->card.superpod, 1);
+    else if (peers->card.identity.is_a3)
+        setenv("HCCL_INTER_HCCS_DISABLE", "TRUE", 1);
+    /* There are two communicators for each peer: they cannot share a port, or take 400 MB each. */
+    setenv("HCCL_HOST_SOCKET_PORT_RANGE", "auto", 0);
+    setenv("HCCL_BUFFSIZE", "32", 0);
+    return cann_load_hccl(error) &&
+           npu_allocate(peers->npu, GREETING_BYTES, &peers->scratch, error);
+}
+
+static bool offer(const struct peers *peers, const struct peer *peer, struct handshake *out,
+                  struct error *error)
+{
+    struct connection *connection = peer->connection;
+    struct offer *own = &connection->offers[RANK_SENDER];
+    connection->listener = wire_listen(peers->nics, peer->same_host, &own->invitation, error);
+    if (connection->listener < 0 || !HCCL_CALL(error, HcclGetRootInfo, &own->root))
+        return false;
+    memcpy(out->data, own, out->bytes = sizeof *own);
+    return true;
+}
+
+static bool call(struct connection *connection, const struct handshake *in, struct error *error)
+{
+    struct offer *far = &connection->offers[RANK_RECEIVER];
+    memcpy(far, in->data, sizeof *far);
+    return (connection->channels[RANK_RECEIVER].wire = wire_call(&far->invitation, error)) >= 0;
+}
+
+/* Both ends must take the two channels in one order. This is our rank in the first. */
+static int first_rank(const struct connection *connection)
+{
+    return connection->offers[0].invitation.token < connection->offers[1].invitation.token;
+}
+
+static bool join(struct connection *connection, struct error *error)
+{
+    int *wire = &connection->channels[RANK_SENDER].wire;
+    *wire = wire_answer(connection->listener, &connection->offers[RANK_SENDER].invitation, error);
+    close(connection->listener);
+    connection->listener = -1;
+    bool joined = *wire >= 0;
+    for (int i = 0, rank = first_rank(connection); joined && i < 2; i++, rank = !rank)
+        joined = HCCL_CALL(error, HcclCommInitRootInfo, 2, &connection->offers[rank].root, rank,
+                           &connection->channels[rank].communicator);
+    return joined;
+}
+
+static double patience(const struct peers *peers, bool by_roce)
+{
+    if (peers->timeout > 0)
+        return peers->timeout < MOST_GREETING_SECONDS ? peers->timeout : MOST_GREETING_SECONDS;
+    return by_roce && peers->has_timed_out && !peers->has_linked ? HOPELESS_SECONDS
+                                                                 : GREETING_SECONDS;
+}
+
+static bool greet(struct peers *peers, struct connection *connection, struct error *error)
+{
+    bool by_roce = connection->link == LINK_ROCE;
+    double seconds = patience(peers, by_roce);
+    for (int i = 0, rank = first_rank(connection); i < 2; i++, rank = !rank) {
+        if (greeting_exchange(peers->npu, &connection->channels[rank].communicator, rank,
+                              peers->scratch.address, seconds, error))
+            continue;
+        if (error->kind != ERROR_UNREACHABLE || !by_roce)
+            return false;
+        peers->has_timed_out = true;
+        char evidence[160];
+        snprintf(evidence, sizeof evidence, "no HCCL link in %g s, %s%s", seconds,
+                 *connection->probe.why ? "and " : "though ping works", connection->probe.why);
+        return superpod_blame_roce(&peers->card, &connection->card, evidence, error);
+    }
+    peers->has_linked |= by_roce;
+    return true;
+}
+
+static bool step_hccl(struct peers *peers, const struct peer *peer, int step,
+                      const struct handshake *in, struct handshake *out, struct error *error)
+{
+    struct connection *connection = peer->connection;
+    switch (step) {
+    case STEP_PROBE:
+        return (connection->link != LINK_ROCE || probe_roce(peers, connection, error)) &&
+               start_hccl(peers, error);
+    case STEP_OFFER:
+        return offer(peers, peer, out, error);
+    case STEP_CALL:
+        return call(connection, in, error);
+    case STEP_JOIN:
+        return join(connection, error);
+    default:
+        return greet(peers, connection, error);
+    }
+}
+
+/* ---- Either ---- */
+
+static bool add_connection(struct peers *peers, struct peer *peer, struct error *error)
+{
+    struct connection *added = malloc(sizeof *added);
+    if (!added)
+        return fail(error, ERROR_FAILED, "out of host memory");
+    *added = (struct connection){.card = card_of(&peer->site),
+                                 .channels = {{.wire = -1}, {.wire = -1}},
+                                 .listener = -1,
+                                 .next = peers->connections};
+    added->link = link_between(&peers->card, &added->card, peer->same_host);
+    added->by_hccl =
+        added->link == LINK_ROCE || (peer->purpose == PURPOSE_LOAD && added->link != LINK_LOCAL);
+    peer->connection = peers->connections = added;
+    return true;
+}
+
+enum connect_result peers_connect(struct peers *peers, struct peer *peer, int step,
+                                  const struct handshake *in, struct handshake *out,
+                                  struct error *error)
+{
+    if (step == 0 && !add_connection(peers, peer, error))
+        return CONNECT_FAILED;
+    struct connection *connection = peer->connection;
+    bool going = true, done = true;
+    if (connection->by_hccl) {
+        going = step_hccl(peers, peer, step, in, out, error);
+        done = step == STEP_GREET;
+    } else if (peer->purpose != PURPOSE_PROBE) {
+        going = step ? import_buffers(connection, in, error)
+                     : export_buffers(peers, connection, out, error);
+        done = step > 0;
+    }
+    return !going ? CONNECT_FAILED : done ? CONNECT_DONE : CONNECT_AGAIN;
+}
+
+void peers_disconnect(struct peers *peers)
+{
+    for (struct connection *one; (one = peers->connections); free(one)) {
+        peers->connections = one->next;
+        for (int i = 0; i < 2; i++) {
+            if (*one->keys[i])
+                cann.aclrtIpcMemClose(one->keys[i]);
+            if (one->channels[i].communicator)
+                cann.HcclCommDestroy(one->channels[i].communicator);
+            if (one->channels[i].wire >= 0)
+                close(one->channels[i].wire);
+        }
+        if (one->listener >= 0)
+            close(one->listener);
+    }
+}

@@ -1,0 +1,13 @@
+/* Which logical SuperPoD an NPU is in: HCCS joins the hosts of one, and RoCE all others. */
+#ifndef MESHBW_HCCS_SUPERPOD_H
+#define MESHBW_HCCS_SUPERPOD_H
+
+#include "transports/hccs/path.h"
+
+/* Fills the card's superpod, split_by and sp_block from its identity and port, or its refusal. */
+void superpod_choose(const struct transport_setup *setup, struct npu_card *card);
+/* The error for a pair whose RoCE network does not work. Always returns false. */
+bool superpod_blame_roce(const struct npu_card *own, const struct npu_card *peer,
+                         const char *evidence, struct error *error);
+
+#endif
