@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "bench/port_facts.h"
 #include "bench/settings.h"
 #include "report/alloc.h"
 
@@ -72,6 +73,7 @@ struct run *inventory_new_run(const struct fleet *fleet)
     describe_job(fleet, run->about);
     for (int i = 0; i < fleet->placement.endpoint_count; i++)
         describe_endpoint(fleet, i, &run->endpoints[i]);
+    port_facts_add_down(&fleet->placement, fleet->options->nics, run);
     note_missing_devices(&fleet->placement, run);
     return run;
 }

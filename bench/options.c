@@ -299,7 +299,7 @@ static const struct option_row {
      "fail below these: hosts=144,devices=576,domains=8"},
     {0, JUDGE, "limits", NULL, "FILE", parse_once, FIELD(criteria.limits),
      "a CSV file of the site's floors and ceilings"},
-    {0, JUDGE, "topology", NULL, "FILE", parse_once, FIELD(criteria.topology),
+    {0, COUNT, "topology", NULL, "FILE", parse_once, FIELD(criteria.topology),
      "Slurm's topology.conf, or a CSV file of the cabling"},
     {0, JUDGE, "oversubscription", NULL, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
      "fail an uplink that is shared by more than this: 2, 3:2"},

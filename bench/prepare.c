@@ -8,6 +8,7 @@
 #include "bench/like.h"
 #include "bench/measure.h"
 #include "bench/patterns/declare.h"
+#include "bench/port_facts.h"
 #include "bench/resume.h"
 
 struct preparation {
@@ -72,6 +73,7 @@ static bool equip_workers(struct preparation *preparation)
               fleet_attach(&session->fleet, &session->plan.buffers, &preparation->error)))
         return false;
     inspect_transports(&session->fleet, preparation->present);
+    port_facts_note_settings(preparation->present, session->run);
     return getrandom(&session->key, sizeof session->key, 0) == sizeof session->key ||
            explain(preparation->why, "the kernel gives no random numbers");
 }

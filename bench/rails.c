@@ -71,6 +71,7 @@ void rails_plan(const struct port_list *const hosts[], int host_count, struct po
             const struct rdma_port *port = &hosts[host]->ports[i];
             int position = (unsigned char)plans[host].uses[i].rail;
             used[position] |= port->up;
+            plans[host].up_count += port->up;
             speeds[position] = fmaxf(speeds[position], port->up ? port->gbit : 0);
         }
     }

@@ -205,7 +205,23 @@ struct placer {
     json_t *switches;      /* {name: endpoints} */
     json_t *ports, *rails; /* by endpoint */
     bool any_port, any_rail;
+    json_t *down_ports; /* by endpoint, those of its `down_ports` that have a cable */
+    bool any_down;
 };
+
+static void place_down_ports(struct placer *placer, const json_t *devices, const json_t *ports)
+{
+    json_t *cabled = json_array();
+    for (size_t i = 0; i < json_array_size(ports); i++) {
+        json_t *nic = json_object_get(json_array_get(ports, i), "nic");
+        char *key = json_string_length(nic) ? device_key(json_string_value(nic)) : NULL;
+        if (json_object_get(devices, key))
+            json_array_append(cabled, nic);
+        free(key);
+    }
+    placer->any_down |= json_array_size(cabled) > 0;
+    json_array_append_new(placer->down_ports, cabled);
+}
 
 static void join_switch(const struct placer *placer, const json_t *cable, uint32_t endpoint)
 {
@@ -222,6 +238,7 @@ static bool place_endpoint(struct placer *placer, uint32_t id, json_t *devices, 
         return explain(why, "%s has no row for %s %s%s%s; add one", placer->cabling->path,
                        endpoint->host, endpoint->device, nic_of(endpoint) ? ", or its NIC " : "",
                        nic_of(endpoint) ? nic_of(endpoint) : "");
+    place_down_ports(placer, devices, json_object_get(endpoint->about, "down_ports"));
     const char *port = text_of(cable, PORT), *device;
     placer->any_port |= *port != '\0';
     placer->any_rail |= *text_of(cable, RAIL) != '\0';
@@ -271,8 +288,8 @@ json_t *cabling_place(const struct cabling *cabling, struct run *run, bool nics_
     const char *host;
     json_t *devices, *placed = NULL;
     json_object_foreach(cabling->hosts, host, devices) host_match_offer(host, match);
-    struct placer placer = {cabling,      run,          nics_known, json_object(),
-                            json_array(), json_array(), false,      false};
+    struct placer placer = {cabling,      run,   nics_known, json_object(), json_array(),
+                            json_array(), false, false,      json_array(),  false};
     struct group_list groups = {0};
     if (host_match_settle(match, cabling->path, why) && place_endpoints(&placer, match, why)) {
         group_list_add_named(&groups, GROUP_SWITCH, placer.switches, run->endpoint_count);
@@ -282,7 +299,10 @@ json_t *cabling_place(const struct cabling *cabling, struct run *run, bool nics_
         json_object_set(placed, "ports", placer.ports);
     if (placed && placer.any_rail)
         json_object_set(placed, "rails", placer.rails);
+    if (placed && placer.any_down)
+        json_object_set(placed, "down_ports", placer.down_ports);
     group_list_free(&groups);
+    json_decref(placer.down_ports);
     json_decref(placer.switches);
     json_decref(placer.ports);
     json_decref(placer.rails);

@@ -23,7 +23,7 @@ report_dep = declare_dependency(
     'cabling.c', 'criteria.c', 'group_list.c', 'groups.c', 'host_match.c', 'hostlist.c',
     'limits.c', 'limits_file.c', 'limits_fit.c', 'lines.c', 'table.c', 'table_header.c',
     'topology.c', 'topology_conf.c', 'topology_tree.c',
-    'slurm_conf.c',
+    'down_ports.c', 'slurm_conf.c',
 
     # The verdict.
     'text_line.c', 'verdict.c', 'verdict_text.c',
@@ -33,6 +33,7 @@ report_dep = declare_dependency(
     'verdict/parts.c', 'verdict/search.c', 'verdict/soak.c', 'verdict/speeds.c',
     'verdict/domains.c', 'verdict/host_pairs.c',
     'verdict/shares.c', 'verdict/under_load.c',
+    'verdict/rails.c',
     'verdict/islands.c', 'verdict/speed_pass.c', 'verdict/whole_parts.c', 'verdict/wording.c',
 
     # The terminal.

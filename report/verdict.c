@@ -75,6 +75,7 @@ static void find_all(struct judge *judge)
     judge_under_load(judge);
     findings_absorb(&judge->findings);
     judge_inventory(judge);
+    judge_rails(judge);
 }
 
 enum verdict_result verdict_judge(struct run *run)

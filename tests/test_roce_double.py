@@ -1,10 +1,12 @@
 """The unchanged roce plugin on the verbs double, whose model gives the true rates and faults."""
 
+import json
+
 import pytest
 
 from tests.checks import TOLERANCE, assert_fits_schema, assert_full_mesh, assert_modelled
 from tests.doubles.verbs.ports import GBIT, WORD_US, payload_rate, why_no_ports
-from tests.harness import Finding, execute, measure, on_double
+from tests.harness import MESHBW, Finding, execute, measure, on_double
 
 pytestmark = pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
 WRITE = ["-b", "64K", "-t", "mesh_write"]
@@ -147,6 +149,8 @@ def test_settings_come_from_nccl_unless_given(options, recorded, folder):
     assert_port_rate(run.cells)
     assert tuple(facts(run, key)[0] for key in (
         "traffic_class", "service_level", "gid_index", "queue_pairs")) == recorded
+    assert "traffic class {}, service level {}, GID index {}".format(*recorded) in " ".join(
+        run.outcome.stdout.split())
 
 
 def test_the_partition_is_nccls(folder):
@@ -207,6 +211,13 @@ def test_an_ethernet_port_has_its_interfaces_speed(folder):
     assert facts(run, "nic_gigabits") == pytest.approx([GBIT] * 2)
 
 
+@pytest.mark.parametrize("fault, words",
+                         [("port-half-speed", "0.05"), ("port-half-width", "lanes")])
+def test_a_nic_that_came_up_degraded_is_a_fault_between_two_hosts(fault, words, folder):
+    run = write_on(f"rails4 --hosts 2 --ports 1 --fault {fault}:1", folder, status=1)
+    assert words in only_fault(run, "degraded", 1)["message"]
+
+
 def test_doctor_finds_a_port_that_is_slower_than_its_rail():
     outcome = execute([*on_double(f"{SIX_PORTS} --fault port-half-speed:3"), "doctor"], status=1)
     assert "node1 mlx5_1:1 (0.05 of 0.1 Gb/s)" in outcome.stdout and "1 problem " in outcome.stdout
@@ -237,6 +248,42 @@ def test_a_down_port_is_one_fault_at_its_switch_port(tmp_path, folder):
     assert "leaf1" in part["switch_port"] and "swp11" in part["switch_port"]
     assert "swp11" in run.outcome.stdout
     assert run.json["verdict"]["hosts"]["drain"] == ["node1"]
+
+
+DOWN_RAIL = "rails4 --hosts 2 --ports 2 --ranks-per-host 1 " + planted("port-down", 1, 3)
+
+
+def assert_rail_is_down(verdict, reason):
+    (finding,) = verdict["findings"]
+    assert (verdict["result"], finding["kind"], finding["scope"]) == (
+        "fail", "unreachable", "fabric")
+    assert reason in finding["message"] and "mlx5_1:1" in finding["message"]
+
+
+def test_a_rail_that_is_down_everywhere_is_a_fault_only_once_it_is_listed(tmp_path, folder):
+    run = write_on(DOWN_RAIL, folder)
+    assert "Not judged: mlx5_1:1: down on every host" in run.outcome.stdout
+    assert_fits_schema(run)
+    cabling = tmp_path / "cabling.csv"
+    cabling.write_text("host,device,rail\n" + "".join(
+        f"node{host},mlx5_{rail},{rail}\n" for host in range(2) for rail in range(2)))
+    checked = execute([MESHBW, "check", str(folder), "--topology", str(cabling),
+                       "--format", "json"], status=1)
+    assert_rail_is_down(json.loads(checked.stdout), "the cabling file")
+    doctor = execute([*on_double(DOWN_RAIL), "doctor", "--topology", str(cabling)], status=1)
+    assert "a rail is down on every host" in doctor.stdout and "1 problem " in doctor.stdout
+
+
+def test_a_rail_that_nic_names_must_be_up(folder):
+    run = write_on(DOWN_RAIL, folder, "--nic", "mlx5_0,mlx5_1", status=1)
+    assert_rail_is_down(run.json["verdict"], "--nic names it")
+
+
+def test_the_rail_of_a_gpus_own_switch_must_be_up(double, folder):
+    machine = "two-racks --hosts 2 --gpus 2 " + planted("port-down", 1, 3)
+    run = measure([*on_double(machine), "-b", "64K", "-t", "mesh_write_ce"], folder, status=1)
+    assert facts(run, "nic_passed_over") == ["mlx5_1:1", None] * 2
+    assert_rail_is_down(run.json["verdict"], "a GPU has no other NIC")
 
 
 def test_between_two_hosts_a_down_port_is_blamed_and_not_the_link(folder):
@@ -278,6 +325,13 @@ def test_one_of_several_ports_with_no_gid_is_one_fault(folder):
     finding = only_fault(run, "fallback", 1)
     assert "no routable RoCE v2 GID" in finding["message"]
     assert "RDMA ports" not in finding["message"]
+
+
+def test_a_host_of_ports_that_falls_back_is_one_fault_and_takes_no_shared_memory(folder):
+    run = write_on(f"{SIX_PORTS} --fault memlock:1:64", folder, *HASTILY, status=1)
+    assert facts(run, "rdma_ports") == [2] * 6
+    assert run.faults == [Finding("fallback", "host", "both", (2, 3))]
+    assert "shm" not in {cell.path for cell in run.cells}
 
 
 def test_doctor_gives_a_port_with_no_gid_as_one_problem():

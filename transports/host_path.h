@@ -13,6 +13,10 @@ static inline enum path_answer host_path(const struct site *src, const struct si
         fail(why, ERROR_UNSUPPORTED, "it needs a GPU and the nvlink transport");
         return PATH_NONE;
     }
+    if (src->host == dst->host && src->device.is_port && dst->device.is_port) {
+        fail(why, ERROR_UNSUPPORTED, "it would join two ports of a host by shared memory");
+        return PATH_NONE;
+    }
     out->through_host = !direct;
     out->cached = src->host == dst->host;
     if (src->host == dst->host) {

@@ -136,6 +136,7 @@ enum { PORT_TIERS = 3 };
 /* What the core, which sees every host, makes of one host's port_list. */
 struct port_plan {
     int count; /* 0 where no plan was made */
+    int up_count;
     struct port_use {
         signed char rail;   /* the same on every host; -1 for a port that is down everywhere */
         unsigned char tier; /* 0 on the fastest rails, 1 on the next, and so on */

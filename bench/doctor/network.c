@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bench/doctor/rules.h"
+#include "report/down_ports.h"
 
 /* A worker's buffers for a duplex test at default sizes take 48 MiB, and its queues a few more. */
 enum { LEAST_LOCKED_KIB = 64 << 10 };
@@ -22,41 +23,48 @@ static size_t count_up(const json_t *ports)
     return count;
 }
 
+static const char DOWN_FIX[] =
+    "check its cable and its switch port, 'ip link' and 'rdma link', and "
+    "on InfiniBand the subnet manager";
+
 /* Returns whether it found one that a run would use. */
 static bool report_down_ports(struct exam *exam, uint32_t endpoint, const json_t *ports)
 {
-    bool all_down = !count_up(ports), found = false;
+    bool found = false;
     for (size_t i = 0; i < json_array_size(ports); i++) {
         const json_t *port = json_array_get(ports, i);
-        /* A port that is down on every host is most often one that was never cabled. */
-        bool unused = json_object_get(port, "unused");
-        if (json_is_true(json_object_get(port, "up")) || (unused && !all_down))
+        if (json_is_true(json_object_get(port, "up")) || json_object_get(port, "unused"))
             continue;
-        bool matters = !unused || *named_nics(exam);
         exam_report_at(exam, endpoint,
-                       (struct symptom){matters ? SEVERITY_SPOILS : SEVERITY_NOTE,
-                                        matters ? "a port is down"
-                                                : "no RDMA port is up, so a run would use TCP",
-                                        "check its cable and its switch port, 'ip link' and 'rdma "
-                                        "link', and on InfiniBand the subnet manager",
-                                        .part = text_at(port, "nic"), .known = !unused},
+                       (struct symptom){SEVERITY_SPOILS, "a port is down", DOWN_FIX,
+                                        .part = text_at(port, "nic"), .known = true},
                        "%s", "");
-        found |= matters;
+        found = true;
     }
     return found;
 }
 
-/* An endpoint on a lesser transport counts its own port alone, so the most is the host's. */
-static json_t *active_ports_by_host(const struct exam *exam)
+/* A port that is down on every host is most often one that was never cabled. */
+static void report_down_rails(struct exam *exam)
 {
-    json_t *most = allocated(json_object());
-    for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
-        const char *host = exam->run->endpoints[i].host;
-        double active = exam_number(exam, i, "rdma_ports");
-        if (active > number_at(most, host))
-            json_object_set_new_nocheck(most, host, json_real(active));
+    json_t *ports = down_ports_of(exam->run);
+    for (size_t i = 0; i < json_array_size(ports); i++) {
+        const json_t *port = json_array_get(ports, i);
+        uint32_t endpoint = (uint32_t)number_at(port, "endpoint");
+        struct symptom symptom = {SEVERITY_NOTE,
+                                  "a port is down on every host, so a run would leave it out",
+                                  DOWN_FIX, .part = text_at(port, "nic"), .known = true};
+        if (*text_at(port, "wanted")) {
+            symptom.severity = SEVERITY_SPOILS;
+            symptom.cause = "a rail is down on every host";
+            symptom.fix = "check its switch, and on InfiniBand the subnet manager; if it is meant "
+                          "to be down, name the other ports with --nic";
+        } else if (!count_up(exam_fact(exam, endpoint, "ports"))) {
+            symptom.cause = "no RDMA port is up, so a run would use TCP";
+        }
+        exam_report_at(exam, endpoint, symptom, "%s", text_at(port, "wanted"));
     }
-    return most;
+    json_decref(ports);
 }
 
 const char *check_ports(struct exam *exam)
@@ -64,12 +72,12 @@ const char *check_ports(struct exam *exam)
     if (!exam->uses_network)
         return NO_NETWORK;
     json_t *usual = exam_usual(exam, "rdma_ports"), *explained = allocated(json_object());
-    json_t *of_hosts = active_ports_by_host(exam);
+    report_down_rails(exam);
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
         report_down_ports(exam, i, exam_fact(exam, i, "interfaces"));
         if (report_down_ports(exam, i, exam_fact(exam, i, "ports")))
             count_one(explained, exam->run->endpoints[i].host);
-        double active = number_at(of_hosts, exam->run->endpoints[i].host);
+        double active = exam_number(exam, i, "rdma_ports");
         double like = number_at(usual, exam_text(exam, i, "model"));
         if (exam_fact(exam, i, "rdma_ports") && active < like &&
             !json_object_get(explained, exam->run->endpoints[i].host))
@@ -83,7 +91,6 @@ const char *check_ports(struct exam *exam)
     bool any_rdma = exam_any(exam, "ports");
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++)
         any_rdma |= exam_number(exam, i, "rdma_ports") > 0;
-    json_decref(of_hosts);
     json_decref(explained);
     json_decref(usual);
     return any_rdma || exam_any(exam, "interfaces")

@@ -212,11 +212,9 @@ static bool is_miscabled(const struct crossings *crossings, const struct cause *
 /* A port that its own transport refused fails the lesser one too, which must use the same port. */
 static void lay_to_refusal(const struct judge *judge, struct finding *finding)
 {
-    const struct run_endpoint *endpoint = &judge->run->endpoints[finding->cause.members[0]];
     const json_t *class = judge_class_of(judge, finding->cause.samples[0]);
-    if (finding->cause.scope != SCOPE_ENDPOINT || finding->kind == KIND_CORRUPT ||
-        !endpoint->device || strcmp(endpoint->device, text_at(endpoint->about, "nic")) != 0 ||
-        !*text_at(class, "offered"))
+    if (!scope_is_own(finding->cause.scope) || finding->kind == KIND_CORRUPT ||
+        !judge_is_port(judge, finding->cause.members[0]) || !*text_at(class, "offered"))
         return;
     finding->kind = KIND_FALLBACK;
     append_text(&finding->detail, ". ", "The %s transport could not use the port: %s",

@@ -44,9 +44,11 @@ static void explain_offers(struct judge *judge)
     struct evidence evidence = judge_evidence(judge, false);
     for (struct pair_walk at = {.set = evidence.pairs}; pair_walk_next(&at);) {
         int8_t class = paths->class_of[at.number];
+        /* Two ports of one host meet in the fabric, as any others do. */
+        bool within =
+            parts_share_host(&judge->parts, at.pair) && !judge_is_port(judge, at.pair.src);
         if (class >= 0 && at.pair.src != at.pair.dst)
-            evidence.clues[at.number] = clue_of(
-                offered[class], 2 * transport_of[class] + parts_share_host(&judge->parts, at.pair));
+            evidence.clues[at.number] = clue_of(offered[class], 2 * transport_of[class] + within);
     }
     struct cause_list causes = causes_find(&judge->parts, &evidence);
     for (size_t i = 0; i < causes.count; i++)

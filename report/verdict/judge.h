@@ -2,6 +2,8 @@
 #ifndef MESHBW_VERDICT_JUDGE_H
 #define MESHBW_VERDICT_JUDGE_H
 
+#include <string.h>
+
 #include "report/verdict/findings.h"
 #include "report/verdict/tools.h"
 
@@ -44,6 +46,13 @@ json_t *judge_reading(const struct run_test *test, double measured, double expec
 /* Latency and duplex tests use both ways of a pair, and a loaded test's flows share links. */
 bool test_is_indirect(const struct run_test *test);
 
+/* The endpoint is a NIC's port, and not a device or memory that uses one. */
+static inline bool judge_is_port(const struct judge *judge, uint32_t endpoint)
+{
+    const struct run_endpoint *at = &judge->run->endpoints[endpoint];
+    return at->device && *at->device && !strcmp(at->device, text_at(at->about, "nic"));
+}
+
 static inline bool judge_is_unstable(const struct judge *judge, bool within_endpoint, size_t number)
 {
     return judge->unstable[within_endpoint] && judge->unstable[within_endpoint][number];
@@ -59,6 +68,7 @@ void judge_congestion(struct judge *judge);
 void judge_under_load(struct judge *judge);
 /* After findings_absorb(), since it leaves out what a finding already cites. */
 void judge_inventory(struct judge *judge);
+void judge_rails(struct judge *judge);
 
 /* Part of judge_fallbacks(). */
 void judge_domains(struct judge *judge);

@@ -63,6 +63,7 @@ static void *ucx_open(const struct transport_setup *setup, struct card *out, str
     if (!ucx_ok(ucp_init(&parameters, NULL, &ucx->context), "ucp_init", error))
         goto discard;
     ucx->nics = nics;
+    ucx->host_ports = setup->device->port_plan.count ? setup->device->port_plan.up_count : -1;
     ucx->wakeup_fd = -1;
     ucx->has_device = setup->device->kind != MEMORY_HOST;
     ucx->direct =
@@ -79,7 +80,7 @@ discard:
 static void ucx_inspect(void *transport, struct inspection *out)
 {
     const struct ucx *ucx = transport;
-    ports_inspect("/sys/class", ucx->nics, out);
+    ports_inspect("/sys/class", ucx->nics, ucx->host_ports, out);
     /* With shared memory left out, a host's own traffic takes these paths, at any rate. */
     if (getenv("UCX_TLS"))
         out->rating_count = 0;

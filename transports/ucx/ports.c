@@ -138,7 +138,7 @@ static void rate(const char *path, const struct ports *ports, struct inspection 
     inspection_rate(out, &rating);
 }
 
-void ports_inspect(const char *classes, const char *nics, struct inspection *out)
+void ports_inspect(const char *classes, const char *nics, int host_ports, struct inspection *out)
 {
     struct ports interfaces = read_interfaces(classes, nics, out), rdma = {0};
     glob_t found = sysfs_find(classes, "infiniband/*");
@@ -146,7 +146,7 @@ void ports_inspect(const char *classes, const char *nics, struct inspection *out
         read_rdma_device(found.gl_pathv[i], nics, &rdma);
     globfree(&found);
 
-    inspection_add(out, "rdma_ports", FACT_NUMBER, rdma.count, NULL);
+    inspection_add(out, "rdma_ports", FACT_NUMBER, host_ports < 0 ? rdma.count : host_ports, NULL);
     /* Among several the library chooses, and each cell names its choice. */
     const struct ports *preferred = rdma.count ? &rdma : &interfaces;
     if (preferred->count == 1)

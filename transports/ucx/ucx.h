@@ -38,7 +38,8 @@ struct connection {
 
 struct ucx {
     ucp_context_h context;
-    char *nics; /* as the user gave them, or NULL */
+    char *nics;     /* as the user gave them, or NULL */
+    int host_ports; /* RDMA ports that are up, as the core counted them; -1 if it did not */
     /*
      * By flow.way; NULL until needed. Two flows on one worker would share a TCP connection, where
      * each one's acknowledgements wait behind the other's data.

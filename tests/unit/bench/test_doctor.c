@@ -211,7 +211,7 @@ TEST(each_cause_in_many_hosts_is_one_problem)
         {8, 9, "{'domain': 'r0.1'}",
          "domains spoils n[8-9] gpu[0-1] (clique 1, where 16 GPUs have 7)"},
         {0, 4, "{'domain': 'r0.1'}",
-         "domains note n[0-4] gpu[0-1] (clique 1, where 10 GPUs have 7)"},
+         "domains note n[5-9] gpu[0-1] (clique 7, where 10 GPUs have 1)"},
         {4, 4, "{'domain': 'lone.7', 'cluster': 'lone', 'imex': 'no', 'imex_fix': 'unneeded'}", ""},
         {0, 19, "{'memlock_kib': 64, 'rdma_ports': 0}", ""},
     };
@@ -237,6 +237,9 @@ TEST(without_named_nics_a_shared_network_and_dark_ports_are_notes)
     plant_in_hosts(&exam, 0, 1,
                    "{'interfaces': null, 'rdma_ports': 0, "
                    "'ports': [{'nic': 'mlx5_0:1', 'unused': true}]}");
+    for (uint32_t id = 0; id < exam.run->endpoint_count; id += GPUS)
+        json_object_set_new(exam.run->endpoints[id].about, "down_ports",
+                            parse("[{'nic': 'mlx5_0:1'}]"));
     assert_finds(&exam, "ports note n[0-1] mlx5_0:1 | mpi note n[0-1] eth0");
 }
 

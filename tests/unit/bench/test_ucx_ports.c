@@ -9,7 +9,7 @@ static struct inspection found;
 static void inspect(const char *nics)
 {
     memset(&found, 0, sizeof found);
-    ports_inspect(".", nics, &found);
+    ports_inspect(".", nics, -1, &found);
 }
 
 static const struct fact *fact(const char *name)
