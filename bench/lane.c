@@ -199,9 +199,11 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     bool timed = lane->in_flight[lane->delivered++ % MAX_BATCHES].timed;
     if (lane->report.start_seconds == 0)
         lane->report.start_seconds = now - lane->mode_started;
-    if (lane->ops->device_clock) {
+    /* A latency's batches go one at a time, and the work between them is no part of it. */
+    if (lane->ops->device_clock || lane_is_latency(lane)) {
+        double seconds = lane->ops->device_clock ? (double)device_ns * 1e-9 : now - posted;
         posted = lane->device_seconds;
-        delivered = lane->device_seconds += (double)device_ns * 1e-9;
+        delivered = lane->device_seconds += seconds;
     }
     if (lane->mode == LANE_WARMING)
         warm(lane, delivered - posted, now);

@@ -13,6 +13,7 @@ static const struct {
     {"links_active", "active NVLinks", false, false},
     {"pcie_width", "PCIe lanes", false, false},
     {"nic_pcie_width", "its NIC's PCIe lanes", false, true},
+    {"nic_pcie_gt_per_s", "its NIC's PCIe GT/s", false, true},
     {"nic_gigabits", "its port's Gb/s", false, true},
     {"rdma_ports", "active RDMA ports", true, false},
 };
