@@ -7,6 +7,7 @@
 #include "bench/topo/gres.h"
 #include "report/alloc.h"
 #include "report/cells_csv.h"
+#include "report/compare/comparison.h"
 #include "report/criteria.h"
 #include "report/export/junit.h"
 #include "report/export/matrix.h"
@@ -58,7 +59,15 @@ static struct run *stored_run(void)
     return run;
 }
 
-/* Whatever was read can be judged and printed, and its JSON reads back. */
+static void compare_with_stored(const struct run *run)
+{
+    struct run *stored = stored_run();
+    comparison_free(comparison_new(stored, run, &(struct compare_rules){0}, why));
+    comparison_free(comparison_new(run, stored, &(struct compare_rules){0}, why));
+    run_free(stored);
+}
+
+/* Whatever was read can be judged, compared and printed, and its JSON reads back. */
 static void use(struct run *run)
 {
     if (run->endpoint_count > MOST_JUDGED)
@@ -71,6 +80,7 @@ static void use(struct run *run)
     export_matrix(sink, run, run->test_count ? run->tests[0]->name : "", why);
     export_matrix(sink, run, "sweep", why);
     html_write_run(sink, run);
+    compare_with_stored(run);
     store(output, run);
     struct run *again = run_json_read(output, why);
     require(again, "a run's JSON reads back");
