@@ -6,7 +6,7 @@
 #include "bench/doctor/rules.h"
 #include "bench/fleet.h"
 
-/* Pairs each endpoint with the one half the job away, and leaves the result in its `about`. */
+/* Tries each endpoint with two that are half the job away, and leaves the result in its `about`. */
 void probe_routes(struct fleet *fleet, struct run *run);
 rule check_routes;
 

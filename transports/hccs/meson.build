@@ -7,6 +7,7 @@ shared_module(
   'hccn.c',
   'lane.c',
   'npu.c',
+  'outage.c',
   'path.c',
   'peers.c',
   'plugin.c',

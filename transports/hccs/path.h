@@ -15,7 +15,6 @@ struct npu_card {
     uint8_t links[MAX_DEVICES];         /* to the NPUs of its host, by their physical number */
     char superpod[SUPERPOD_NAME_BYTES]; /* the logical one; empty if the host stands alone */
     char split_by[48];                  /* "sp-block 16"; empty for the hardware's own layout */
-    int sp_block;                       /* 0 if none was given */
     struct port port;                   /* read only where it may be needed */
     struct error refusal;               /* has text if the job must not start */
 };

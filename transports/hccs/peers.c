@@ -1,6 +1,7 @@
 #include "transports/hccs/peers.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "transports/hccs/greeting.h"
@@ -60,24 +61,55 @@ static bool import_buffers(struct connection *connection, const struct handshake
 
 /* ---- HCCL ---- */
 
-enum { STEP_PROBE, STEP_OFFER, STEP_CALL, STEP_JOIN, STEP_GREET };
+enum { STEP_RECALL, STEP_PROBE, STEP_OFFER, STEP_CALL, STEP_JOIN, STEP_GREET };
 
 /* Seconds, for a first message. HCCL itself would wait for 120 or more. */
-static const double GREETING_SECONDS = 8, HOPELESS_SECONDS = 3, MOST_GREETING_SECONDS = 20;
+static const double GREETING_SECONDS = 8, MOST_GREETING_SECONDS = 20;
 
-static bool probe_roce(const struct peers *peers, struct connection *connection,
-                       struct error *error)
+static bool blame(const struct peers *peers, const struct connection *connection,
+                  const char *evidence, struct error *error)
 {
+    const char *what = peers->card.port.state == PORT_BROKEN ? "this NPU's RoCE port, which is down"
+                       : connection->outage->has_worked      ? "RoCE, which does not join this pair"
+                                                        : "the NPUs' RoCE network, which is down";
+    return superpod_blame_roce(&peers->card, &connection->card, what, evidence, error);
+}
+
+static bool give_up(const struct peers *peers, const struct peer *peer, const char *evidence,
+                    struct error *error)
+{
+    const struct connection *connection = peer->connection;
+    outage_note_failure(connection->outage, peer->site.id, evidence);
+    return blame(peers, connection, evidence, error);
+}
+
+static bool recall(struct peers *peers, const struct peer *peer, struct handshake *out,
+                   struct error *error)
+{
+    struct connection *connection = peer->connection;
+    if (!(connection->outage = outage_for(&peers->outages, peer->site.host)))
+        return fail(error, ERROR_FAILED, "out of host memory");
+    out->data[out->bytes++] = outage_covers(connection->outage, peer->site.id);
+    return peers->card.port.state != PORT_BROKEN ||
+           blame(peers, connection, peers->card.port.why, error);
+}
+
+/* A pair goes untried only if neither end has any hope. */
+static bool probe(const struct peers *peers, const struct peer *peer, const struct handshake *in,
+                  struct error *error)
+{
+    struct connection *connection = peer->connection;
     const struct port *own = &peers->card.port, *far = &connection->card.port;
-    /* The far end reports its own port, under its own name. */
-    if (own->state == PORT_UP && far->state == PORT_UP)
-        hccn_ping(peers->card.identity.physical, far->address, &connection->probe);
+    if (in->data[0] && outage_covers(connection->outage, peer->site.id))
+        return blame(peers, connection, connection->outage->evidence, error);
+    if (own->state != PORT_UP)
+        connection->probe = *own;
+    else if (far->state != PORT_UP)
+        snprintf(connection->probe.why, sizeof connection->probe.why, "at the peer %s", far->why);
     else
-        connection->probe = own->state != PORT_UP ? *own : (struct port){.why = ""};
-    if (own->state == PORT_UP && far->state == PORT_UNKNOWN)
-        snprintf(connection->probe.why, sizeof connection->probe.why, "at the peer, %s", far->why);
+        hccn_ping(peers->card.identity.physical, far->address, &connection->probe);
     return connection->probe.state != PORT_BROKEN ||
-           superpod_blame_roce(&peers->card, &connection->card, connection->probe.why, error);
+           give_up(peers, peer, connection->probe.why, error);
 }
 
 /* HCCL reads its settings from the environment, at its first call. */
@@ -134,31 +166,24 @@ static bool join(struct connection *connection, struct error *error)
     return joined;
 }
 
-static double patience(const struct peers *peers, bool by_roce)
+static bool greet(const struct peers *peers, const struct peer *peer, struct error *error)
 {
-    if (peers->timeout > 0)
-        return peers->timeout < MOST_GREETING_SECONDS ? peers->timeout : MOST_GREETING_SECONDS;
-    return by_roce && peers->has_timed_out && !peers->has_linked ? HOPELESS_SECONDS
-                                                                 : GREETING_SECONDS;
-}
-
-static bool greet(struct peers *peers, struct connection *connection, struct error *error)
-{
-    bool by_roce = connection->link == LINK_ROCE;
-    double seconds = patience(peers, by_roce);
+    struct connection *connection = peer->connection;
+    double seconds =
+        peers->timeout > 0 ? MIN(peers->timeout, MOST_GREETING_SECONDS) : GREETING_SECONDS;
     for (int i = 0, rank = first_rank(connection); i < 2; i++, rank = !rank) {
         if (greeting_exchange(peers->npu, &connection->channels[rank].communicator, rank,
                               peers->scratch.address, seconds, error))
             continue;
-        if (error->kind != ERROR_UNREACHABLE || !by_roce)
+        if (error->kind != ERROR_UNREACHABLE || !connection->outage)
             return false;
-        peers->has_timed_out = true;
-        char evidence[160];
+        char evidence[EVIDENCE_BYTES];
         snprintf(evidence, sizeof evidence, "no HCCL link in %g s, %s%s", seconds,
                  *connection->probe.why ? "and " : "though ping works", connection->probe.why);
-        return superpod_blame_roce(&peers->card, &connection->card, evidence, error);
+        return give_up(peers, peer, evidence, error);
     }
-    peers->has_linked |= by_roce;
+    if (connection->outage)
+        connection->outage->has_worked = true;
     return true;
 }
 
@@ -167,9 +192,10 @@ static bool step_hccl(struct peers *peers, const struct peer *peer, int step,
 {
     struct connection *connection = peer->connection;
     switch (step) {
+    case STEP_RECALL:
+        return connection->link != LINK_ROCE || recall(peers, peer, out, error);
     case STEP_PROBE:
-        return (connection->link != LINK_ROCE || probe_roce(peers, connection, error)) &&
-               start_hccl(peers, error);
+        return (!connection->outage || probe(peers, peer, in, error)) && start_hccl(peers, error);
     case STEP_OFFER:
         return offer(peers, peer, out, error);
     case STEP_CALL:
@@ -177,7 +203,7 @@ static bool step_hccl(struct peers *peers, const struct peer *peer, int step,
     case STEP_JOIN:
         return join(connection, error);
     default:
-        return greet(peers, connection, error);
+        return greet(peers, peer, error);
     }
 }
 

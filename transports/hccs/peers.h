@@ -2,6 +2,7 @@
 #ifndef MESHBW_HCCS_PEERS_H
 #define MESHBW_HCCS_PEERS_H
 
+#include "transports/hccs/outage.h"
 #include "transports/hccs/path.h"
 #include "transports/hccs/wire.h"
 
@@ -27,7 +28,8 @@ struct connection {
         struct hccl_root_info root;
     } offers[2];
     int listener;
-    struct port probe; /* what hccn_tool made of the way there */
+    struct outage *outage; /* NULL unless the link is RoCE */
+    struct port probe;     /* what hccn_tool made of the way there */
 
     struct connection *next;
 };
@@ -38,8 +40,8 @@ struct peers {
     const char *nics;
     double timeout; /* the user's, or 0 */
     struct buffer_pair own;
-    struct buffer scratch;          /* for first words */
-    bool has_linked, has_timed_out; /* over RoCE */
+    struct buffer scratch; /* for first words */
+    struct outage *outages;
     struct connection *connections;
 };
 

@@ -24,6 +24,7 @@ static void transport_close(void *instance)
     transport_disconnect(transport);
     for (struct lane *lane; (lane = transport->turns.lanes); free(lane))
         transport->turns.lanes = lane->next;
+    outages_free(transport->peers.outages);
     npu_unpin(&transport->host.send);
     npu_unpin(&transport->host.receive);
     free(transport);

@@ -38,7 +38,7 @@ static bool is_schedulable(int block, const struct job_place *place, struct erro
 static bool follow_sp_block(const struct transport_setup *setup, struct npu_card *card,
                             struct error *error)
 {
-    int block = card->sp_block = setup->layout.sp_block;
+    int block = setup->layout.sp_block;
     const struct job_place *place = &setup->place;
     if (*setup->layout.rank_table)
         return fail(error, ERROR_FAILED,
@@ -87,17 +87,16 @@ void superpod_choose(const struct transport_setup *setup, struct npu_card *card)
     }
 }
 
-bool superpod_blame_roce(const struct npu_card *own, const struct npu_card *peer,
+bool superpod_blame_roce(const struct npu_card *own, const struct npu_card *peer, const char *what,
                          const char *evidence, struct error *error)
 {
     if (!*own->split_by || own->identity.superpod != peer->identity.superpod)
         return fail(error, ERROR_UNREACHABLE,
-                    "the NPUs' RoCE network, which alone joins these hosts, is down (%s); check "
-                    "the ports' cables, addresses and switches",
-                    evidence);
+                    "traffic between these hosts goes over %s (%s); check the cables, addresses "
+                    "and switches",
+                    what, evidence);
     return fail(error, ERROR_UNREACHABLE,
-                "%s sends traffic between hosts over the NPUs' RoCE network, which is down (%s); "
-                "repair it, or %s",
-                own->split_by, evidence,
+                "%s sends traffic between hosts over %s (%s); repair it, or %s", own->split_by,
+                what, evidence,
                 *own->superpod ? "raise sp-block to keep to HCCS" : "let HCCS join the hosts");
 }

@@ -4,10 +4,10 @@
 
 #include "transports/hccs/path.h"
 
-/* Fills the card's superpod, split_by and sp_block from its identity and port, or its refusal. */
+/* Fills the card's superpod and split_by from its identity and port, or its refusal. */
 void superpod_choose(const struct transport_setup *setup, struct npu_card *card);
-/* The error for a pair whose RoCE network does not work. Always returns false. */
-bool superpod_blame_roce(const struct npu_card *own, const struct npu_card *peer,
+/* The error for a pair that RoCE should join, where `what` has failed. Always returns false. */
+bool superpod_blame_roce(const struct npu_card *own, const struct npu_card *peer, const char *what,
                          const char *evidence, struct error *error);
 
 #endif
