@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.checks import TOLERANCE, assert_fits_schema, assert_full_mesh, assert_modelled
-from tests.doubles.verbs.ports import GBIT, WORD_US, payload_rate, why_no_ports
+from tests.doubles.verbs.ports import FAR_WORD_US, GBIT, payload_rate, why_no_ports
 from tests.harness import MESHBW, Finding, execute, measure, on_double
 
 pytestmark = pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
@@ -177,8 +177,9 @@ def test_a_pair_agrees_on_the_smaller_mtu_and_a_common_family(folder):
 
 
 def test_latency_is_half_a_round_trip(folder):
-    run = measure([*on_double("rails4 --hosts 2 --ports 1"), "-t", "mesh_latency"], folder, None)
-    assert [WORD_US <= cell.value < 2 * WORD_US for cell in run.cells] == [True, True]
+    machine = "rails4 --hosts 2 --ports 1 " + planted("port-far", 0, 1)
+    run = measure([*on_double(machine), "-t", "mesh_latency"], folder, None)
+    assert [FAR_WORD_US <= cell.value < 2 * FAR_WORD_US for cell in run.cells] == [True, True]
 
 
 # ---- Ports and rails ----

@@ -29,6 +29,7 @@ enum port_flag {
     PORT_PAUSES = 1 << 4,
     PORT_MEMLOCK = 1 << 5,     /* its host's processes lack CAP_IPC_LOCK */
     PORT_PARTITIONED = 1 << 6, /* its peers know only its second partition key */
+    PORT_FAR = 1 << 7,
 };
 enum { PACKET_OVERHEAD = 82, PKEY_TABLE = 2 };
 

@@ -9,13 +9,13 @@ from tests.doubles.models import positive
 
 # A port's rate in Gb/s: so slow that a few cores keep time for a whole cluster.
 GBIT = 0.1
-WORD_US = 1000  # for a message of 8 bytes, and so half a ping-pong
+FAR_WORD_US = 50000  # for a message of 8 bytes from a far port, and so half a ping-pong
 PACKET_OVERHEAD = 82
 MTUS = (256, 512, 1024, 2048, 4096)
 # In the order of their enums in fabric.h.
 RAILS = ("joined", "isolated", "unrouted")
 FLAGS = ("port-down", "port-dead", "port-no-gpudirect", "port-errors", "port-pauses", "memlock",
-         "port-partitioned")
+         "port-partitioned", "port-far")
 # These show in sysfs or in the GID table.
 TRAITS = ("port-no-gid", "port-no-ipv4", "port-half-speed", "port-half-width", "port-misrated",
           "port-nvswitch")

@@ -9,8 +9,9 @@
 enum {
     FLIPPED_OFFSET = 1000, /* as in the CUDA double */
     NAP_NS = 100000,
-    WORD_NS = 1000000, /* as in ports.py; long beside a nap and a change of process */
-    UNANSWERED = -1,   /* in place of a status */
+    WORD_NS = 1000000,      /* long beside a nap and a change of process */
+    FAR_WORD_NS = 50000000, /* as in ports.py; long beside a busy machine's delays */
+    UNANSWERED = -1,        /* in place of a status */
 };
 
 static bool is_read(const struct request *request)
@@ -173,7 +174,7 @@ static int enqueue(struct queue_pair *pair, const struct ibv_send_wr *work)
         memcpy(request->inlined, (void *)(uintptr_t)request->local.addr, bytes);
     const struct port *own = port_of(pair->qp.context);
     if (bytes <= sizeof(uint64_t))
-        request->due_ns = now_ns() + WORD_NS;
+        request->due_ns = now_ns() + (own->flags & PORT_FAR ? FAR_WORD_NS : WORD_NS);
     else if (bytes <= MAX_MESSAGE && responder_of(pair))
         request->due_ns = reserve_wire(reads ? pair->far : own, reads ? own : pair->far, bytes,
                                        pair->shared->settings.path_mtu);
