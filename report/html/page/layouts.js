@@ -5,8 +5,9 @@
 
 function layoutFigure({values, unit, best, lead, pairs = []}, index) {
     const value = values[index], share = value / Math.max(...values) || 0;
-    return Number.isFinite(value) && [
-        el(index === best ? 'b' : 'span', {}, `${figure(value)} ${unit}`,
+    return [
+        el(index === best ? 'b' : 'span', {},
+            value === null ? 'no figure' : `${figure(value)} ${unit}`,
             index === best && ` ★${lead > 0 ? ` by ${percent(lead)}` : ''}`),
         el('div', {class: `gauge ${index === best ? 'best' : ''}`,
             style: `width: ${100 * share}%`}),
@@ -21,7 +22,7 @@ function layoutsReport({result, summary, notes = [], layouts, rows}) {
         table([['', row => row.title],
             ...layouts.map(({name}, index) => [name, row => layoutFigure(row, index), 'layout'])],
         rows),
-        el('p', {class: 'small'}, '★ marks the best of a row, and its lead over the next.'),
+        el('p', {class: 'small'}, '★ marks the clear best of a row, and its lead over the next.'),
         notes.map(note => el('article', {}, el('p', {}, note))),
         el('h2', {}, 'Runs'),
         table([

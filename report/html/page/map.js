@@ -171,8 +171,7 @@ class HeatMap {
             ['Measured', value >= 0 &&
                 withUnit(value) + (uncertainty >= 0 ? ` ± ${figure(uncertainty, 2)}` : '')],
             [cells.isChange ? 'Before' : 'Its like', withUnit(reference)],
-            ['Difference', value >= 0 && reference > 0 &&
-                cells.relation(value / reference) + (shade.look === 'usual' ? ', as usual' : '')],
+            ['Difference', value >= 0 && reference > 0 && cells.relation(value / reference)],
             ['Path', pathName(label.transport, label.path)],
             ['Message', size(label.bytes)],
             ['Detail', label.detail],
@@ -187,7 +186,7 @@ class HeatMap {
         return [
             ['Measured', value >= 0 && !saturated && `about ${figure(value, 3)} ${cells.map.unit}`],
             ['Difference', `${saturated ? 'about or more than' : 'about'} ` +
-                cells.relation(cells.ratioOf(loss)) + (look === 'usual' ? ', as usual' : '')],
+                cells.relation(cells.ratioOf(loss))],
             ['Path', cohort && pathName(cohort.transport, cohort.path)],
             ['Detail', 'the exact figure is in cells.csv'],
         ];
@@ -242,7 +241,7 @@ class HeatMap {
             return chip(this.colourAlong(share), figure(histogram.logarithmic ? 10 ** at : at, 3));
         };
         const scale = this.byFigure ? [[[0, 0.25, 0.5, 0.75, 1].map(figureChip), unit]] : [
-            [ramp('usual', [0]), cells.isChange ? 'no change' : 'usual'],
+            [ramp('usual', [0]), cells.isChange ? 'no clear change' : 'usual'],
             [ramp('worse', [0.03, 0.05, 0.1, 0.25, 0.5]), 'slower'],
             [ramp('better', [-0.05, -0.25]), 'faster']];
         const marks = Object.keys(looks).map(look => LOOKS[look]).filter(look => look.mark)

@@ -63,7 +63,8 @@ function percent(share) {
 }
 
 function signed(share) {
-    return Number.isFinite(share) ? (share < 0 ? '−' : '+') + percent(share) : '';
+    const sign = Math.abs(share) < 0.0005 ? '' : share < 0 ? '−' : '+';
+    return Number.isFinite(share) ? sign + percent(share) : '';
 }
 
 function whole(count) {

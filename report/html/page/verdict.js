@@ -100,6 +100,7 @@ function coverageSection({coverage = {}, expectations = []}) {
         table([
             ['Compared', one => one.test],
             ['Path', one => one.path],
+            ['Cells', one => whole(one.cells), 'number'],
             ['Before', one => figure(one.before), 'number'],
             ['After', one => `${figure(one.after)} ${one.unit}`, 'number'],
             ['Change', one => signed(one.change), 'number'],
