@@ -68,6 +68,7 @@ static void find_all(struct judge *judge)
     judge_logged_errors(judge);
     judge_soak(judge);
     judge_failures(judge);
+    judge_multicast(judge);
     judge_fallbacks(judge);
     judge_speeds(judge);
     judge_bounds(judge);

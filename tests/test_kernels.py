@@ -100,6 +100,16 @@ def test_a_sender_that_fails_among_all_is_the_only_one_blamed(folder):
     assert [cell.src for cell in run.cells if cell.status not in ("ok", "not_run")] == [1]
 
 
+@pytest.mark.parametrize("fault, findings", [
+    ("corrupt:0:2", {("fabric", ()), ("link", (0, 2))}),
+    ("slow-link:0:2:0.5", {("link", (0, 2))})])
+def test_only_the_mesh_names_a_part(fault, findings, folder):
+    run = measure([*on_double(f"hgx8 --gpus 4 --fault {fault}"), *SMALL,
+                   "-t", "mesh_write_sm", "multicast_write", "multicast_reduce"], folder, status=1)
+    assert sorted((finding["scope"], tuple(finding["endpoints"]))
+                  for finding in run.json["verdict"]["findings"]) == sorted(findings)
+
+
 def test_each_domain_has_its_own_team_and_a_gpu_alone_has_none(folder):
     machine = "nvl72 --hosts 3 --gpus 1 --domains 2"
     run = measure([*on_double(machine), *SMALL, "-t", "multicast_write"], folder, status=None)

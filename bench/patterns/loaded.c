@@ -114,9 +114,13 @@ static bool store_turn(const struct runner *runner, struct attempt *flows, size_
 }
 
 /* Then the cores, and not the links, may set the pace of flows that the hosts time. */
-static bool is_crowded(const struct placement *placement)
+static bool is_crowded(const struct runner *runner)
 {
-    for (int i = 0; i < placement->machine_count; i++)
+    const struct placement *placement = &runner->session->fleet.placement;
+    bool hosts_time = false;
+    for (int class = 0; class < MAX_CLASSES; ++class)
+        hosts_time |= runner->trial_rate[class] > 0;
+    for (int i = 0; hosts_time && i < placement->machine_count; i++)
         if (placement->machines[i].endpoint_count > placement->machines[i].cores)
             return true;
     return false;
@@ -140,9 +144,9 @@ bool loaded_measure(struct session *session, int test)
         going = store_turn(runner, flows, count);
     }
     for (int statistic = 0; statistic < test_count(runner); statistic++)
-        json_object_update_new(results_of(runner, statistic)->parameters,
-                               json_pack("{sb sb}", "finished", going, "crowded",
-                                         is_crowded(&session->fleet.placement)));
+        json_object_update_new(
+            results_of(runner, statistic)->parameters,
+            json_pack("{sb sb}", "finished", going, "crowded", is_crowded(runner)));
     turn_list_free(&list);
     free(turns.strikes);
     return going;

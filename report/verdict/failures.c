@@ -28,6 +28,8 @@ static uint8_t *gather(const struct pass *pass)
     uint8_t *seen = allocate(count, 1), any = 0;
     for (uint32_t t = 0; t < run->test_count; t++) {
         const struct run_test *test = run->tests[t];
+        if (test_is_multicast(test))
+            continue;
         uint8_t of_status[CELL_STATUS_COUNT] = {[CELL_OK] = SEEN_WELL};
         for (int status = 0; status < CELL_STATUS_COUNT; status++)
             if (is_bad(pass, &(struct cell){.status = (uint8_t)status}))
@@ -74,7 +76,7 @@ static void consider(const struct pass *pass, struct pair pair, struct example *
     const struct run *run = pass->judge->run;
     for (uint32_t t = 0; t < run->test_count && best->insight < TRIED_FROM_HOST; t++) {
         const struct cell *cell = run_cell(run, run->tests[t], pair.src, pair.dst);
-        if (!is_bad(pass, cell))
+        if (!is_bad(pass, cell) || test_is_multicast(run->tests[t]))
             continue;
         const char *detail = run_label_at(run, cell->label)->detail;
         enum insight insight = cell->status == CELL_TIMEOUT ? TRIED : TOLD_WHY;

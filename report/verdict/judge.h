@@ -45,6 +45,8 @@ json_t *judge_reading(const struct run_test *test, double measured, double expec
 
 /* Latency and duplex tests use both ways of a pair, and a loaded test's flows share links. */
 bool test_is_indirect(const struct run_test *test);
+/* Its failures and its speeds are for judge_multicast() alone. */
+bool test_is_multicast(const struct run_test *test);
 
 /* The endpoint is a NIC's port, and not a device or memory that uses one. */
 static inline bool judge_is_port(const struct judge *judge, uint32_t endpoint)
@@ -61,6 +63,7 @@ static inline bool judge_is_unstable(const struct judge *judge, bool within_endp
 /* In this order. Each adds findings. */
 void judge_soak(struct judge *judge);
 void judge_failures(struct judge *judge);
+void judge_multicast(struct judge *judge);
 void judge_fallbacks(struct judge *judge);
 void judge_speeds(struct judge *judge);
 void judge_bounds(struct judge *judge);

@@ -84,7 +84,8 @@ struct shares shares_of(const struct judge *judge, const struct run_test *test,
             .got = cell->value,
             .doubt = fmaxf(cell->uncertainty, 0),
             .fair = single->status == CELL_OK ? single->value : 0,
-            .by_software = label_is_software(run_label_at(run, cell->label)),
+            .by_software = json_is_true(json_object_get(test->parameters, "crowded")) ||
+                           label_is_software(run_label_at(run, cell->label)),
         };
     }
     struct shares shares = {.flows = flows};

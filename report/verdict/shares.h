@@ -11,7 +11,7 @@ struct flow_share {
     uint16_t turn;
     double got, doubt, fair; /* GB/s */
     int hub; /* the end at which it meets other flows, if it is alone at the other; or END_NONE */
-    bool by_software;
+    bool by_software; /* or timed by a host with too few cores */
 };
 
 struct shares {

@@ -206,7 +206,7 @@ void judge_speeds(struct judge *judge)
     for (uint32_t t = 0; t < run->test_count; t++)
         cohorts_build(&all[t], judge, run->tests[t]);
     for (uint32_t t = 0; t < run->test_count; t++) {
-        if (!record_cohorts(judge, &all[t]))
+        if (test_is_multicast(run->tests[t]) || !record_cohorts(judge, &all[t]))
             continue;
         judge_test(judge, all, t, 1);
         if (!test_is_indirect(run->tests[t]))

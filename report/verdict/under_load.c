@@ -112,21 +112,33 @@ static void judge_hubs(const struct pass *pass, int side)
 
 /* ---- Flows across the fabric ---- */
 
-/* Whether pairs slowed each other in the mesh, which has its own finding for that. */
+/* Whether pairs slowed each other, which has its own finding. Only the first test to see it says.
+ */
 static bool shares_links(const struct pass *pass)
 {
-    return json_array_size(json_object_get(pass->alone->parameters, "contention"));
+    const struct run *run = pass->judge->run;
+    for (uint32_t t = 0; t < run->test_count; t++)
+        if (run->tests[t]->unit == UNIT_GBPS &&
+            json_array_size(json_object_get(run->tests[t]->parameters, "contention")))
+            return true;
+    return false;
+}
+
+/* A cells.csv alone does not record that, and pairs that ran one at a time could not show it. */
+static bool rules_out_shared_links(const struct pass *pass)
+{
+    const json_t *options = json_object_get(pass->judge->run->about, "options");
+    return json_object_get(pass->alone->parameters, "contention") && !shares_links(pass) &&
+           !json_is_true(json_object_get(options, "serial"));
 }
 
 static void judge_total(const struct pass *pass, const struct sum *sum)
 {
     const struct run *run = pass->judge->run;
     double allowed = json_number_value(criteria_get(run, "oversubscription"));
-    bool was_serial =
-        json_is_true(json_object_get(json_object_get(run->about, "options"), "serial"));
     bool breaks_ratio = allowed > 0 && is_below(sum, SLOWED / allowed, SLOWED_SOFTWARE / allowed);
-    bool collapses = allowed <= 0 && !shares_links(pass) && !was_serial &&
-                     is_below(sum, BEYOND_OVERSUBSCRIPTION, 0);
+    bool collapses =
+        allowed <= 0 && rules_out_shared_links(pass) && is_below(sum, BEYOND_OVERSUBSCRIPTION, 0);
     if (!breaks_ratio && (shares_links(pass) || !is_below(sum, SLOWED, SLOWED_SOFTWARE)))
         return;
     struct finding finding = finding_of(pass, NULL, END_NONE, sum);

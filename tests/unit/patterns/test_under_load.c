@@ -96,6 +96,8 @@ TEST(a_slow_bisection_is_a_note_until_it_breaks_the_sites_ratio)
 TEST(a_collapse_that_the_mesh_does_not_explain_is_a_fault)
 {
     start_bisection("roce", 100);
+    assert_findings("", "congestion fabric both");
+    set_json(run->tests[0]->parameters, "contention", "[]");
     assert_findings("congestion fabric both", "");
     set_json(run->tests[0]->parameters, "contention", "[{\"class\": \"roce\"}]");
     assert_faults(run, "");
