@@ -70,10 +70,6 @@ static void describe_job(const struct fleet *fleet, int host, struct describe_or
     layout->sp_block = given->sp_block;
     snprintf(layout->rank_table, sizeof layout->rank_table, "%s",
              given->rank_table ? given->rank_table : "");
-    snprintf(layout->ipu_topology, sizeof layout->ipu_topology, "%s",
-             given->ipu_topology ? given->ipu_topology : "");
-    snprintf(layout->gw_topology, sizeof layout->gw_topology, "%s",
-             given->gw_topology ? given->gw_topology : "");
     const struct placement *placement = &fleet->placement;
     out->place = (struct job_place){placement->endpoint_count, placement->host_count, host, 0};
     for (int i = 0; i < placement->endpoint_count; i++)

@@ -279,7 +279,6 @@ struct rdma_settings {
 struct layout {
     int sp_block;
     char rank_table[4096]; /* a path */
-    char ipu_topology[32], gw_topology[32];
 };
 
 /* Where an endpoint stands. Hosts are numbered in rank order. All zero outside a job. */
