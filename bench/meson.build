@@ -36,7 +36,7 @@ bench_library = static_library(
 
   # meshbw doctor.
   'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',
-  'doctor/print.c', 'doctor/ranges.c', 'doctor/rules.c', 'doctor/sample.c',
+  'doctor/print.c', 'doctor/probes.c', 'doctor/ranges.c', 'doctor/rules.c', 'doctor/sample.c',
   'doctor/surroundings.c', 'doctor/transports.c', 'doctor/versions.c',
 
   # meshbw topo.

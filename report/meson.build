@@ -30,7 +30,7 @@ report_dep = declare_dependency(
     'verdict/bounds.c', 'verdict/cohorts.c', 'verdict/congestion.c', 'verdict/coverage.c',
     'verdict/describe.c', 'verdict/failures.c', 'verdict/fallbacks.c', 'verdict/findings.c',
     'verdict/inventory.c', 'verdict/judge.c', 'verdict/leftovers.c', 'verdict/level.c',
-    'verdict/parts.c', 'verdict/search.c', 'verdict/soak.c', 'verdict/speeds.c',
+    'verdict/networks.c', 'verdict/parts.c', 'verdict/search.c', 'verdict/soak.c', 'verdict/speeds.c',
     'verdict/domains.c', 'verdict/host_pairs.c',
     'verdict/rails.c',
     'verdict/multicast.c', 'verdict/shares.c', 'verdict/under_load.c',

@@ -6,6 +6,7 @@ plugin_settings = {
   'install_dir': plugin_dir,
 }
 
+subdir('hccs')
 subdir('mpi')
 subdir('nvlink')
 subdir('roce')

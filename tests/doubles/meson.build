@@ -3,6 +3,7 @@ double_hostname = shared_module('hostname', 'hostname.c', override_options: ['b_
 double_runner = find_program('run')
 double_environment = {'MESHBW_BUILD': meson.project_build_root()}
 
+subdir('ascend')
 if verbs_dep.found()
   subdir('verbs')
 endif
