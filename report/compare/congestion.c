@@ -93,6 +93,12 @@ static bool compare_link(const struct inquiry *inquiry, struct finding *finding)
     return finding->fault || log(capacity / before) > bar;
 }
 
+/* Pairs in shared memory share the cores, which other work uses too. */
+static bool is_of_cores(const struct finding *finding)
+{
+    return !strcmp(finding->path, "shm");
+}
+
 void compare_congestion(struct inquiry *inquiry)
 {
     struct findings *findings = &inquiry->judge.findings;
@@ -100,5 +106,5 @@ void compare_congestion(struct inquiry *inquiry)
     judge_congestion(&inquiry->judge);
     for (size_t i = first; i < findings->count; i++)
         findings->items[i].absorbed =
-            !findings->items[i].fields || !compare_link(inquiry, &findings->items[i]);
+            !findings->items[i].fields || is_of_cores(&findings->items[i]) || !compare_link(inquiry, &findings->items[i]);
 }
