@@ -1,4 +1,4 @@
-"""`meshbw compare` and `--like`, on runs of the CUDA double, on tables and on nvbandwidth's logs."""
+"""`meshbw compare` and `--like`, on runs of the CUDA double, tables and nvbandwidth logs."""
 
 import json
 import random

@@ -45,7 +45,7 @@ def compare(scratch: Scratch) -> Iterator[Figure | Absent]:
         raise Skip("the tests are not built")
     folder = scratch.folder()
     execute([str(SAMPLE_RUN), "1024", "4", str(folder)])
-    for name, options in (("changes", []), ("layouts", ["--layouts"])):
-        seconds, memory = cost_of(["compare", str(folder), str(folder), *options], 0)
+    for name, option in (("changes", "--format=text"), ("layouts", "--layouts")):
+        seconds, memory = cost_of(["compare", str(folder), str(folder), option], 0)
         yield Figure(f"{name}: time", seconds, "s", Target("<=", 3))
         yield Figure(f"{name}: memory", memory, "MiB", Target("<=", 500))
