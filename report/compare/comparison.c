@@ -74,10 +74,11 @@ static void find_all(struct inquiry *inquiry)
     for (uint32_t t = 0; t < comparison->test_count; t++)
         if (!is_judged_by_totals(comparison->tests[t].after))
             compare_speeds(inquiry, &comparison->tests[t]);
+    compare_congestion(inquiry);
     for (uint32_t t = 0; t < comparison->test_count; t++)
         if (is_judged_by_totals(comparison->tests[t].after))
             compare_totals(inquiry, &comparison->tests[t]);
-    compare_congestion(inquiry);
+
     findings_absorb(&inquiry->judge.findings);
     compare_health(inquiry);
 }

@@ -105,6 +105,7 @@ void compare_congestion(struct inquiry *inquiry)
     size_t first = findings->count;
     judge_congestion(&inquiry->judge);
     for (size_t i = first; i < findings->count; i++)
-        findings->items[i].absorbed =
-            !findings->items[i].fields || is_of_cores(&findings->items[i]) || !compare_link(inquiry, &findings->items[i]);
+        findings->items[i].absorbed = !findings->items[i].fields ||
+                                      is_of_cores(&findings->items[i]) ||
+                                      !compare_link(inquiry, &findings->items[i]);
 }

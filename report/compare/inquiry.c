@@ -5,6 +5,16 @@
 /* With fewer, the spread of cells that measure the hosts is not known. */
 enum { FEWEST_BASELINES = 2 };
 
+struct cohorts *inquiry_cohorts(struct inquiry *inquiry, const struct run_test *test)
+{
+    struct cohorts *cohorts = allocate(1, sizeof *cohorts);
+    struct run_test unloaded = *test;
+    unloaded.turns = NULL;
+    cohorts_build(cohorts, &inquiry->judge, &unloaded);
+    cohorts->test = test;
+    return cohorts;
+}
+
 double inquiry_least(const struct inquiry *inquiry, const struct run_test *test, double usual)
 {
     if (inquiry->tolerance <= 0)

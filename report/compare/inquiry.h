@@ -39,8 +39,8 @@ void compare_devices(struct inquiry *inquiry);
 void compare_outcomes(struct inquiry *inquiry);
 void compare_routes(struct inquiry *inquiry);
 void compare_speeds(struct inquiry *inquiry, struct compared_test *test);
-void compare_totals(struct inquiry *inquiry, const struct compared_test *test);
 void compare_congestion(struct inquiry *inquiry);
+void compare_totals(struct inquiry *inquiry, const struct compared_test *test);
 /* After findings_absorb(), since it leaves out what a finding already cites. */
 void compare_health(struct inquiry *inquiry);
 
@@ -50,6 +50,8 @@ static inline bool is_judged_by_totals(const struct run_test *test)
     return test_is_loaded(test) && !test->within_endpoint;
 }
 
+/* Of a loaded test too, which the verdict leaves out. Free them, and their `of_cell`. */
+struct cohorts *inquiry_cohorts(struct inquiry *inquiry, const struct run_test *test);
 /* The least loss that counts in this test: `usual`, unless the user gave a tolerance. */
 double inquiry_least(const struct inquiry *inquiry, const struct run_test *test, double usual);
 /* Why a loss in this cohort proves no fault, or NULL. */

@@ -125,7 +125,7 @@ static void set_tolerances(struct trial *trial, const struct cohort *cohort, boo
         trial->least_link = fmax(trial->least_link, floor.link);
     }
     trial->needs_twin = cohort->by_software && trial->count < MANY_CELLS;
-    if (test->within_endpoint && test->unit == UNIT_GBPS && test_is_indirect(test))
+    if (test->within_endpoint && strstr(test->name, "duplex"))
         trial->doubt = "with both ways loaded, one can gain what the other loses";
 }
 
@@ -216,8 +216,7 @@ static int by_falling_size(const void *left, const void *right)
 
 void compare_speeds(struct inquiry *inquiry, struct compared_test *test)
 {
-    struct cohorts *cohorts = allocate(1, sizeof *cohorts);
-    cohorts_build(cohorts, &inquiry->judge, test->after);
+    struct cohorts *cohorts = inquiry_cohorts(inquiry, test->after);
     const struct cohort *order[NO_COHORT];
     for (unsigned i = 0; i < cohorts->count; i++)
         order[i] = &cohorts->items[i];

@@ -154,8 +154,23 @@ static void add_cause(const struct loaded *loaded, struct cause *cause, const st
     inquiry_add(loaded->inquiry, finding, loaded->doubt ? loaded->doubt : unsteady);
 }
 
+/* A link that is newly shared, or carries less, accounts for the totals that fell. */
+static bool lay_to_congestion(const struct loaded *loaded)
+{
+    const struct findings *findings = &loaded->inquiry->judge.findings;
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        if (finding->kind == KIND_CONGESTION && finding->fault && !finding->absorbed)
+            return !json_array_append_new(
+                finding->readings, json_pack("{so}", "test", run_text(loaded->test->after->name)));
+    }
+    return false;
+}
+
 static void add_fabric(const struct loaded *loaded, const struct turn *turn, int sign)
 {
+    if (sign > 0 && lay_to_congestion(loaded))
+        return;
     const struct parts *parts = &loaded->inquiry->judge.parts;
     struct cause cause = finding_cause(SCOPE_FABRIC, parts->host_members, parts->endpoint_count);
     qsort(cause.members, cause.member_count, sizeof *cause.members, parts_compare_ids);
@@ -269,8 +284,7 @@ static void compare_other_flows(struct loaded *loaded, struct turn *whole, doubl
 static void set_tolerance(struct loaded *loaded)
 {
     const struct run_test *test = loaded->test->after;
-    struct cohorts *cohorts = allocate(1, sizeof *cohorts);
-    cohorts_build(cohorts, &loaded->inquiry->judge, test);
+    struct cohorts *cohorts = inquiry_cohorts(loaded->inquiry, test);
     double least = test->unit == UNIT_GBPS ? LEAST_TOTAL : LEAST_LATENCY;
     for (const struct cohort *one = cohorts->items; one < cohorts->items + cohorts->count; one++) {
         least = fmax(least, one->trust == TRUST_NONE ? BEYOND_HICCUPS

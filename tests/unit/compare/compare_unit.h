@@ -4,8 +4,6 @@
 
 #include "tests/unit/report/verdict_unit.h"
 
-
-
 #include "report/compare/comparison.h"
 
 /* A healthy run, and a later one with other noise and the planted faults. */

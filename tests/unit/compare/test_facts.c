@@ -146,7 +146,12 @@ TEST(a_shared_link_is_held_to_its_capacity)
     struct two_runs runs = TWO_RUNS(8);
     set_json(runs.before->about, "options", "{}");
     set_uplink(runs.after, "[0, 1, 2, 3]", 400);
+    add_loaded(runs.before, "bisect_write", bisection, 400);
+    struct run_test *loaded = add_loaded(runs.after, "bisect_write", bisection, 100);
     assert_regressions(&runs, "regression group both 0-3");
+    assert_json(json_object_get(top_finding(&runs), "tests"), "[\"mesh_write\", \"bisect_write\"]");
+    for (size_t i = 0; i < 64; i++)
+        loaded->cells[i].value = 400;
     set_uplink(runs.before, "[4, 5, 6, 7]", 410);
     assert_json(json_object_get(compared(&runs), "findings"), "[]");
     set_uplink(runs.before, "[0, 1, 2, 3]", 800);

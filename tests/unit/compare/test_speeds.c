@@ -162,6 +162,25 @@ TEST(loaded_tests_are_held_to_their_totals)
     two_runs_free(&runs);
 }
 
+TEST(loaded_cells_are_trusted_as_their_path_is)
+{
+    struct two_runs runs = TWO_RUNS(8);
+    struct run *both[] = {runs.before, runs.after};
+    for (int later = 0; later < 2; later++) {
+        struct run_test *test = add_loaded(both[later], "ring_write", ring, later ? 200 : 400);
+        for (size_t i = 0; i < 64; i++)
+            test->cells[i].label =
+                run_label(both[later], &(struct cell_label){"ucx", "shm", "", 0});
+        test = fixture_test(both[later], "host_to_all", UNIT_GBPS, true, 50);
+        for (size_t i = 0; i < 8; i++)
+            run_set_turn(both[later], test, i, 1);
+        test->cells[6].value = later ? 25 : 50;
+    }
+    assert_regressions(&runs, "regression endpoint both 6");
+    assert_remarks(&runs, "regression fabric both");
+    two_runs_free(&runs);
+}
+
 TEST(a_slow_sender_is_one_finding_under_load_too)
 {
     struct two_runs runs = TWO_RUNS(4, .plants = {SENDER(1, 0.5)});
@@ -198,6 +217,7 @@ int main(void)
         cmocka_unit_test(the_tolerance_is_the_least_change),
         cmocka_unit_test(baselines_show_what_is_usual),
         cmocka_unit_test(loaded_tests_are_held_to_their_totals),
+        cmocka_unit_test(loaded_cells_are_trusted_as_their_path_is),
         cmocka_unit_test(a_slow_sender_is_one_finding_under_load_too),
         cmocka_unit_test(other_flows_compare_only_when_they_are_drawn),
     };
