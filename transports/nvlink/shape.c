@@ -45,9 +45,9 @@ struct shape shape_of_copy(const struct gpu_limits *limits, enum kernel kernel, 
     struct shape shape = shape_alone(limits, kernel);
     /* The blocks of all flows are resident together, so that no flow waits for another's end. */
     unsigned share = limits->sm_count * GPU_BLOCKS_PER_SM / flows;
-    shape.blocks = smaller(shape.blocks, share ? share : 1);
-    if (most_sms)
-        shape.blocks = smaller(shape.blocks, most_sms);
+    shape.blocks = smaller(share, most_sms ? smaller(most_sms, shape.blocks) : shape.blocks);
+    if (!shape.blocks)
+        shape.blocks = 1;
     /* A short window is cut finer, so that every block has a tile. */
     uint64_t even_stage = window_bytes / shape.blocks / LEAST_STAGE_BYTES * LEAST_STAGE_BYTES;
     shape.stage_bytes = smaller(shape.stage_bytes, even_stage ? even_stage : LEAST_STAGE_BYTES);

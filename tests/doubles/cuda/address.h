@@ -14,9 +14,9 @@ struct view {
     unsigned char *data;
     size_t bytes;
     int gpu;          /* the owner, or HOST */
+    bool in_host;     /* made by cuMemCreate in the host memory beside `gpu` */
     uint64_t *stamps; /* of the whole allocation; NULL for host memory, which changes unseen */
     size_t offset;    /* within the allocation */
-    bool in_host;     /* made by cuMemCreate in the host memory beside `gpu` */
 };
 
 /* False unless one mapping holds the range, and `gpu` has that access to it. */

@@ -96,8 +96,15 @@ GPU_FUNCTION uint32_t gpu_float_bits(float value)
 }
 
 /* A multicast kernel is run once for each member, or on the sum of them all. */
-#define gpu_multimem_store gpu_store_vector
-#define gpu_multimem_sum gpu_load_vector
+GPU_FUNCTION void gpu_multimem_store(struct gpu_vector *address, struct gpu_vector value)
+{
+    gpu_store_vector(address, value);
+}
+
+GPU_FUNCTION struct gpu_vector gpu_multimem_sum(const struct gpu_vector *address)
+{
+    return gpu_load_vector(address);
+}
 
 GPU_FUNCTION void gpu_multimem_add(struct gpu_vector *address, struct gpu_vector value)
 {

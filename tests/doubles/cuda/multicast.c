@@ -86,12 +86,11 @@ int team_views(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags acc
         if (!window)
             return 0;
         size_t at = bound->memory_offset + offset - bound->offset;
-        out[count++] = (struct view){window->data + at,
-                                     bytes,
-                                     member,
-                                     window->label->pinned ? NULL : window->label->stamps,
-                                     at,
-                                     false};
+        out[count++] = (struct view){.data = window->data + at,
+                                     .bytes = bytes,
+                                     .gpu = member,
+                                     .stamps = window->label->pinned ? NULL : window->label->stamps,
+                                     .offset = at};
     }
     return count;
 }
