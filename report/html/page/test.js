@@ -151,7 +151,7 @@ function testsTable(sections) {
     const named = (...names) => tally((_, name) => names.includes(name));
     return table([
         ['Test', ({id, cells}) => el('a', {href: `#${id}`}, cells.map.name)],
-        [sections.some(({cells}) => cells.isChange) ? 'On average' : 'Figure',
+        [sections.some(({cells}) => cells.isChange) ? 'Mean of all cells' : 'Figure',
             ({cells}) => typicalOf(cells)],
         ['Cells', tally(() => true), 'number'],
         ['Slower', named('worse'), 'number'],

@@ -101,7 +101,7 @@ function coverageSection({coverage = {}, expectations = []}) {
             ['Compared', one => one.test],
             ['Path', one => one.path],
             ['Cells', one => whole(one.cells), 'number'],
-            ['Before', one => figure(one.before), 'number'],
+            ['Typical cell before', one => figure(one.before), 'number'],
             ['After', one => `${figure(one.after)} ${one.unit}`, 'number'],
             ['Change', one => signed(one.change), 'number'],
             ['', one => one.judged === false && 'not judged'],
