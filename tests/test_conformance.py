@@ -1,6 +1,6 @@
 """What every plugin must do, between two endpoints whose true rates are known.
 
-nvlink and roce run on their doubles, ucx and mpi over real TCP between shaped namespaces.
+nvlink, roce and hccs run on their doubles, ucx and mpi over real TCP between shaped namespaces.
 """
 
 import re
@@ -11,6 +11,8 @@ import pytest
 
 from tests.checks import BRIEFLY, NETWORK_TESTS, TOLERANCE, assert_fits_schema, assert_full_mesh
 from tests.cluster.network import Layout
+from tests.doubles.ascend.family import make_cluster
+from tests.doubles.ascend.truth import true_rates
 from tests.doubles.verbs.ports import payload_rate, why_no_ports
 from tests.harness import modelled_values, on_double
 from tests.jobs import cluster_job, job_of
@@ -51,6 +53,18 @@ class Nvlink(OnDouble):
         return modelled_values(self.machine(condition), alone)
 
 
+class Hccs(OnDouble):
+    needs = None
+    engines = ("_ce",)
+    tolerance = duplex_loss = 0.01
+
+    def true_rates(self, condition, cells):
+        cluster = make_cluster(self.model.split()[0], hosts=2, npus=1)
+        if condition:
+            cluster.plant(self.faults[condition - 1])
+        return true_rates(cluster, cells, block=1 if self.path == "roce" else 2)
+
+
 class Roce(OnDouble):
     engines = ("",)
     tolerance = duplex_loss = TOLERANCE
@@ -87,10 +101,13 @@ class OnTcp:
 
 
 PORT_FAULTS = ("port-slow-sender:0:0.5", "port-corrupt:0:1")
+NPU_FAULTS = ("slow-link:0:1:0.5", "corrupt:0:1")
 RIGS = {
     "nvlink": Nvlink("nvlink", "nvlink", "hgx8 --gpus 2", ("slow-link:0:1:0.5", "corrupt:0:1")),
     "roce-gpu": Roce("roce", "roce", "two-racks --hosts 2 --gpus 1", PORT_FAULTS),
     "roce-host": Roce("roce", "roce", "rails4 --hosts 2 --ports 1", PORT_FAULTS),
+    "hccs": Hccs("hccs", "hccs-superpod", "a3-32 --devices 1", NPU_FAULTS),
+    "hccs-roce": Hccs("hccs", "roce", "a2-16 --devices 1", NPU_FAULTS),
     "ucx": OnTcp("ucx", "tcp"),
     "mpi": OnTcp("mpi", "library"),
 }
@@ -99,7 +116,7 @@ RIGS = {
 @pytest.fixture(scope="module", params=RIGS)
 def rig(request):
     chosen = RIGS[request.param]
-    if request.param != "roce-host":
+    if chosen.needs and request.param != "roce-host":
         request.getfixturevalue(chosen.needs)
     if chosen.transport == "roce" and why_no_ports():
         pytest.skip(why_no_ports())

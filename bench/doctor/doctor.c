@@ -6,6 +6,7 @@
 #include "bench/console.h"
 #include "bench/doctor/chart.h"
 #include "bench/doctor/print.h"
+#include "bench/doctor/probes.h"
 #include "bench/doctor/rules.h"
 #include "bench/doctor/sample.h"
 #include "bench/doctor/versions.h"
@@ -103,6 +104,7 @@ static void open_endpoints(struct fleet *fleet, struct run *run)
         fleet->workers[i].cause.kind = ERROR_FAILED;
     }
     sample_paths(fleet, run);
+    probe_routes(fleet, run);
     inspect_transports(fleet, run);
     for (uint32_t i = 0; i < run->endpoint_count; i++)
         if (stops[i])

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "bench/doctor/probes.h"
+
 /* `transports` and `paths` come last: they report what no earlier check has explained. */
 static const struct {
     const char *name;
@@ -25,6 +27,7 @@ static const struct {
     {"memlock", check_memlock, "the locked-memory limit is high enough"},
     {"gpudirect", check_gpudirect, "every NIC can register its GPU's memory"},
     {"mpi", check_mpi, "MPI has no TCP connection and no open RDMA device on the fabric"},
+    {"routes", check_routes, "sampled pairs that can be probed reach each other"},
     {"transports", check_transports, "no transport fails to start"},
     {"paths", check_paths, "sampled pairs get the best path that their hardware offers"},
 };

@@ -7,6 +7,9 @@ from tests.harness import Cell
 
 
 def true_rates(cluster: Cluster, cells: Sequence[Cell], block: int) -> list[float]:
-    """For cells of pairs alone, where RoCE lies between blocks of this many NPUs."""
-    return [cluster.true_gbps(cell.src, cell.dst, cell.bytes, cell.test.rsplit("_", 1)[1],
+    """For flows that share no port, where RoCE lies between blocks of this many NPUs."""
+    def engine(test: str) -> str:
+        return test.rsplit("_", 1)[1] if test.startswith(("mesh", "duplex")) else "hccl"
+
+    return [cluster.true_gbps(cell.src, cell.dst, cell.bytes, engine(cell.test),
                               cell.src // block != cell.dst // block) for cell in cells]

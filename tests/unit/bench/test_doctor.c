@@ -59,7 +59,7 @@ static struct exam healthy(uint32_t hosts)
               "'links': 18, 'links_active': 18, 'imex': 'ready', 'pcie_generation': 5, "
               "'pcie_generation_now': 1, 'pcie_width': 16, 'pcie_width_max': 16, "
               "'rdma_ports': 2, 'mtu': 4096, 'gid': '::1', 'gpudirect': 'dma-buf', "
-              "'nic_gigabits': 400, 'gid_type': 'RoCE v2', "
+              "'probe': '', 'nic_gigabits': 400, 'gid_type': 'RoCE v2', "
               "'nic_firmware': '28.1', 'nic_rate': '400 Gb/sec (4X NDR)', 'nic_pcie_width': 16, "
               "'nic_pcie_width_max': 16, 'nic_pcie_gt_per_s': 32, 'nic_pcie_gt_per_s_max': 32}");
     json_t *of_host =
@@ -117,7 +117,7 @@ TEST(a_healthy_cluster_passes_every_check)
     rules_apply(&exam);
     assert_int_equal(exam.problem_count, 0);
     assert_int_equal(json_object_size(exam.not_checked), 0);
-    assert_int_equal(json_object_size(exam.passed), 19);
+    assert_int_equal(json_object_size(exam.passed), 20);
     finish(&exam);
 }
 
