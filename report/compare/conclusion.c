@@ -6,7 +6,7 @@
 
 struct tally {
     size_t compared, worse, better, failed, missing; /* cells */
-    size_t faults, improvements, notes;
+    size_t faults, unproven, improvements, notes;
 };
 
 static void count_cells(const struct inquiry *inquiry, const struct compared_test *test,
@@ -58,6 +58,8 @@ static void count_finding(const json_t *finding, struct tally *tally)
     size_t count = (size_t)fmax(1, number_at(finding, "unlisted"));
     if (!strcmp(text_at(finding, "severity"), "fault"))
         tally->faults += count;
+    else if (!strcmp(text_at(finding, "kind"), "regression"))
+        tally->unproven += count;
     else
         *(strcmp(text_at(finding, "kind"), "improvement") != 0 ? &tally->notes
                                                                : &tally->improvements) += count;
@@ -77,6 +79,9 @@ static json_t *summarise(const struct inquiry *inquiry, struct tally tally)
     if (tally.notes)
         append_text(&text, ", ", "%zu note%s", tally.notes, plural_of(tally.notes));
     append_text(&text, " ", "in %zu cells compared.", tally.compared);
+    if (tally.unproven)
+        append_text(&text, " ", "%zu loss%s could be neither proved nor ruled out.", tally.unproven,
+                    tally.unproven == 1 ? "" : "es");
     if (tally.failed)
         append_text(&text, " ", "The later run has %zu failed cell%s.", tally.failed,
                     plural_of(tally.failed));

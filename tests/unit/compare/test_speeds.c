@@ -99,6 +99,7 @@ TEST(a_loss_on_busy_hosts_is_a_note)
     assert_regressions(&runs, "regression fabric both");
     for (size_t i = 0; i < 16; i++)
         runs.after->tests[0]->cells[i].uncertainty = 25;
+    assert_contains(text_at(compared(&runs), "summary"), "1 loss could be neither proved nor");
     assert_regressions(&runs, "");
     assert_remarks(&runs, "regression fabric both");
     two_runs_free(&runs);
