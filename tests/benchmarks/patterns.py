@@ -26,4 +26,4 @@ def patterns(scratch: Scratch) -> Iterator[Figure]:
                           for turn in run.test(test)["totals"]]
                 where = " over an uplink" if layout.uplink else ""
                 yield Figure(f"{transport}: {test}{where}, worst total off by",
-                             max(map(abs, errors)), "%", Target("<=", 3))
+                             max(abs(error) for error in errors), "%", Target("<=", 3))
