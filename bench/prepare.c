@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "bench/doctor/doctor.h"
+#include "bench/doctor/probes.h"
 #include "bench/inspect.h"
 #include "bench/inventory.h"
 #include "bench/like.h"
@@ -72,6 +73,7 @@ static bool equip_workers(struct preparation *preparation)
     if (!step(preparation,
               fleet_attach(&session->fleet, &session->plan.buffers, &preparation->error)))
         return false;
+    probe_routes(&session->fleet, preparation->present);
     inspect_transports(&session->fleet, preparation->present);
     port_facts_note_settings(preparation->present, session->run);
     return getrandom(&session->key, sizeof session->key, 0) == sizeof session->key ||

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/twin.h"
+#include "report/verdict/networks.h"
 #include "report/verdict/wording.h"
 
 /* What the tests saw on one pair. */
@@ -265,7 +266,10 @@ static void explain_failures(struct judge *judge, bool within_endpoint, bool cor
     free(seen);
     struct cause_list causes = causes_find(&judge->parts, &pass.evidence);
     struct crossings crossings = find_crossings(&pass, &causes);
+    bool is_down[MAX_LAYERS] = {false};
     for (struct cause *cause = causes.items; cause < causes.items + causes.count; cause++) {
+        if (is_down[cause->layer])
+            continue;
         bool optional = !corrupt && is_optional(judge, cause->layer);
         if (optional && !crossings.joined[cause->layer]) {
             note_unjoined(judge, cause->layer);
@@ -276,6 +280,7 @@ static void explain_failures(struct judge *judge, bool within_endpoint, bool cor
             finding.kind = KIND_MISCABLED;
         lay_to_refusal(judge, &finding);
         lay_to_down_port(judge, &finding);
+        is_down[cause->layer] = lay_to_network(judge, &pass.evidence, &finding);
         findings_add(&judge->findings, finding);
     }
     free(crossings.crosses);

@@ -67,28 +67,39 @@ static bool tells_of_links(const struct judge *judge, const struct run_test *tes
            json_is_false(json_object_get(test->parameters, "crowded"));
 }
 
+/* A transport may copy for a pair alone, and go through a library, which costs more, under load. */
+static bool moves_alike(const struct run *run, const struct cell *a, const struct cell *b)
+{
+    static const char TWO_SIDED[] = "send and receive";
+    return !strstr(run_label_at(run, a->label)->detail, TWO_SIDED) ==
+           !strstr(run_label_at(run, b->label)->detail, TWO_SIDED);
+}
+
 struct shares shares_of(const struct judge *judge, const struct run_test *test,
                         const struct run_test *alone)
 {
     const struct run *run = judge->run;
     struct flow_share *flows = NULL;
     size_t count = 0;
+    bool any_unlike = false;
     for (struct pair_walk at = {.set = &run->pairs}; pair_walk_next(&at);) {
         const struct cell *cell = &test->cells[at.number], *single = &alone->cells[at.number];
         if (cell->status != CELL_OK)
             continue;
+        bool comparable = single->status == CELL_OK && moves_alike(run, cell, single);
+        any_unlike |= single->status == CELL_OK && !comparable;
         flows = grow_by_one(flows, count, sizeof *flows);
         flows[count++] = (struct flow_share){
             .pair = at.pair,
             .turn = test->turns[at.number],
             .got = cell->value,
             .doubt = fmaxf(cell->uncertainty, 0),
-            .fair = single->status == CELL_OK ? single->value : 0,
+            .fair = comparable ? single->value : 0,
             .by_software = json_is_true(json_object_get(test->parameters, "crowded")) ||
                            label_is_software(run_label_at(run, cell->label)),
         };
     }
-    struct shares shares = {.flows = flows};
+    struct shares shares = {.flows = flows, .any_unlike = any_unlike};
     if (!count)
         return shares;
     qsort(flows, count, sizeof *flows, by_turn);

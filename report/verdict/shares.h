@@ -18,6 +18,7 @@ struct shares {
     size_t count;
     struct flow_share *flows; /* the caller frees them */
     bool left_out;            /* some flows with a figure say nothing of the links */
+    bool any_unlike;          /* some were moved in another way than their pair alone */
 };
 
 /* `alone` is the mesh test of the same operation. */

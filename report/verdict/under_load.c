@@ -266,6 +266,9 @@ static void judge_test(struct judge *judge, const struct run_test *test)
     if (pass.shares.left_out)
         judge_skip(judge, copy_text("some bandwidths under load"),
                    "the hosts' cores, memory or PCIe set their pace");
+    if (pass.shares.any_unlike)
+        judge_skip(judge, copy_text("some bandwidths under load"),
+                   "they go by send and receive, and the mesh by direct copies");
     judge_hubs(&pass, END_SRC);
     judge_hubs(&pass, END_DST);
     judge_spread(&pass);
