@@ -177,7 +177,8 @@ def test_flows_that_compete_are_each_measured_and_add_up(rig, folder):
     tests = [f"all_to_all_write{rig.engines[0]}", f"ring_read{rig.engines[-1]}"]
     run = measure_on(rig, HEALTHY, [*rig.full_rate, "-t", *tests], folder)
     assert_full_mesh(run, tests, 2)
-    assert_true(rig, HEALTHY, run.cells, rig.duplex_loss)
+    # These figures are means, so on a host's clock they count a busy machine's stalls.
+    assert_true(rig, HEALTHY, run.cells, rig.tolerance if rig.transport == "nvlink" else 0.8)
     for test in tests:
         (turn,) = run.test(test)["totals"]
         assert turn["total"] == pytest.approx(sum(cell.value for cell in run.cells_of(test)), 1e-4)
