@@ -71,6 +71,10 @@ const char *machine_distance(const struct machine *machine, int a, int b, char o
 static void take_device(struct machine *machine, const struct memory_ops *memory,
                         const struct device *device, struct error *no_links)
 {
+    if (!*device->pci && device->ordinal >= 0) {
+        add_note(machine->notes, "the driver gives %s no PCI address", device->name);
+        return;
+    }
     if (!*device->pci) {
         add_note(machine->notes, "the driver lists %s, but cannot reach it", device->name);
         machine->has_lost_gpu = true;
