@@ -171,6 +171,9 @@ static bool greet(const struct peers *peers, const struct peer *peer, struct err
     struct connection *connection = peer->connection;
     double seconds =
         peers->timeout > 0 ? MIN(peers->timeout, MOST_GREETING_SECONDS) : GREETING_SECONDS;
+    /* A short --timeout must not condemn a way that is known to be there. */
+    if (!connection->outage || connection->probe.state == PORT_UP)
+        seconds = MAX(seconds, GREETING_SECONDS);
     for (int i = 0, rank = first_rank(connection); i < 2; i++, rank = !rank) {
         if (greeting_exchange(peers->npu, &connection->channels[rank].communicator, rank,
                               peers->scratch.address, seconds, error))

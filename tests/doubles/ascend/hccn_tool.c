@@ -7,7 +7,7 @@
 
 #include "tests/doubles/ascend/world.h"
 
-enum { PINGS = 3, LOST_PING_MICROSECONDS = 300000 };
+enum { PINGS = 3, LOST_PING_MICROSECONDS = 200000 };
 
 static void ping(int npu, const char *address)
 {

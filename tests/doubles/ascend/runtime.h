@@ -71,7 +71,7 @@ struct task {
     uint64_t value;
 };
 
-int stream_add(void *stream, struct task task);
+int stream_add(void *handle, struct task task);
 /* `share` is of the copy engine's rate. */
 int stream_copy(void *stream, void *to, const void *from, size_t bytes, double share);
 /* How many other streams have HCCL work that is not finished. */

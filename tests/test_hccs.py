@@ -1,0 +1,273 @@
+"""The hccs plugin, on cut-down Ascend models. Full sizes are in tests/benchmarks/ascend.py."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from tests.checks import assert_full_mesh, assert_refused
+from tests.cluster.command import MESHBW, ROOT
+from tests.doubles.ascend.family import make_cluster
+from tests.doubles.ascend.truth import true_rates
+from tests.harness import ALONE, DOUBLE, Finding, execute, measure, on_double
+
+WRITE = ["-b", "64K", "-t", "mesh_write"]
+SAMPLES = ROOT.parent / "shared/samples/ascend-ranktable"
+
+
+def on(model, hosts=2, npus=2, options="", setting=None):
+    command = on_double(f"{model} --hosts {hosts} --devices {npus} --ranks-per-host 1 {options}")
+    return ["env", setting, *command] if setting else command
+
+
+def paths(run):
+    return Counter(cell.path for cell in run.cells)
+
+
+def assert_modelled(cluster, cells, block):
+    assert cells
+    assert [cell.value for cell in cells] == pytest.approx(true_rates(cluster, cells, block),
+                                                           rel=0.01)
+
+
+def the_finding(run):
+    (finding,) = run.json["verdict"]["findings"]
+    return finding
+
+
+def assert_says(text, *words):
+    assert [word for word in words if word not in text] == [], text
+
+
+def rank_table(pods):
+    """For two modelled hosts of two NPUs."""
+    servers = [{"server_id": f"server-{host}",
+                "device": [{"device_id": str(npu), "device_ip": f"10.20.{host}.{npu + 1}",
+                            "rank_id": str(2 * host + npu)} for npu in range(2)]}
+               for host in range(2)]
+    return {"status": "completed", "version": "1.2", "server_list": servers,
+            "super_pod_list": [{"super_pod_id": str(number),
+                                "server_list": [{"server_id": f"server-{host}"} for host in hosts]}
+                               for number, hosts in enumerate(pods)]}
+
+
+# ---- Paths and figures ----
+
+@pytest.mark.parametrize("model, options, block, expected", [
+    ("a3-32", [], 6, {"sio": 4, "hccs": 8, "hccs-superpod": 18}),
+    ("a3-32", ["--sp-block", "3"], 3, {"sio": 4, "hccs": 8, "roce": 18}),
+    ("a2-16", [], 3, {"hccs": 12, "roce": 18}),
+])
+def test_every_pair_takes_its_path_at_the_modelled_rate(model, options, block, expected, folder):
+    run = measure([*on(model, npus=3), *WRITE, *options], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 6)
+    assert paths(run) == expected
+    assert_modelled(make_cluster(model, 2, 3), run.cells, block)
+
+
+def test_ranks_that_see_one_npu_each_find_the_same_paths(folder):
+    run = measure([*on_double("a3-32 --hosts 1 --devices 3 --bind-gpus"), *WRITE], folder)
+    assert paths(run) == {"sio": 2, "hccs": 4}
+
+
+@pytest.mark.parametrize("size, on_cores", [("256K", False), ("512K", True)])
+def test_the_ai_core_copy_says_when_it_was_the_copy_engine(size, on_cores, folder):
+    run = measure([*on("a3-32", hosts=1), "-b", size, "-t", "mesh_read_aic", "mesh_write_aic"],
+                  folder)
+    assert_modelled(make_cluster("a3-32", 1, 2), run.cells, 2)
+    assert {"copy engine" in cell.detail for cell in run.cells} == {not on_cores}
+
+
+def test_latency_and_host_copies(folder):
+    run = measure([*on("a3-32"), "--sp-block", "2", "-b", "64K", "-t", "mesh_latency",
+                   "host_to_device", "device_to_host"], folder)
+    # By HCCL a load is two messages, of 5 us on the wire and 8 us in the library each.
+    for cell in run.cells_of("mesh_latency"):
+        assert cell.value == pytest.approx({"sio": 1.5, "roce": 26}[cell.path], rel=0.01)
+    copies = [cell.value for cell in run.cells if cell.path == "host"]
+    assert copies == pytest.approx([65536 / (2600 + 65536 / 22)] * 8, rel=0.01)
+
+
+def test_loaded_tests_go_by_hccl_in_both_layouts_and_can_be_compared(tmp_path):
+    tests = ["mesh_write", "ring_write", "bisect_write", "all_to_all_write"]
+    cluster = make_cluster("a3-32", 2, 2)
+    for block in (4, 2):
+        run = measure([*on("a3-32"), "--sp-block", str(block), "-b", "64K", "-t", *tests],
+                      tmp_path / f"sp{block}")
+        assert all("HCCL" in cell.detail for cell in run.cells if cell.test != "mesh_write_ce")
+        assert_modelled(cluster, run.cells_of("mesh_write_ce"), block)
+        assert_modelled(cluster, run.cells_of("bisect_write_ce"), block)
+    text = execute([str(MESHBW), "compare", "--layouts", str(tmp_path / "sp4"),
+                    str(tmp_path / "sp2")]).stdout
+    assert_says(" ".join(text.split()), "hccs-superpod", "roce", "sp4 is better")
+
+
+def test_more_flows_than_an_npu_has_ai_cpus_take_turns(folder):
+    """The double refuses a seventh busy communicator, and each NPU here has eight."""
+    run = measure([*on("a2-16", hosts=1, npus=5), "-b", "64K", "-t", "all_to_all_read"], folder)
+    assert_full_mesh(run, ["all_to_all_read_ce"], 5)
+
+
+# ---- Layouts ----
+
+@pytest.mark.parametrize("setting, options, between", [
+    ("HCCL_LOGIC_SUPERPOD_ID=a", "", "hccs-superpod"),
+    ("HCCL_INTER_HCCS_DISABLE=TRUE", "", "roce"),
+    (None, "--superpods 2", "roce"),
+])
+def test_the_job_and_the_hardware_set_the_layout(setting, options, between, folder):
+    run = measure([*on("a3-32", npus=1, options=options, setting=setting), *WRITE], folder)
+    assert paths(run) == {between: 2}
+    assert_modelled(make_cluster("a3-32", 2, 1), run.cells, 1 if between == "roce" else 2)
+
+
+@pytest.mark.parametrize("pods, by_option, block", [([[0], [1]], True, 2), ([[0], [1]], False, 2),
+                                                    ([[0, 1]], True, 4)])
+def test_a_rank_table_sets_the_layout(pods, by_option, block, tmp_path, folder):
+    table = tmp_path / "hccl.json"
+    table.write_text(json.dumps(rank_table(pods), indent=1), "utf-8-sig", newline="\r\n")
+    command = ([*on("a3-32"), "--rank-table", str(table)] if by_option
+               else on("a3-32", setting=f"RANK_TABLE_FILE={table}"))
+    run = measure([*command, *WRITE], folder)
+    assert_modelled(make_cluster("a3-32", 2, 2), run.cells, block)
+
+
+@pytest.mark.parametrize("name, pod", [("v1.0-one-server.json", None),
+                                       ("v1.2-a3-16die-superpod.json", "1")])
+def test_published_rank_tables_are_read(name, pod, tmp_path, folder):
+    if not (SAMPLES / name).exists():
+        pytest.skip("there are no samples")
+    table = json.loads((SAMPLES / name).read_text())
+    table["server_list"][0]["server_id"] = "node0"
+    for entry in table.get("super_pod_list", []):
+        entry["server_list"][0]["server_id"] = "node0"
+    (tmp_path / name).write_text(json.dumps(table))
+    run = measure([*on("a3-32", hosts=1), "--rank-table", str(tmp_path / name), *WRITE], folder)
+    assert [endpoint.get("logical_superpod") for endpoint in run.json["endpoints"]] == [pod] * 2
+
+
+@pytest.mark.parametrize("text, cause", [
+    (None, "No such file"),
+    ('{"status": ', "not JSON"),
+    (json.dumps({**rank_table([[0, 1]]), "status": "initializing"}), "status"),
+    (json.dumps({**rank_table([[0, 1]]), "server_list": [{"server_id": "a"}]}), "device_id"),
+    (json.dumps(rank_table([[1]])), "server-0"),
+    (json.dumps(rank_table([[0, 1]])).replace("10.20.", "10.30."), "no one server"),
+], ids=["missing", "cut", "unfinished", "no-devices", "no-superpod", "another-job"])
+def test_a_bad_rank_table_is_refused(text, cause, tmp_path, folder):
+    table = tmp_path / "hccl.json"
+    if text:
+        table.write_text(text)
+    alone = on_double("a3-32 --hosts 1 --devices 2 --ranks-per-host 0")
+    assert_refused([*alone, "--rank-table", str(table)], folder, "hccl.json", cause)
+
+
+@pytest.mark.parametrize("command, block, cause", [
+    (on("a3-32"), 1, "multiple of a node's 2"),
+    (on("a3-32", hosts=3), 4, "divide the job's 6"),
+    (on("a3-32", hosts=1), 4, "give 2"),
+    (on("a3-32", hosts=1, npus=3), 3, "even number"),
+    (on("a3-32", options="--superpods 2"), 4, "physical SuperPoDs 0 and 1"),
+    (on("a2-16"), 2, "Atlas A3"),
+    (on("a3-32", options="--without libacl_rt.so"), 2, "libacl_rt.so"),
+])
+def test_what_the_scheduler_would_refuse_is_refused(command, block, cause, folder):
+    assert_refused([*command, "--sp-block", str(block)], folder, "sp-block", cause)
+
+
+# ---- Faults ----
+
+def test_sp_block_over_a_dead_roce_network_is_one_finding(tmp_path):
+    broken = on("a3-32-no-roce", npus=4)
+    assert paths(measure([*broken, "--sp-block", "8", *WRITE], tmp_path / "whole"))["roce"] == 0
+    run = measure([*broken, "--sp-block", "4", *WRITE], tmp_path / "split", status=1)
+    assert Counter((cell.src_host != cell.dst_host, cell.status) for cell in run.cells) == {
+        (False, "ok"): 24, (True, "unreachable"): 32}
+    finding = the_finding(run)
+    assert (finding["kind"], finding["scope"]) == ("unreachable", "fabric")
+    assert_says(finding["message"], "sp-block 4", "RoCE network, which is down",
+                "-ping -g address 10.20.")
+
+
+def test_doctor_gives_the_same_answer():
+    doctor = [*on("a3-32-no-roce"), "doctor", "--format", "json", "--sp-block"]
+    assert "routes" in json.loads(execute([*doctor, "4"]).stdout)["passed"]
+    (problem,) = json.loads(execute([*doctor, "2"], status=1).stdout)["problems"]
+    assert_says(problem["cause"], "sp-block 2", "RoCE network, which is down")
+    assert_says(problem["places"][0]["detail"], "hccn_tool -i 0 -ping -g address 10.20.1.1")
+
+
+def test_without_hccn_tool_hccl_gets_our_deadline(folder):
+    run = measure([*on("a3-32-no-roce", npus=1, options="--without hccn_tool"), "--sp-block", "1",
+                   "--timeout", "1", *WRITE], folder, status=1)
+    assert_says(the_finding(run)["message"], "sp-block 1", "RoCE", "no HCCL link in 1 s",
+                "hccn_tool is missing")
+
+
+def test_a_port_with_no_address_is_quoted(folder):
+    run = measure([*on("a2-16", npus=1, options="--fault no-address:0"), *WRITE, "--timeout", "1"],
+                  folder, status=1)
+    assert "hccn_tool -i 0 -ip -g" in the_finding(run)["message"]
+
+
+def test_one_dead_port_is_blamed_alone(folder):
+    run = measure([*on("a2-16", hosts=3, options="--fault port-down:4"), *WRITE], folder, status=1)
+    assert run.faults == [Finding("unreachable", "endpoint", "both", (4,))]
+    assert "'hccn_tool -i 0 -link -g' says 'link status: DOWN'" in the_finding(run)["message"]
+
+
+def test_a_slow_sender_is_one_finding_on_all_its_paths(folder):
+    run = measure([*on("a3-32", npus=4, options="--fault slow-sender:2:0.5"), "-b", "1M", "-t",
+                   "mesh_write"], folder, status=1)
+    assert run.faults == [Finding("slow", "endpoint", "tx", (2,))]
+
+
+@pytest.mark.parametrize("block", ["2", "1"])
+def test_a_copy_that_hangs_costs_only_its_own_cell(block, folder):
+    run = measure([*on("a3-32", npus=1, options="--fault hang:0:1"), "--sp-block", block, *WRITE,
+                   "--timeout", "2"], folder, status=1)
+    assert {cell.pair: cell.status for cell in run.cells} == {(0, 1): "timeout", (1, 0): "ok"}
+
+
+def test_a_full_npu_stops_the_run(folder):
+    assert_refused([*on("a2-16", hosts=1, options="--fault full-memory:1"), *WRITE], folder,
+                   "npu1", "memory is full")
+
+
+# ---- Missing libraries ----
+
+def listed(command):
+    (line,) = (line for line in execute([*command, "list"]).stdout.splitlines()
+               if line.startswith("  hccs "))
+    return line
+
+
+def test_list_says_why_the_plugin_is_or_is_not_usable():
+    assert_says(listed(ALONE), "not usable", "libacl_rt.so")
+    assert_says(listed(on_double("a2-16 --old-cann --ranks-per-host 0")), "not usable", "CANN 8.5")
+    assert_says(listed(on_double("a2-16 --ranks-per-host 0")), "usable: Ascend", "ce, aic")
+
+
+def test_without_hccl_the_rest_is_measured(folder):
+    run = measure([*on("a2-16", options="--without libhccl.so"), *WRITE], folder, status=3)
+    assert Counter((cell.path, cell.status, "libhccl.so" in cell.detail) for cell in run.cells) == {
+        ("hccs", "ok", False): 4, ("roce", "unsupported", True): 8}
+
+
+def test_another_transport_works_beside_a_bad_rank_table(tmp_path, folder):
+    run = measure([*on("a2-16", hosts=1, setting=f"RANK_TABLE_FILE={tmp_path}/none"),
+                   "--transport", "mpi", *WRITE, "--timeout", "4"], folder)
+    assert_full_mesh(run, ["mesh_write"], 2)
+
+
+# ---- The owner's check ----
+
+def test_npu_check_passes_on_the_double_and_names_what_fails(tmp_path):
+    check = [str(ROOT / "scripts/npu-check"), "-b", "512K"]
+    model = [DOUBLE, "a3-32", "--devices", "1"]
+    good = execute([*check, "-o", str(tmp_path / "good"), *model, "--"]).stdout
+    assert "FAILED" not in good and good.count("confirmed") >= 6
+    bad = execute([*check, "-o", str(tmp_path / "bad"), *model, "--without", "libopapi.so", "--"],
+                  status=1).stdout
+    failed = [line.split()[1] for line in bad.splitlines() if line.startswith("FAILED")]
+    assert failed == ["ai-core"]
