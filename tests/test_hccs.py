@@ -255,8 +255,8 @@ def test_without_hccl_the_rest_is_measured(folder):
 
 
 def test_another_transport_works_beside_a_bad_rank_table(tmp_path, folder):
-    run = measure([*on("a2-16", hosts=1, setting=f"RANK_TABLE_FILE={tmp_path}/none"),
-                   "--transport", "mpi", *WRITE, "--timeout", "4"], folder)
+    run = measure(["env", f"RANK_TABLE_FILE={tmp_path}/none",
+                   *on_double("a2-16 --hosts 1 --devices 2"), "--transport", "mpi", *WRITE], folder)
     assert_full_mesh(run, ["mesh_write"], 2)
 
 

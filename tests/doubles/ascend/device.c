@@ -124,6 +124,8 @@ int aclrtDeviceGetBareTgid(int32_t *pid)
 int aclrtSetDevice(int32_t device)
 {
     REQUIRE_DEVICE(device);
+    REQUIRE(opened < 0 || opened == npu_of(device), ACL_BAD_DEVICE,
+            "the double holds one NPU in a process: start a rank for each");
     opened = npu_of(device);
     context = &opened;
     streams_reset(opened);
