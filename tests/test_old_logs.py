@@ -136,6 +136,7 @@ def test_a_bisection_s_labels_point_against_the_data(save):
 @pytest.mark.parametrize("tag", [
     "", "[1,0]<stdout>:", "[1,0]<stdout>: ", " 0: ", "[pod/launcher-x7/mpi] ", "n0: ",
     "2026-01-05T19:08:31.123456789Z ", "[pod/a/b] 2026-01-05T19:08:31Z ", "[2026-01-05 19:08:31] ",
+    "19:08:31  ", "2026-01-05T19:08:31.1Z stdout F ", "\x1b[0m", "\x1b[36mn0:\x1b[0m ",
     "Tue Jan  5 19:08:31 2026<stdout>:", "Tue Jan  5 19:08:31 2026[1,0]<stdout>:"])
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_a_launcher_s_tags_and_lines_change_nothing(save, tag, form):
@@ -149,6 +150,21 @@ def test_a_launcher_s_tags_and_lines_change_nothing(save, tag, form):
     path = save(mixed.replace("\n", "\r\n"))
     assert figures(path) == figures(save(clean, "clean"))
     assert verdict_of(path, 0)["cells"]["ok"] == 12
+
+
+def test_a_time_of_day_is_no_tag(save):
+    timed = "".join(f"[19:08:{number // 3:02}] {line}"
+                    for number, line in enumerate(HEALTHY.splitlines(keepends=True)))
+    assert verdict_of(save(timed), 0)["cells"]["ok"] == 12
+
+
+@pytest.mark.parametrize("line", [
+    "slurmstepd: error: *** STEP 7.0 ON n0 CANCELLED AT 2026-01-05T19:08:31 DUE TO TIME LIMIT ***",
+    "mpirun noticed that process rank 1 with PID 0 on node n0 exited on signal 9 (Killed).",
+    "Killed"])
+def test_a_job_that_was_stopped_between_tests_is_incomplete(save, line):
+    assert verdict_of(save(HEALTHY.replace(CLOSING, line + "\n")), 3)["cells"]["ok"] == 12
+    assert verdict_of(save(HEALTHY + line + "\n"), 0)["cells"]["ok"] == 12
 
 
 def test_hosts_that_wrote_at_once_are_told_apart(save):

@@ -128,8 +128,9 @@ static void describe(const struct log *log)
 {
     const char *version = log->launch_count ? log->launches[0]->version : "";
     json_object_set_new(log->run->about, "imported",
-                        json_pack("{ss so sO}", "tool", "nvbandwidth", "version", run_text(version),
-                                  "errors", log->errors));
+                        json_pack("{ss so sI sO}", "tool", "nvbandwidth", "version",
+                                  run_text(version), "waived", (json_int_t)log->waived, "errors",
+                                  log->errors));
     if (log->waived)
         log_note(log, "nvbandwidth waived %zu test%s", log->waived, plural_of(log->waived));
     if (log->lone_sums)

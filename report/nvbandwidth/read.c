@@ -22,17 +22,48 @@ struct reader {
     size_t last; /* the writer that last had a launch */
 };
 
-/* As kubectl, docker and ts write it: 2026-01-05T19:08:31.123Z. */
+/* In `shape`, a 0 stands for any digit and a T for itself or a blank. */
+static bool has_shape(const char *text, const char *shape)
+{
+    for (; *shape; text++, shape++)
+        if (*shape == '0' ? !isdigit((unsigned char)*text)
+                          : *text != *shape && !(*shape == 'T' && *text == ' '))
+            return false;
+    return true;
+}
+
+/* As kubectl, docker, Jenkins and ts write it: 2026-01-05T19:08:31.123Z, or [19:08:31]. */
 static const char *skip_time(const char *text)
 {
-    const char *rest = text;
-    uint32_t part;
-    scan_text(&rest, "[");
-    bool is_time = scan_whole(&rest, &part) && scan_text(&rest, "-") && scan_whole(&rest, &part) &&
-                   scan_text(&rest, "-") && scan_whole(&rest, &part) &&
-                   (scan_text(&rest, "T") || *rest == ' ') && scan_whole(&rest, &part) &&
-                   *rest == ':';
-    return skip_blanks(is_time ? rest + strcspn(rest, " \t") : text);
+    static const char date[] = "0000-00-00T";
+    const char *rest = text = skip_blanks(text);
+    rest += *rest == '[';
+    bool has_date = has_shape(rest, date);
+    rest += has_date ? strlen(date) : 0;
+    if (!has_shape(rest, has_date ? "00:" : "00:00:00"))
+        return text;
+    rest += strcspn(rest, " \t");
+    /* The files under a Kubernetes node's /var/log/pods name the stream. */
+    if (!scan_text(&rest, "stdout F"))
+        scan_text(&rest, "stderr F");
+    return skip_blanks(rest);
+}
+
+/* Removes a terminal's control sequences, such as colours, and the blanks that end the line. */
+static void tidy(char *line)
+{
+    char *end = line;
+    for (const char *next = line; *next; next++) {
+        if (*next == '\033' && next[1] == '[') {
+            const char *last = next + 2 + strspn(next + 2, "0123456789;?");
+            next = *last ? last : last - 1;
+        } else {
+            *end++ = *next;
+        }
+    }
+    while (end > line && isblank((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
 }
 
 /*
@@ -80,8 +111,7 @@ static void name_host(struct log_launch *launch, const char *tag)
 
 static bool take_line(struct reader *reader, struct line line)
 {
-    while (line.length && isblank((unsigned char)line.text[line.length - 1]))
-        line.text[--line.length] = '\0';
+    tidy(line.text);
     char tag[LOG_TEXT_BYTES];
     const char *text = skip_time(line.text), *untagged = skip_tag(text, tag);
     bool is_tagged =
@@ -115,6 +145,7 @@ bool log_shows_in(const char *text)
         size_t length = strcspn(text, "\r\n"),
                kept = length < sizeof line ? length : sizeof line - 1;
         *(char *)mempcpy(line, text, kept) = '\0';
+        tidy(line);
         shows = text_is_start(skip_time(line)) || text_is_start(skip_tag(skip_time(line), tag)) ||
                 text_is_error(line) || document_is_named(line);
         text += length + strspn(text + length, "\r\n");

@@ -64,6 +64,13 @@ static bool is_error_in_launch(const char *text)
            strstr(text, "Segmentation fault");
 }
 
+/* What Slurm, Open MPI and a shell say of a job that was stopped. */
+static bool tells_of_kill(const char *text)
+{
+    return strstr(text, " CANCELLED AT ") || strstr(text, " exited on signal ") ||
+           !strcmp(text, "Killed") || !strcmp(text, "Terminated");
+}
+
 static bool begin_launch(struct log *log, struct text_state *state)
 {
     *state = (struct text_state){.launch = log_add_launch(log)};
@@ -212,7 +219,8 @@ bool text_take(struct log *log, struct text_state *state, const struct line *lin
         take_sum(log, state, name, rest, line);
         return true;
     }
-    log->is_cut |= line->torn && is_live && starts_with(line->text, "Running");
+    log->is_cut |= is_live && (tells_of_kill(line->text) ||
+                               (line->torn && starts_with(line->text, "Running")));
     if (!state->launch && text_is_error(line->text) && !begin_launch(log, state))
         return false;
     return !state->launch || take_in_launch(log, state, line);
