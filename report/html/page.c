@@ -81,20 +81,31 @@ void html_write_run(FILE *out, const struct run *run)
     free(plain);
 }
 
+static json_t *describe_comparison(const struct comparison *comparison, size_t most_bytes)
+{
+    struct axis axis = axis_of(comparison->after);
+    json_t *report = describe(comparison->after, comparison->verdict, &axis);
+    size_t bytes = budget_after(most_bytes, report);
+    json_object_set_new(report, "maps", maps_of_comparison(comparison, &axis, bytes));
+    axis_free(&axis);
+    return report;
+}
+
+/* The worst come first, so the page never opens on a pass that a later run belies. */
 void html_write_comparisons(FILE *out, struct comparison *const *comparisons, size_t count)
 {
+    static const enum verdict_result order[] = {VERDICT_FAIL, VERDICT_INCOMPLETE, VERDICT_PASS};
     json_t *reports = json_array();
     char *plain = copy_text("");
-    for (size_t i = 0; i < count; i++) {
-        const struct comparison *comparison = comparisons[i];
-        struct axis axis = axis_of(comparison->after);
-        json_t *report = describe(comparison->after, comparison->verdict, &axis);
-        size_t bytes = budget_after(PAGE_BYTES / count, report);
-        json_object_set_new(report, "maps", maps_of_comparison(comparison, &axis, bytes));
-        json_array_append_new(reports, report);
-        axis_free(&axis);
-        append_text(&plain, "", "Verdict: %s\n", text_at(comparison->verdict, "summary"));
-    }
+    for (size_t rank = 0; rank < sizeof order / sizeof *order; rank++)
+        for (size_t i = 0; i < count; i++) {
+            const struct comparison *comparison = comparisons[i];
+            if (comparison->result != order[rank])
+                continue;
+            json_array_append_new(reports, describe_comparison(comparison, PAGE_BYTES / count));
+            append_text(&plain, "", "%s against %s\nVerdict: %s\n", run_name(comparison->after),
+                        run_name(comparison->before), text_at(comparison->verdict, "summary"));
+        }
     write_page(out, json_pack("{so}", "comparisons", reports), plain);
     free(plain);
 }

@@ -20,8 +20,9 @@ function headingOf({kind, scope, direction, group}) {
 // A row for each device, however many faults name it. The ends of links come last.
 function partsTable(faults) {
     const rows = new Map(), isLink = ({scope}) => scope === 'link';
+    const namesSurvivors = ({kind, scope}) => kind === 'missing' && scope === 'host';
     for (const fault of [...faults.filter(one => !isLink(one)), ...faults.filter(isLink)])
-        for (const part of fault.parts || []) {
+        for (const part of (!namesSurvivors(fault) && fault.parts) || []) {
             const row = rows.get(part.id) || {...part, reasons: []};
             row.reasons.push(`${fault.number}: ${fault.kind}` +
                 ({link: ', one end of the link', host: ', whole host'}[fault.scope] || '') +
