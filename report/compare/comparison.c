@@ -41,7 +41,7 @@ static void pair_tests(struct comparison *comparison)
     comparison->tests = allocate(after->test_count, sizeof *comparison->tests);
     for (uint32_t t = 0; t < after->test_count; t++) {
         const struct run_test *test = after->tests[t],
-                              *before = match_test(comparison->before, test);
+                              *before = match_earlier_test(comparison->before, test);
         if (before)
             comparison->tests[comparison->test_count++] =
                 (struct compared_test){before, test, allocate(run_cell_count(after, test), 1)};
@@ -69,6 +69,7 @@ static void find_all(struct inquiry *inquiry)
     if (!has_soak_events(comparison->before))
         judge_soak(&inquiry->judge);
     compare_outcomes(inquiry);
+    compare_waivers(inquiry);
     judge_logged_errors(&inquiry->judge);
     compare_routes(inquiry);
     for (uint32_t t = 0; t < comparison->test_count; t++)

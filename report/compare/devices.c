@@ -10,6 +10,7 @@ static char *identity_of(const struct run *run, uint32_t id)
 {
     const json_t *about = run->endpoints[id].about;
     const char *mark = text_at(about, *text_at(about, "uuid") ? "uuid" : "serial");
+    mark = *mark ? mark : text_at(about, "pci");
     char *name = run_endpoint_name(run, id);
     if (*mark)
         append_text(&name, " ", "(%s)", mark);
@@ -74,6 +75,8 @@ static void add_missing(struct inquiry *inquiry, const struct part *host, char *
                           : finding_cause(SCOPE_FABRIC, NULL, 0),
             .message = format_text("The later run lacks %zu %s%s: %s.", count,
                                    host ? "device" : "host", plural_of(count), names),
+            /* Those that are left are not to be replaced. */
+            .fields = json_pack("{s[]}", "parts"),
             .next = host ? "Look for it in lspci and dmesg, and check that the job was given it."
                          : "Compare the hostfiles or allocations of the two runs.",
         });

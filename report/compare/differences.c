@@ -6,7 +6,7 @@
 enum { MOST_NAMED = 3 };
 
 /* Facts that say where a job ran, or what an idle device happened to do. */
-static const char *const PASSING[] = {"id", "rank", "hostname", "busy", "pcie_generation_now"};
+static const char *const PASSING[] = {"id", "rank", "busy", "pcie_generation_now"};
 /* Facts that a healthy endpoint leaves out. Others may just not have been recorded. */
 static const char *const SYMPTOMS[] = {"throttling", "device_error", "state", "fabric"};
 
@@ -54,6 +54,8 @@ static void gather(const struct comparison *comparison, uint32_t id, json_t *cha
         const json_t *old = json_object_get(was, key), *new = json_object_get(is, key);
         bool is_known = (is_plain(old) && is_plain(new)) ||
                         (both_tell && is_among(key, SYMPTOMS, sizeof SYMPTOMS / sizeof *SYMPTOMS));
+        /* Where both runs identify their devices, one in another host is listed as moved. */
+        is_known &= !both_tell || strcmp(key, "hostname") != 0;
         if (!is_known || values_agree(old, new) ||
             is_among(key, PASSING, sizeof PASSING / sizeof *PASSING))
             continue;

@@ -48,14 +48,17 @@ char *fit_differing_settings(const struct run *before, const struct run *after, 
     return text;
 }
 
+typedef const struct run_test *test_matcher(const struct run *run, const struct run_test *test);
+
 /* The tests of `run` that `other` lacks; NULL for none. */
-static char *unmatched_tests(const struct run *run, const struct run *other, uint32_t *count)
+static char *unmatched_tests(const struct run *run, const struct run *other, test_matcher *match,
+                             uint32_t *count)
 {
     enum { MOST_NAMED = 6 };
     char *names = NULL;
     *count = 0;
     for (uint32_t t = 0; t < run->test_count; t++)
-        if (!match_test(other, run->tests[t]) && (*count)++ < MOST_NAMED)
+        if (!match(other, run->tests[t]) && (*count)++ < MOST_NAMED)
             append_text(&names, ", ", "%.80s", run->tests[t]->name);
     if (*count > MOST_NAMED)
         append_text(&names, " and ", "%u more", *count - MOST_NAMED);
@@ -101,31 +104,58 @@ bool fit_check(const struct run *before, const struct run *after, const uint32_t
     double size = unshared_size(before, after) + unshared_size(after, before);
     if (size > 0)
         append_text(&differences, "; ", "only one was given a size, -b %.0fB", size);
-    char *tests = unmatched_tests(before, after, &lacking);
+    char *tests = unmatched_tests(before, after, match_test, &lacking);
     if (lacking == before->test_count ||
         (lacking && run_has_settings(before) && run_has_settings(after)))
         append_text(&differences, "; ", "the later run lacks %s",
                     tests ? tests : "a test in common");
+    char *sizes = fit_differing_settings(before, after, "bytes");
     bool fits = !differences ||
                 explain(why,
                         "their parameters differ: %.600s. Measure again with --like and the "
-                        "earlier run, or set them side by side with --layouts",
-                        differences);
+                        "earlier run%s",
+                        differences, sizes ? "" : ", or set them side by side with --layouts");
+    free(sizes);
     free(tests);
     free(differences);
     return fits;
+}
+
+/* A sample of pairs is a whole run, but says nothing of the pairs that it left out. */
+static void note_dropped_cells(struct inquiry *inquiry)
+{
+    const struct comparison *comparison = inquiry->comparison;
+    const struct run *before = comparison->before, *after = comparison->after;
+    uint32_t *after_of =
+        match_inverse(comparison->before_of, after->endpoint_count, before->endpoint_count);
+    for (uint32_t t = 0; t < comparison->test_count; t++) {
+        const struct compared_test *test = &comparison->tests[t];
+        if (test->after->within_endpoint || is_judged_by_totals(test->after))
+            continue;
+        size_t count = 0;
+        for (struct pair_walk at = {.set = &before->pairs}; pair_walk_next(&at);)
+            count += test->before->cells[at.number].status == CELL_OK &&
+                     after_of[at.pair.src] != NO_ENDPOINT && after_of[at.pair.dst] != NO_ENDPOINT &&
+                     !match_cell(after, test->after, after_of, at.pair);
+        if (count)
+            judge_skip(&inquiry->judge,
+                       format_text("%zu cell%s of %s", count, plural_of(count), test->after->name),
+                       "only in the earlier run");
+    }
+    free(after_of);
 }
 
 void fit_note_gaps(struct inquiry *inquiry)
 {
     const struct run *before = inquiry->comparison->before, *after = inquiry->comparison->after;
     uint32_t count;
-    char *earlier = unmatched_tests(before, after, &count);
-    char *later = unmatched_tests(after, before, &count);
+    char *earlier = unmatched_tests(before, after, match_test, &count);
+    char *later = unmatched_tests(after, before, match_earlier_test, &count);
     if (earlier)
         judge_skip(&inquiry->judge, earlier, "only in the earlier run");
     if (later)
         judge_skip(&inquiry->judge, later, "only in the later run");
+    note_dropped_cells(inquiry);
     const struct run *own = run_has_settings(before) ? before : after;
     if (run_has_settings(before) != run_has_settings(after) &&
         json_object_get(json_object_get(own->about, "options"), "bytes") &&

@@ -29,7 +29,7 @@ struct inquiry {
  */
 bool fit_check(const struct run *before, const struct run *after, const uint32_t *before_of,
                char why[WHY_BYTES]);
-/* Records the tests that the runs do not share. */
+/* Records the tests and cells that the runs do not share. */
 void fit_note_gaps(struct inquiry *inquiry);
 /* "-b 1048576B against none; ...", or NULL if they agree. `only` is a key, or NULL for all. */
 char *fit_differing_settings(const struct run *before, const struct run *after, const char *only);
@@ -37,6 +37,7 @@ char *fit_differing_settings(const struct run *before, const struct run *after, 
 /* In this order. Each adds findings. */
 void compare_devices(struct inquiry *inquiry);
 void compare_outcomes(struct inquiry *inquiry);
+void compare_waivers(struct inquiry *inquiry);
 void compare_routes(struct inquiry *inquiry);
 void compare_speeds(struct inquiry *inquiry, struct compared_test *test);
 void compare_congestion(struct inquiry *inquiry);

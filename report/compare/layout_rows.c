@@ -49,10 +49,17 @@ size_t layout_failed_pairs(const struct run *run)
 {
     size_t failed = 0;
     for (size_t i = 0, count = pair_set_size(&run->pairs); i < count; i++) {
-        bool fails = false;
-        for (uint32_t t = 0; t < run->test_count; t++)
-            fails |= !run->tests[t]->within_endpoint && is_lost(run, run->tests[t], i);
-        failed += fails;
+        bool fails = false, is_unsupported = false, works = false;
+        for (uint32_t t = 0; t < run->test_count; t++) {
+            const struct run_test *test = run->tests[t];
+            if (test->within_endpoint)
+                continue;
+            fails |= is_lost(run, test, i);
+            is_unsupported |= test->cells[i].status == CELL_UNSUPPORTED;
+            works |= test->cells[i].status == CELL_OK;
+        }
+        /* A pair that no test supports has no path. */
+        failed += fails || (is_unsupported && !works);
     }
     return failed;
 }

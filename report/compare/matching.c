@@ -5,7 +5,7 @@
 #include "report/host_match.h"
 #include "report/verdict/tools.h"
 
-enum key { BY_UUID, BY_SERIAL, BY_PLACE, BY_SHORT_PLACE, BY_DEVICE };
+enum key { BY_UUID, BY_SERIAL, BY_SLOT, BY_ADDRESS, BY_PLACE, BY_SHORT_PLACE, BY_DEVICE };
 
 struct side {
     const struct run *run;
@@ -17,9 +17,13 @@ static char *key_of(const struct run_endpoint *endpoint, enum key key)
 {
     if (key == BY_UUID || key == BY_SERIAL)
         return fold_name(text_at(endpoint->about, key == BY_UUID ? "uuid" : "serial"));
-    const char *host = key == BY_DEVICE ? "" : endpoint->host;
+    const char *host = key == BY_DEVICE || key == BY_ADDRESS ? "" : endpoint->host;
+    bool by_pci = key == BY_SLOT || key == BY_ADDRESS;
+    const char *device = by_pci ? text_at(endpoint->about, "pci") : endpoint->device;
+    if (by_pci && !*device)
+        return copy_text("");
     int length = (int)strcspn(host, key == BY_SHORT_PLACE ? "." : "");
-    char *place = format_text("%.*s\n%s", length, host, endpoint->device);
+    char *place = format_text("%.*s\n%s", length, host, device);
     char *folded = fold_name(place);
     free(place);
     return folded;
@@ -75,6 +79,35 @@ static uint32_t *no_partners(uint32_t count)
     return partner;
 }
 
+static struct side copy_side(const struct side *side)
+{
+    size_t count = side->run->endpoint_count;
+    return (struct side){side->run, memcpy(allocate(count, sizeof *side->partner), side->partner,
+                                           count * sizeof *side->partner)};
+}
+
+static bool is_all_matched(const struct side *side)
+{
+    for (uint32_t id = 0; id < side->run->endpoint_count; id++)
+        if (side->partner[id] == NO_ENDPOINT)
+            return false;
+    return true;
+}
+
+/*
+ * When a GPU falls off the bus, those after it take new numbers and keep their PCI addresses. A new
+ * BIOS can shift the addresses, so they count only if they account for all of one run.
+ */
+static void match_by_pci(const struct side *before, const struct side *after, enum key key)
+{
+    struct side was = copy_side(before), is = copy_side(after);
+    match_by(&was, key, &is, key);
+    if (is_all_matched(&was) || is_all_matched(&is))
+        match_by(before, key, after, key);
+    free(was.partner);
+    free(is.partner);
+}
+
 static bool has_one_host(const struct run *run)
 {
     for (uint32_t id = 1; id < run->endpoint_count; id++)
@@ -89,12 +122,14 @@ uint32_t *match_endpoints(const struct run *before, const struct run *after)
     struct side is = {after, no_partners(after->endpoint_count)};
     match_by(&was, BY_UUID, &is, BY_UUID);
     match_by(&was, BY_SERIAL, &is, BY_SERIAL);
+    /* One machine's log names no host, or a pod that is gone. */
+    bool is_one_machine = (run_is_foreign(before) || run_is_foreign(after)) &&
+                          has_one_host(before) && has_one_host(after);
+    match_by_pci(&was, &is, is_one_machine ? BY_ADDRESS : BY_SLOT);
     match_by(&was, BY_PLACE, &is, BY_PLACE);
     match_by(&was, BY_SHORT_PLACE, &is, BY_PLACE);
     match_by(&was, BY_PLACE, &is, BY_SHORT_PLACE);
-    /* One machine's log names no host, or a pod that is gone. */
-    if ((run_is_foreign(before) || run_is_foreign(after)) && has_one_host(before) &&
-        has_one_host(after))
+    if (is_one_machine)
         match_by(&was, BY_DEVICE, &is, BY_DEVICE);
     free(was.partner);
     return is.partner;
@@ -132,6 +167,21 @@ const struct run_test *match_test(const struct run *run, const struct run_test *
             differ_only_in_having_an_engine(run->tests[t], test))
             return run->tests[t];
     return NULL;
+}
+
+const struct run_test *match_earlier_test(const struct run *before, const struct run_test *test)
+{
+    const struct run_test *match = match_test(before, test);
+    const char *source = text_at(test->parameters, "imported_as");
+    if (match || !*source)
+        return match;
+    struct run_test first = *test;
+    first.name = format_text("%.*s", (int)strcspn(test->name, "#"), test->name);
+    match = match_test(before, &first);
+    free(first.name);
+    /* NAME#2 may also be one host's test, beside the test of all ranks. */
+    const char *other = match ? text_at(match->parameters, "imported_as") : "";
+    return !*other || !strcmp(other, source) ? match : NULL;
 }
 
 bool values_agree(const json_t *a, const json_t *b)

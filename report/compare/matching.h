@@ -10,6 +10,8 @@ uint32_t *match_endpoints(const struct run *before, const struct run *after);
 uint32_t *match_inverse(const uint32_t *before_of, uint32_t after_count, uint32_t before_count);
 /* The test of `run` that measures the same as `test`, or NULL. */
 const struct run_test *match_test(const struct run *run, const struct run_test *test);
+/* Likewise, but a log's repeat, NAME#2, falls back on the earlier run's NAME. */
+const struct run_test *match_earlier_test(const struct run *before, const struct run_test *test);
 
 /* Equal settings or facts. A program that rewrites JSON may turn 6.0 into 6. */
 bool values_agree(const json_t *a, const json_t *b);

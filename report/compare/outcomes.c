@@ -103,3 +103,39 @@ void compare_outcomes(struct inquiry *inquiry)
     for (int within_endpoint = 0; counts[CHANGE_MENDED] && within_endpoint < 2; within_endpoint++)
         explain_mended(inquiry, within_endpoint);
 }
+
+static double waived_in(const struct run *run)
+{
+    return number_at(json_object_get(run->about, "imported"), "waived");
+}
+
+static bool has_figure_of_pair(const struct run *run)
+{
+    for (uint32_t t = 0; t < run->test_count; t++) {
+        const struct run_test *test = run->tests[t];
+        for (size_t i = 0; !test->within_endpoint && i < run_cell_count(run, test); i++)
+            if (test->cells[i].status == CELL_OK)
+                return true;
+    }
+    return false;
+}
+
+/* Where no GPU can reach another, nvbandwidth waives its tests of pairs, and may not name them. */
+void compare_waivers(struct inquiry *inquiry)
+{
+    const struct run *before = inquiry->comparison->before, *after = inquiry->comparison->after;
+    if (waived_in(after) <= waived_in(before) || after->endpoint_count < 2 ||
+        has_figure_of_pair(after) || !has_figure_of_pair(before))
+        return;
+    findings_add(
+        &inquiry->judge.findings,
+        (struct finding){
+            .kind = KIND_UNREACHABLE,
+            .fault = true,
+            .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+            .message = copy_text("The later log has waived tests and no figure between GPUs, as "
+                                 "when none has peer access. The earlier run has such figures."),
+            .next = "Check the fabric manager and nvidia-smi topo -p2p r, and that the same "
+                    "tests were asked for.",
+        });
+}

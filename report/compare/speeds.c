@@ -96,6 +96,19 @@ static void add_baseline(struct trial *trial, const struct baseline *baseline)
     free(losses);
 }
 
+/* A fault in a baseline passes for the spread of healthy runs, and hides its like. */
+static void note_poor_baseline(const struct trial *trial)
+{
+    const double plain_loss = -log(0.9);
+    bool is_poor = false;
+    for (size_t s = 0; s < trial->shifts.count; s++)
+        is_poor |= trial->shifts.items[s].band.high > plain_loss;
+    if (is_poor)
+        judge_skip(&trial->inquiry->judge,
+                   format_text("losses in %s that a --baseline has too", trial->test->after->name),
+                   "one is over 10% worse than the earlier run in places; compare those two");
+}
+
 static struct tolerances usual_tolerances(const struct run_test *test, const struct cohort *cohort)
 {
     bool is_timed_by_host = test->unit == UNIT_MICROSECONDS && cohort->least > BEYOND_HICCUPS;
@@ -191,6 +204,8 @@ static void compare_cohort(struct inquiry *inquiry, struct compared_test *test,
         set_tolerances(&trial, cohort, sizes_differ);
         for (size_t i = 0; i < inquiry->baseline_count; i++)
             add_baseline(&trial, &inquiry->baselines[i]);
+        if (cohort->trust != TRUST_NONE)
+            note_poor_baseline(&trial);
         shifts_measure(&trial.shifts, trial.deltas, losses, trial.count);
         record(&trial, cohort);
         double least_link = trial.least_link;

@@ -71,7 +71,8 @@ static bool sum_alike(const struct loaded *loaded, const struct baseline *earlie
                       struct turn *turns)
 {
     const struct comparison *comparison = loaded->inquiry->comparison;
-    const struct run_test *later = loaded->test->after, *test = match_test(earlier->run, later);
+    const struct run_test *later = loaded->test->after,
+                          *test = match_earlier_test(earlier->run, later);
     if (!test || !test_is_loaded(test))
         return false;
     struct turn_totals totals = run_totals(earlier->run, test);
