@@ -32,6 +32,12 @@ static int compare_mark(const struct run_endpoint *was, const struct run_endpoin
     return !*old || !*new ? 0 : strcasecmp(old, new) != 0 ? -1 : 1;
 }
 
+/* Its UUID is a stand-in, since the driver no longer gives one. */
+static bool is_lost(const struct run_endpoint *endpoint)
+{
+    return !strcmp(text_at(endpoint->about, "state"), "lost");
+}
+
 static void list_change(struct inquiry *inquiry, uint32_t id)
 {
     const struct comparison *comparison = inquiry->comparison;
@@ -42,6 +48,8 @@ static void list_change(struct inquiry *inquiry, uint32_t id)
     }
     const struct run_endpoint *was = &comparison->before->endpoints[old_id];
     const struct run_endpoint *is = &comparison->after->endpoints[id];
+    if (is_lost(was) || is_lost(is))
+        return;
     int sameness = compare_mark(was, is, "uuid");
     sameness = sameness ? sameness : compare_mark(was, is, "serial");
     bool has_moved = strcasecmp(was->host, is->host) != 0 || compare_mark(was, is, "pci") < 0;

@@ -27,6 +27,17 @@ TEST(a_device_is_followed_by_its_uuid_and_then_its_place)
     two_runs_free(&runs);
 }
 
+TEST(a_lost_device_is_not_said_to_be_replaced)
+{
+    struct two_runs runs = {MADE_UP(4), MADE_UP(4, .seed = 1)};
+    set_uuids(runs.before, 0);
+    set_uuids(runs.after, 0);
+    set_json(runs.after->endpoints[1].about, "uuid", "\"unknown (gpu0 of n1)\"");
+    set_json(runs.after->endpoints[1].about, "state", "\"lost\"");
+    assert_json(devices(&runs, "replaced"), "[]");
+    two_runs_free(&runs);
+}
+
 TEST(hosts_match_in_any_order_case_or_domain)
 {
     struct two_runs runs = {MADE_UP(4, .plants = {SENDER(0, 0.5)}),
@@ -177,6 +188,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_device_is_followed_by_its_uuid_and_then_its_place),
+        cmocka_unit_test(a_lost_device_is_not_said_to_be_replaced),
         cmocka_unit_test(hosts_match_in_any_order_case_or_domain),
         cmocka_unit_test(what_is_gone_is_a_fault_and_what_is_new_is_listed),
         cmocka_unit_test(only_a_new_failure_is_a_regression),
