@@ -78,8 +78,11 @@ int HcclCommInitRootInfo(uint32_t ranks, const char *root, uint32_t rank, void *
 {
     if (ranks != 2 || rank >= ranks || strncmp(root, "hccl", 4) != 0 || current_npu() < 0)
         return HCCL_E_PARA;
+    struct shared *shared = map_shared(root, sizeof *shared);
+    if (!shared)
+        return HCCL_E_INTERNAL;
     struct communicator *communicator = *out = calloc(1, sizeof *communicator);
-    struct shared *shared = communicator->shared = map_shared(root, sizeof *shared);
+    communicator->shared = shared;
     const struct member *a = &shared->members[0], *b = &shared->members[1];
     communicator->rank = (int)rank;
     shared->members[rank] = self();
