@@ -21,11 +21,11 @@ enum action {
 #define FIELD(name) offsetof(struct arguments, name)
 
 static const struct row {
-    char letter;
+    int letter;
     const char *name;
     const char *value; /* NULL for a flag */
     enum action action;
-    size_t field;
+    unsigned field; /* its offset in struct arguments */
     const char *help;
 } rows[] = {
     {'h', "help", NULL, SET_FLAG, FIELD(help), "print this help"},

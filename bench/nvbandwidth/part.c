@@ -42,19 +42,17 @@ static bool may_be_waived(const struct testcase *testcase)
            is_multicast(testcase);
 }
 
-static bool find_test(const struct work *work, const struct testcase *testcase, struct test *out,
-                      struct error *why)
+/* Returns NULL, or why the testcase is waived. */
+static const char *find_test(const struct part *part, const struct testcase *testcase,
+                             struct test *out)
 {
-    if (!testcase)
-        return false;
     struct nvbandwidth_test facts = testcase_facts(testcase);
-    if (facts.multinode && !work->part->multinode)
-        return fail(why, ERROR_UNSUPPORTED, "it needs two ranks or more");
-    if (work->part->output->arguments->logical_endpoints && testcase_is_newer(testcase) &&
-        (!strcmp(facts.engine, "tma") || strstr(testcase->name, "_reduce")) &&
-        !strstr(testcase->name, "_local_"))
-        return fail(why, ERROR_UNSUPPORTED, "logical endpoints need " NEWER_TOOLKIT);
-    return testcase_test(testcase, out, why);
+    if (facts.multinode && !part->multinode)
+        return "it needs two ranks or more";
+    if (part->output->arguments->logical_endpoints && !strstr(testcase->name, "_local_") &&
+        (!strcmp(facts.engine, "tma") || strstr(testcase->name, "_reduce")))
+        return "logical endpoints need " NEWER_TOOLKIT;
+    return testcase_find_test(testcase, out);
 }
 
 static bool print_devices(const struct part *part, const struct fleet *fleet, struct error *error)
@@ -131,8 +129,11 @@ static bool choose_tests(void *context, struct error *error)
         struct fate *fate = &work->fates[i];
         struct test test;
         fate->test = NO_TEST;
-        if (!find_test(work, testcase, &test, &fate->why))
+        const char *waiver = testcase ? find_test(work->part, testcase, &test) : "it is unknown";
+        if (waiver) {
+            fail(&fate->why, ERROR_UNSUPPORTED, "%s", waiver);
             continue;
+        }
         if (!paths_build(&plan->paths, test.kind->span, &session->fleet, session->run, error))
             return false;
         if (plan_add_test(plan, &session->fleet, &test, &fate->why))

@@ -112,12 +112,11 @@ struct nvbandwidth_test testcase_facts(const struct testcase *testcase)
     return facts;
 }
 
-bool testcase_test(const struct testcase *testcase, struct test *out, struct error *why)
+const char *testcase_find_test(const struct testcase *testcase, struct test *out)
 {
     if (strstr(testcase->name, "_counted"))
-        return fail(why, ERROR_UNSUPPORTED, "counted bulk writes need " NEWER_TOOLKIT);
-    return catalog_find(testcase->name, out) ||
-           fail(why, ERROR_UNSUPPORTED, "this build has no kernel for it");
+        return "counted bulk writes need " NEWER_TOOLKIT;
+    return catalog_find(testcase->name, out) ? NULL : "this build has no kernel for it";
 }
 
 bool testcase_is_newer(const struct testcase *testcase)
@@ -131,11 +130,11 @@ void testcase_print_list(FILE *out)
     for (int i = 0; i < TESTCASE_COUNT; i++) {
         fprintf(out, "%d, %s:\n", i, testcases[i].name);
         struct test test;
-        struct error why;
-        if (testcase_test(&testcases[i], &test, &why))
+        const char *waiver = testcase_find_test(&testcases[i], &test);
+        if (!waiver)
             fprintf(out, "\tMeasured by %s%s%s: %s.\n\n", test.kind->name, *test.engine ? "_" : "",
                     test.engine, test.kind->summary);
         else
-            fprintf(out, "\tAlways waived: %s.\n\n", why.text);
+            fprintf(out, "\tAlways waived: %s.\n\n", waiver);
     }
 }

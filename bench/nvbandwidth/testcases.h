@@ -24,8 +24,8 @@ extern const struct testcase testcases[TESTCASE_COUNT];
 /* By name or index. NULL, and nvbandwidth's message in `why`, if there is none. */
 const struct testcase *testcase_find(const char *word, char why[WHY_BYTES]);
 struct nvbandwidth_test testcase_facts(const struct testcase *testcase);
-/* The row of the catalog that measures it. */
-bool testcase_test(const struct testcase *testcase, struct test *out, struct error *why);
+/* Finds the row of the catalog that measures it. Returns NULL, or why there is none. */
+const char *testcase_find_test(const struct testcase *testcase, struct test *out);
 /* Whether it came after the imitated release. */
 bool testcase_is_newer(const struct testcase *testcase);
 void testcase_print_list(FILE *out);
