@@ -66,7 +66,7 @@ def test_list_has_the_indices_of_v0_8_and_needs_no_gpu():
     assert "\n\nIndex, Name:\n\tDescription\n=======================\n0, host_" in outcome.stdout
     assert readers.superbench_list(outcome.stdout) == list(enumerate(
         SINGLE_NODE + MULTINODE + LATER_SINGLE_NODE + LATER_MULTINODE))
-    assert set(re.findall(r"(\w+):\n\tAlways waived", outcome.stdout)) <= NO_KERNEL
+    assert set(re.findall(r"(\w+):\n\tAlways waived", outcome.stdout)) == NO_KERNEL
 
 
 def test_a_link_of_that_name_is_the_command(double, tmp_path):
@@ -210,6 +210,18 @@ def test_what_the_gpus_lack_is_waived_and_never_running(double):
                        "multinode_device_to_device_memcpy_read_tma")
     assert readers.dcgm_multinode(text).result == "skip"
     assert re.search(r"\nWaived: \nWaived \w+_read_tma: .+\n$", text)
+
+
+@pytest.mark.parametrize("split", ["--no-imex", "--domains 2"])
+def test_a_broadcast_that_cannot_reach_every_rank_fails(split, double):
+    text = nvbandwidth(f"{TWO_TRAYS} {split}", "-t 45 46", status=1)
+    assert "SUM" not in text and text.count("multicast does not reach every rank") == 2
+
+
+def test_an_odd_number_of_ranks_has_a_bisection(double):
+    name = "multinode_bisect_write_ce"
+    text = nvbandwidth("nvl72 --hosts 3 --gpus 1 --distinct", f"-t {name}")
+    assert Expected("nvl72", 3, 1, SIZE).worst_error(name, readers.matrices(text)[name]) < CLOSE
 
 
 def test_an_unknown_test_fails_and_the_others_run(double):

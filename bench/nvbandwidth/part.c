@@ -116,6 +116,18 @@ static void print_notes(const struct run *run, size_t first)
         console_error(json_string_value(json_array_get(run->notes, i)));
 }
 
+/* Each team would reach only its own members, and the figures would pass for those of all. */
+static bool is_one_team(const struct paths *paths, enum span span, struct error *why)
+{
+    const struct path_map *map = &paths->maps[span];
+    for (uint32_t i = 1; span_has_team(span) && i < map->first_resource[map->endpoint_count]; i++)
+        if (map->resource_ids[i] != map->resource_ids[0])
+            return fail(why, ERROR_FAILED,
+                        "multicast does not reach every rank; they need one NVLink domain and "
+                        "IMEX, which meshbw doctor checks");
+    return true;
+}
+
 static bool choose_tests(void *context, struct error *error)
 {
     struct work *work = context;
@@ -136,7 +148,9 @@ static bool choose_tests(void *context, struct error *error)
         }
         if (!paths_build(&plan->paths, test.kind->span, &session->fleet, session->run, error))
             return false;
-        if (plan_add_test(plan, &session->fleet, &test, &fate->why))
+        if (!is_one_team(&plan->paths, test.kind->span, &fate->why))
+            fate->broken = true;
+        else if (plan_add_test(plan, &session->fleet, &test, &fate->why))
             fate->test = number_in_plan(plan, &test);
         else
             fate->broken = !may_be_waived(testcase) || is_anything_broken(session);

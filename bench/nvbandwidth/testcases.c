@@ -112,11 +112,22 @@ struct nvbandwidth_test testcase_facts(const struct testcase *testcase)
     return facts;
 }
 
+/* In these two the source's GPU runs nvbandwidth's kernel, which makes them writes. */
+static const char *name_in_catalog(const char *name)
+{
+    if (strcmp(name, "all_to_one_read_sm") == 0)
+        return "one_to_all_write_sm";
+    return strcmp(name, "one_to_all_read_sm") == 0 ? "all_to_one_write_sm" : name;
+}
+
 const char *testcase_find_test(const struct testcase *testcase, struct test *out)
 {
     if (strstr(testcase->name, "_counted"))
         return "counted bulk writes need " NEWER_TOOLKIT;
-    return catalog_find(testcase->name, out) ? NULL : "this build has no kernel for it";
+    if (strstr(testcase->name, "_put_tma"))
+        return "fabric puts by the TMA need " NEWER_TOOLKIT;
+    return catalog_find(name_in_catalog(testcase->name), out) ? NULL
+                                                              : "this build has no kernel for it";
 }
 
 bool testcase_is_newer(const struct testcase *testcase)

@@ -231,7 +231,8 @@ static void draw(struct pen *pen, enum pattern pattern)
         break;
     case PATTERN_BISECT:
     case PATTERN_RING:
-        draw_shift(pen, pattern == PATTERN_RING ? 1 : pen->count / 2);
+        /* Rounded up, an odd count has the flows of nvbandwidth's bisection. */
+        draw_shift(pen, pattern == PATTERN_RING ? 1 : (pen->count + 1) / 2);
         break;
     case PATTERN_RACK_TO_RACK:
     case PATTERN_DEVICE_TO_RACK:

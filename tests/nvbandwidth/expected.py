@@ -90,7 +90,9 @@ class Expected:
         return self._totals(operation, engine, inbound)
 
     def matrices(self, name: str) -> list[Matrix]:
-        operation = "read" if "_read_" in name else "write"
+        # testcases_sm.cpp gives these two PREFER_SRC_CONTEXT, so the data's source pushes.
+        pushes = name in ("all_to_one_read_sm", "one_to_all_read_sm")
+        operation = "read" if "_read_" in name and not pushes else "write"
         engine = {"copy": "ce", "reduce": "sm"}.get(last := name.rsplit("_")[-1], last)
         if "device_to_device_bidirectional" in name:
             return self._both_ways(name, operation, engine)

@@ -132,7 +132,7 @@ TEST(an_odd_bisection_is_a_shift)
 {
     assert_true(draw(PATTERN_BISECT, 5, 1, 0));
     for (uint32_t i = 0; i < count; i++)
-        assert_int_equal(target_of(i, 1), (i + 2) % 5);
+        assert_int_equal(target_of(i, 1), (i + 3) % 5);
 }
 
 TEST(a_ring_is_refused_where_its_pairs_are_not_listed)
