@@ -13,6 +13,8 @@ static const double SLOWED = 0.8, SLOWED_SOFTWARE = 0.6, STARVED = 0.6;
 static const double BEYOND_OVERSUBSCRIPTION = 1 / 3.0;
 /* Of what nine in ten of the other flows get. */
 static const double ALONE_IN_LOSS = 0.7;
+/* Endpoints, of the whole run, that unlucky routes may be expected to slow as much. */
+static const double BY_CHANCE = 0.01;
 enum { LEAST_FLOWS = 3 }; /* that must agree about an endpoint */
 
 struct pass {
@@ -169,16 +171,39 @@ static double quantile_without(const struct pass *pass, uint32_t endpoint, doubl
     return quantile;
 }
 
-/* Unlucky routes slow a flow, but not all of an endpoint's and no others. */
-static bool judge_endpoints(const struct pass *pass, int side, double median)
+static bool is_suspect(const struct sum *sum, double median)
+{
+    return sum->flows >= LEAST_FLOWS && !sum->by_software && sum->best < ALONE_IN_LOSS * median;
+}
+
+/* Where a few flows in a hundred collide, one of a thousand endpoints has nothing but those. */
+static bool may_be_unlucky(const struct pass *pass, struct sum *const sums[END_NONE],
+                           const struct sum *suspect, double median)
+{
+    double others = 0, as_slow = 0;
+    for (const struct flow_share *flow = pass->shares.flows;
+         flow < pass->shares.flows + pass->shares.count; flow++) {
+        if (flow->hub != END_NONE || is_suspect(&sums[END_SRC][flow->pair.src], median) ||
+            is_suspect(&sums[END_DST][flow->pair.dst], median))
+            continue;
+        others++;
+        as_slow += flow->got <= suspect->best * flow->fair;
+    }
+    double ends = 2.0 * pass->judge->run->endpoint_count;
+    return ends * pow(as_slow / fmax(others, 1), suspect->flows) > BY_CHANCE;
+}
+
+/* Unlucky routes slow a flow, but seldom all of an endpoint's. */
+static bool judge_endpoints(const struct pass *pass, struct sum *const sums[END_NONE], int side,
+                            double median)
 {
     const struct run *run = pass->judge->run;
-    struct sum *sums = sums_by_endpoint(pass, side, false);
     bool any = false;
     for (uint32_t i = 0; i < run->endpoint_count; i++) {
-        const struct sum *sum = &sums[i];
-        if (sum->flows < LEAST_FLOWS || sum->by_software || sum->best >= ALONE_IN_LOSS * median ||
-            sum->best >= ALONE_IN_LOSS * quantile_without(pass, i, 0.1))
+        const struct sum *sum = &sums[side][i];
+        if (!is_suspect(sum, median) ||
+            sum->best >= ALONE_IN_LOSS * quantile_without(pass, i, 0.1) ||
+            may_be_unlucky(pass, sums, sum, median))
             continue;
         struct finding finding = finding_of(pass, &i, side, sum);
         char *name = run_endpoint_name(run, i);
@@ -192,7 +217,6 @@ static bool judge_endpoints(const struct pass *pass, int side, double median)
         findings_add(&pass->judge->findings, finding);
         free(name);
     }
-    free(sums);
     return any;
 }
 
@@ -226,8 +250,12 @@ static void judge_spread(const struct pass *pass)
         return;
     double median = quantile_without(pass, NO_ENDPOINT, 0.5);
     bool blamed = false;
+    struct sum *sums[END_NONE] = {[END_SRC] = sums_by_endpoint(pass, END_SRC, false),
+                                  [END_DST] = sums_by_endpoint(pass, END_DST, false)};
     for (int side = END_SRC; side <= END_DST && !shares_links(pass); side++)
-        blamed |= judge_endpoints(pass, side, median);
+        blamed |= judge_endpoints(pass, sums, side, median);
+    free(sums[END_SRC]);
+    free(sums[END_DST]);
     if (blamed)
         return;
     judge_total(pass, &all);

@@ -6,10 +6,10 @@ enum { COUNT = 16 };
 static struct run *run;
 static struct run_test *loaded;
 
-static void start(const char *name, const char *path)
+static void start(const char *name, const char *path, uint32_t count)
 {
     run_free(run);
-    run = MADE_UP(COUNT, .write_only = true, .path = path);
+    run = MADE_UP(count, .write_only = true, .path = path);
     loaded = run_add_test(run, name, UNIT_GBPS, false);
     for (size_t i = 0; i < run_cell_count(run, loaded); i++)
         loaded->cells[i].status = CELL_ABSENT;
@@ -24,18 +24,23 @@ static void add_flow(uint32_t src, uint32_t dst, uint32_t turn, float value)
 
 static void start_incast(const char *path, float total)
 {
-    start("all_to_one_write", path);
+    start("all_to_one_write", path, COUNT);
     for (struct pair_walk at = {.set = &run->pairs}; pair_walk_next(&at);)
         if (at.pair.src != at.pair.dst)
             add_flow(at.pair.src, at.pair.dst, at.pair.dst + 1, total / (COUNT - 1));
 }
 
+static void start_bisection_of(uint32_t count, const char *path, float each)
+{
+    start("bisect_random_write", path, count);
+    for (uint32_t turn = 1; turn <= 3; turn++)
+        for (uint32_t i = 0; i < count; i++)
+            add_flow(i, i ^ (4 * turn), turn, each);
+}
+
 static void start_bisection(const char *path, float each)
 {
-    start("bisect_random_write", path);
-    for (uint32_t turn = 1; turn <= 3; turn++)
-        for (uint32_t i = 0; i < COUNT; i++)
-            add_flow(i, i ^ (4 * turn), turn, each);
+    start_bisection_of(COUNT, path, each);
 }
 
 static void scale(struct range src, struct range dst, float factor)
@@ -118,6 +123,18 @@ TEST(flows_that_collide_are_a_note)
     assert_contains(text_at(first_finding(run), "message"), "4 of 48 flows");
 }
 
+/* One flow in 12 collides, so 256 ends have a chance of 1 in 7 that one has three of them. */
+TEST(in_a_large_fabric_an_endpoint_may_be_unlucky_three_times)
+{
+    start_bisection_of(128, "roce", 400);
+    for (uint32_t i = 64; i < 96; i++)
+        run_cell(run, loaded, i, i ^ 4)->value /= 2;
+    scale(ONLY(3), ANY, 0.5F);
+    assert_findings("", "congestion fabric both");
+    scale(ONLY(3), ANY, 0.5F);
+    assert_findings("congestion endpoint tx 3", "");
+}
+
 TEST(tcp_on_too_few_cores_says_nothing_of_the_fabric)
 {
     start_bisection("tcp", 100);
@@ -145,6 +162,7 @@ int main(void)
         cmocka_unit_test(a_collapse_that_the_mesh_does_not_explain_is_a_fault),
         cmocka_unit_test(an_endpoint_that_is_slow_only_under_load_is_named),
         cmocka_unit_test(flows_that_collide_are_a_note),
+        cmocka_unit_test(in_a_large_fabric_an_endpoint_may_be_unlucky_three_times),
         cmocka_unit_test(tcp_on_too_few_cores_says_nothing_of_the_fabric),
         cmocka_unit_test(a_flow_that_fails_only_under_load_is_a_fault),
     };
