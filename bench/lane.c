@@ -16,6 +16,9 @@ static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1, RIVAL_QUEU
 enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16, BURST_BATCHES = 4 };
 /* On the host's clock: long beside the spread with which a command reaches flows that compete. */
 static const double COMMON_SECONDS = 0.25;
+/* On a device's clock, among rivals: a batch needs to be no longer, and pauses may cost this share.
+ */
+static const double RIVAL_BATCH_SECONDS = 0.008, PAUSED_SHARE = 0.01;
 /* In one sample of a latency under load: enough to hide the launch of a device's kernel. */
 enum { CHASE_LOADS = 256, CHASE_SAMPLES = 512 };
 
@@ -36,10 +39,32 @@ static bool takes_tail(const struct lane *lane)
     return lane->order.flow.competes && lane_is_latency(lane);
 }
 
+/*
+ * The share of a competing flow's mean time that its median lacks. A device's queue lasts about
+ * two batches, so it runs dry when the worker loses its core, which says nothing of the link.
+ */
+static double paused_share(const struct lane *lane)
+{
+    if (!lane->ops->device_clock)
+        return 0;
+    return 1 - sampler_estimate(&lane->sampler).seconds / sampler_mean(&lane->sampler);
+}
+
+/* The warm-up may have had the link to itself, and 70 rivals make its batch 70 times as long. */
+static void fit_batch_to_rivals(struct lane *lane)
+{
+    if (lane->last_device_seconds > 2 * RIVAL_BATCH_SECONDS)
+        lane->batch_messages =
+            (uint32_t)ceil(lane->batch_messages * RIVAL_BATCH_SECONDS / lane->last_device_seconds);
+}
+
 /* Over the same seconds as its rivals', and as a mean, so that their figures add up. */
 static void tally(struct lane *lane)
 {
     lane->report.estimate = sampler_throughput(&lane->sampler);
+    /* As a share of the figure, which the pauses have lowered. */
+    double paused = paused_share(lane);
+    lane->report.estimate.relative = fmax(lane->report.estimate.relative, paused / (1 - paused));
     lane->report.estimate.seconds /= lane->batch_messages;
     enter(lane, LANE_LOADING);
 }
@@ -68,6 +93,8 @@ void lane_command(struct lane *lane, enum command_kind kind)
         if (lane->mode == LANE_LOADING && !lane->ops->device_clock) {
             lane->sampler.lead_in = (int)lane->posted;
             lane->sampler.lead_in_posted = lane->mode_started;
+        } else if (lane->mode == LANE_LOADING && lane->order.flow.competes) {
+            fit_batch_to_rivals(lane);
         }
         lane->next_message = 0;
         enter(lane, LANE_TIMING);
@@ -166,7 +193,8 @@ static bool is_sure_among_rivals(const struct lane *lane, double elapsed)
         return true;
     return (lane->ops->device_clock || elapsed >= COMMON_SECONDS ||
             sampler->count == MAX_SAMPLES) &&
-           sampler_is_done(sampler, elapsed, lane->order.budget);
+           sampler_is_done(sampler, elapsed, lane->order.budget) &&
+           (sampler->count == MAX_SAMPLES || paused_share(lane) <= PAUSED_SHARE);
 }
 
 static void take_sample(struct lane *lane, double elapsed)
@@ -202,6 +230,7 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     /* A latency's batches go one at a time, and the work between them is no part of it. */
     if (lane->ops->device_clock || lane_is_latency(lane)) {
         double seconds = lane->ops->device_clock ? (double)device_ns * 1e-9 : now - posted;
+        lane->last_device_seconds = seconds;
         posted = lane->device_seconds;
         delivered = lane->device_seconds += seconds;
     }

@@ -33,7 +33,7 @@ struct lane {
     } in_flight[MAX_BATCHES];
     int timed_in_flight;
     bool is_sure; /* of its figure; a flow that competes goes on sampling until all are */
-    double device_seconds;
+    double device_seconds, last_device_seconds; /* of all batches, and of the latest */
     struct sampler sampler;
 };
 

@@ -1,0 +1,110 @@
+/* A competing flow on a device's clock, whose transport is played here. */
+#include "tests/unit/unit.h"
+
+#include "bench/lane.h"
+
+static const double ALONE = 1e-5; /* seconds for a message */
+
+static struct lane lane;
+static struct {
+    double slowdown;
+    double pause; /* seconds, added to the next batch */
+    uint32_t counts[MAX_BATCHES];
+    uint64_t posted, delivered;
+} device;
+
+static bool post(void *instance, struct flow *flow, const struct batch *batch, struct error *error)
+{
+    (void)instance, (void)flow, (void)error;
+    device.counts[device.posted++ % MAX_BATCHES] = batch->count;
+    return true;
+}
+
+static enum poll_result deliver(void *instance, struct flow *flow, uint64_t *device_ns,
+                                struct error *error)
+{
+    (void)instance, (void)flow, (void)error;
+    if (device.delivered == device.posted)
+        return POLL_IDLE;
+    uint32_t count = device.counts[device.delivered++ % MAX_BATCHES];
+    *device_ns = (uint64_t)((count * ALONE * device.slowdown + device.pause) * 1e9);
+    device.pause = 0;
+    return POLL_DELIVERED;
+}
+
+static const struct transport_ops ops = {
+    .device_clock = true, .depth = 2, .max_batch = 128, .post = post, .poll = deliver};
+
+static void settle(enum command_kind kind)
+{
+    while (!lane_is_settled(&lane, kind))
+        lane_progress(&lane);
+}
+
+static void obey(enum command_kind kind)
+{
+    lane_command(&lane, kind);
+    settle(kind);
+}
+
+/* It warms up alone, and has been timed for three batches. */
+static void start(double slowdown)
+{
+    memset(&device, 0, sizeof device);
+    memset(&lane, 0, sizeof lane);
+    lane.ops = &ops;
+    lane.order = (struct flow_order){.under_load = true, .budget = 1000};
+    lane.order.flow = (struct flow){.operation = OPERATION_WRITE,
+                                    .drives = true,
+                                    .competes = true,
+                                    .message_bytes = 4096,
+                                    .window_bytes = 4096};
+    device.slowdown = 1;
+    obey(COMMAND_BEGIN);
+    device.slowdown = slowdown;
+    obey(COMMAND_LOAD);
+    lane_command(&lane, COMMAND_TIME);
+    while (lane.sampler.count < 3)
+        lane_progress(&lane);
+}
+
+TEST(batches_that_rivals_lengthen_are_cut)
+{
+    start(71);
+    settle(COMMAND_TIME);
+    obey(COMMAND_TALLY);
+    assert_float_equal(lane.report.estimate.seconds / ALONE, 71, 0.01);
+    assert_true(lane.device_seconds < 0.25); /* uncut, eight batches take 0.57 s */
+}
+
+TEST(a_pause_is_outlasted)
+{
+    start(1);
+    device.pause = 0.004;
+    settle(COMMAND_TIME);
+    obey(COMMAND_TALLY);
+    assert_float_equal(lane.report.estimate.seconds / ALONE, 1, 0.011);
+}
+
+TEST(a_pause_too_late_for_that_is_in_the_uncertainty)
+{
+    start(1);
+    settle(COMMAND_TIME);
+    for (int i = 0; i < 12; i++) {
+        device.pause = i == 6 ? 0.02 : 0;
+        lane_progress(&lane);
+    }
+    obey(COMMAND_TALLY);
+    double rate = ALONE / lane.report.estimate.seconds;
+    assert_true(rate < 0.7 && rate * (1 + lane.report.estimate.relative) > 0.95);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(batches_that_rivals_lengthen_are_cut),
+        cmocka_unit_test(a_pause_is_outlasted),
+        cmocka_unit_test(a_pause_too_late_for_that_is_in_the_uncertainty),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
