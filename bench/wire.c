@@ -133,6 +133,8 @@ struct wire *wire_open(bool any_thread, struct wire_facts *out)
 {
     /* Alone, Open MPI would start a daemon, and look for ssh, in case we spawn more ranks. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    /* An MPI on UCX would print its warnings among the results. */
+    setenv("UCX_LOG_FILE", "stderr", 0);
     int provided;
     MPI_Init_thread(NULL, NULL, any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
                     &provided);

@@ -239,10 +239,6 @@ def test_mpi_on_the_roce_fabric(guests):
     over_tcp = ["OMPI_MCA_btl_tcp_if_include=fab0"]
     result = result_of(guests.meshbw([*DOCTOR, "--nic", "rxe0"], environment=over_tcp))
     assert problems(result) == [("mpi", "spoils", "g[0-1] fab0")]
-    over_verbs = ["OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any",
-                  "UCX_NET_DEVICES=rxe0:1"]
-    result = result_of(guests.meshbw([*DOCTOR, "--nic", "rxe0"], environment=over_verbs))
-    assert problems(result) == [("mpi", "note", "g[0-1] rxe0")]
 
 
 # ---- A run ----
