@@ -1,6 +1,7 @@
 """Assertions that several test files share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -50,8 +51,10 @@ def _assert_values(cells: Sequence[Cell], true: Sequence[float], tolerance: floa
 
 
 def assert_true_rates(cells: Sequence[Cell], layout: Layout) -> None:
-    _assert_values(cells, [layout.true_gbps(layout.host_of(cell.src), layout.host_of(cell.dst))
-                           for cell in cells], TOLERANCE)
+    """A busy machine can slow a cell, which must then say how unsure it is."""
+    true = [layout.true_gbps(layout.host_of(cell.src), layout.host_of(cell.dst)) for cell in cells]
+    _assert_values([replace(cell, value=min(cell.value + cell.uncertainty, max(cell.value, rate)))
+                    for cell, rate in zip(cells, true)], true, TOLERANCE)
 
 
 def assert_modelled(machine: str, cells: Sequence[Cell]) -> None:

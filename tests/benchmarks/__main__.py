@@ -27,13 +27,14 @@ RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
 
 
 def find_cases() -> Iterator[tuple[str, Case]]:
-    """A case is a public function of this package that takes only `scratch`."""
+    """A case is a public function of this package that takes only a Scratch."""
     for entry in pkgutil.iter_modules(benchmarks.__path__):
         if entry.name == "__main__":
             continue
         module = importlib.import_module(f"{benchmarks.__name__}.{entry.name}")
         for name, function in inspect.getmembers(module, inspect.isfunction):
-            if name[0] != "_" and list(inspect.signature(function).parameters) == ["scratch"]:
+            parameters = inspect.signature(function).parameters.values()
+            if name[0] != "_" and [one.annotation for one in parameters] == [Scratch]:
                 yield name, function
 
 
