@@ -41,8 +41,29 @@ void figure_write(FILE *out, float figure)
     write_digits(out, digits, decimals);
 }
 
+/* What figure_write() gives, faster than strtod(), and as exact: one division rounds. */
+static bool read_plain(const char *text, double *out)
+{
+    enum { MOST_EXACT_DIGITS = 15 };
+    uint64_t digits = 0, scale = 0;
+    int count = 0;
+    for (; *text; text++)
+        if (*text == '.' && !scale) {
+            scale = 1;
+        } else if (*text >= '0' && *text <= '9' && count++ < MOST_EXACT_DIGITS) {
+            digits = 10 * digits + (uint64_t)(*text - '0');
+            scale *= 10;
+        } else {
+            return false;
+        }
+    *out = (double)digits / (double)(scale ? scale : 1);
+    return count > 0;
+}
+
 static bool read_decimal(const char *text, double most, double *out)
 {
+    if (read_plain(text, out))
+        return *out <= most;
     char *end = NULL;
     *out = strtod(text, &end);
     return end != text && !*end && *out >= 0 && *out <= most && !strpbrk(text, "xX");

@@ -44,6 +44,12 @@ bool matrix_rows_match(const struct matrix_rows *rows, const struct pair_set *pa
     return match;
 }
 
+/* Asked of every entry, and the first letter nearly always settles it. */
+static bool is_null(const char *text)
+{
+    return text[0] == 'n' && !strcmp(text, "null");
+}
+
 static uint32_t index_in(struct json_stream *stream, const char *text, uint32_t most)
 {
     uint64_t number = 0;
@@ -66,7 +72,7 @@ static void read_status(struct json_stream *stream, void *target, size_t index)
 {
     const char *text = json_stream_text(stream);
     struct cell *cell = cell_at(target, index);
-    if (!strcmp(text, "null"))
+    if (is_null(text))
         return;
     size_t length = strlen(text);
     if (length > 2 && text[0] == '"' && text[length - 1] == '"')
@@ -79,7 +85,7 @@ static float read_figure(struct json_stream *stream)
 {
     const char *text = json_stream_text(stream);
     float figure = NAN;
-    if (strcmp(text, "null") != 0 && !figure_read(text, &figure))
+    if (!is_null(text) && !figure_read(text, &figure))
         json_stream_fail(stream, "'%.40s' is not a finite number, 0 or more", text);
     return figure;
 }
@@ -137,7 +143,7 @@ static void read_class(struct json_stream *stream, void *target, size_t index)
     const char *text = json_stream_text(stream);
     paths->class_of = with_room(paths->class_of, &growing->pair_capacity, index, 1);
     paths->class_of[index] =
-        (int8_t)(strcmp(text, "null") != 0 ? (int)index_in(stream, text, INT8_MAX) : -1);
+        (int8_t)(!is_null(text) ? (int)index_in(stream, text, INT8_MAX) : -1);
 }
 
 void json_matrix_read_classes(struct json_stream *stream, struct matrix_rows *rows,

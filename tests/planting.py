@@ -39,14 +39,15 @@ def findings_of(faults: Sequence[Slowdown], per_host: int = 1) -> list[Finding]:
     return sorted(fault.finding(per_host) for fault in faults)
 
 
-def on_cluster(faults: Sequence[Slowdown], hosts: int, share: float = 0.5) -> Layout:
+def on_cluster(faults: Sequence[Slowdown], hosts: int, share: float = 0.5,
+               rate: float = Layout.rate) -> Layout:
     def rates(*kinds: str) -> list[float]:
         slow = {fault.host for fault in faults if fault.kind in kinds}
-        return [Layout.rate * (share if host in slow else 1) for host in range(hosts)]
+        return [rate * (share if host in slow else 1) for host in range(hosts)]
 
-    return Layout(hosts=hosts, send_rates=rates("sender", "host"),
+    return Layout(hosts=hosts, rate=rate, send_rates=rates("sender", "host"),
                   receive_rates=rates("receiver", "host"),
-                  slow_pairs=[(fault.host, fault.other, Layout.rate * share)
+                  slow_pairs=[(fault.host, fault.other, rate * share)
                               for fault in faults if fault.kind == "pair"])
 
 

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from tests import planting
@@ -19,6 +20,8 @@ from tests.jobs import Job, job_of
 from tests.killing import kill_rank, last_cells
 
 HOSTS = 8
+RATE = 100  # Mbit/s: four flows of it leave two cores some room
+HEALTHY = Layout(hosts=HOSTS, rate=RATE)
 WRITE = ["-t", "mesh_write"]
 NONE = Target("==", 0)
 _seeds = itertools.count(1)
@@ -31,7 +34,8 @@ def _is_wrong(run: Run, expected: list[Finding], seed: int) -> bool:
 
 
 def _worst_error(run: Run, layout: Layout) -> float:
-    cells = [cell for cell in run.cells if cell.status == "ok" and cell.unit == "GB/s"]
+    cells = [cell for cell in run.cells
+             if cell.status == "ok" and cell.test in ("mesh_write", "mesh_read")]
     return worst_error([cell.value for cell in cells],
                        [layout.true_gbps(*cell.pair) for cell in cells])
 
@@ -44,7 +48,8 @@ def blame(scratch: Scratch) -> Iterator[Figure | Absent]:
     shaped = modelled = 0
     for kinds, seed in zip(plans, _seeds):
         faults = planting.plant(seed, kinds, HOSTS)
-        run = measure_cluster(planting.on_cluster(faults, HOSTS), WRITE, scratch.folder(), None)
+        run = measure_cluster(planting.on_cluster(faults, HOSTS, rate=RATE), WRITE,
+                              scratch.folder(), None)
         shaped += _is_wrong(run, planting.findings_of(faults), seed)
         run = measure([*on_double(planting.on_rack(faults, HOSTS, 2)), "-b", "64K"],
                       scratch.folder(), None)
@@ -64,7 +69,7 @@ def slight(scratch: Scratch) -> Iterator[Figure | Absent]:
                            for side in ("sender", "receiver"))
             run = (measure([*on_double(machine + slow), "-b", "64K", "-t", "mesh_write_ce"],
                            scratch.folder(), None) if machine else
-                   measure_cluster(planting.on_cluster([fault], count, 0.95), WRITE,
+                   measure_cluster(planting.on_cluster([fault], count, 0.95, RATE), WRITE,
                                    scratch.folder(), None))
             right += not _is_wrong(run, [fault.finding(1)], seed)
         yield Figure(f"{'modelled' if machine else 'shaped'}, {count}: exactly that finding",
@@ -80,7 +85,7 @@ def healthy(scratch: Scratch) -> Iterator[Figure | Absent]:
             if number % 3 == 0:
                 core = min(os.sched_getaffinity(0))
                 stack.enter_context(started(["taskset", "-c", str(core), "sha1sum", "/dev/zero"]))
-            run = measure_cluster(Layout(hosts=HOSTS), [], scratch.folder(), None)
+            run = measure_cluster(HEALTHY, [], scratch.folder(), None)
         alarms += _is_wrong(run, [], number) or run.outcome.status != 0
     yield Figure("runs that did not pass", alarms, "", NONE)
 
@@ -90,12 +95,12 @@ def broken(scratch: Scratch) -> Iterator[Figure | Absent]:
     require(why_unavailable())
     seed = next(_seeds)
     a, b = sorted(random.Random(seed).sample(range(HOSTS), 2))
-    usual = measure_cluster(Layout(hosts=HOSTS), [], scratch.folder()).outcome.seconds
+    usual = measure_cluster(HEALTHY, [], scratch.folder()).outcome.seconds
     yield Figure("healthy: time", usual, "s")
     for name, layout, finding in (
-            ("cut pair", Layout(hosts=HOSTS, cuts=[(a, b)]),
+            ("cut pair", replace(HEALTHY, cuts=[(a, b)]),
              Finding("unreachable", "link", "both", (a, b))),
-            ("dead port", Layout(hosts=HOSTS, dead_ports=[b]),
+            ("dead port", replace(HEALTHY, dead_ports=[b]),
              Finding("unreachable", "endpoint", "both", (b,)))):
         run = measure_cluster(layout, [], scratch.folder(), 1)
         yield Figure(f"{name}: time beyond that", run.outcome.seconds - usual, "s",
@@ -107,7 +112,7 @@ def broken(scratch: Scratch) -> Iterator[Figure | Absent]:
 def uplink(scratch: Scratch) -> Iterator[Figure | Absent]:
     """two leaves of 4 shaped hosts, joined by a link as fast as one host"""
     require(why_unavailable())
-    layout = Layout(hosts=HOSTS, uplink=Layout.rate)
+    layout = replace(HEALTHY, uplink=RATE)
     run = measure_cluster(layout, WRITE, scratch.folder(), None)
     leaves = ([0, 1, 2, 3], [4, 5, 6, 7])
     named = [entry["endpoints"] in leaves for entry in run.findings_of("congestion")] == [True]
@@ -116,7 +121,7 @@ def uplink(scratch: Scratch) -> Iterator[Figure | Absent]:
     yield Figure("faults", len(run.faults), "", NONE)
     yield Figure("congestion names one leaf", named, "", Target("==", 1))
     yield Figure("its capacity is off by", worst_error(capacities[:1] or [0],
-                                                       [payload_gbps(Layout.rate)]), "%")
+                                                       [payload_gbps(RATE)]), "%")
     yield Figure("worst cell", _worst_error(run, layout), "%", Target("<=", 3))
     yield Figure("time", run.outcome.seconds, "s")
 

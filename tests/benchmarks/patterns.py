@@ -1,9 +1,11 @@
 """Loaded tests on real TCP, against the shaped link that bounds each."""
 
 from collections.abc import Iterator
+from statistics import mean
 
-from tests.benchmarks.figures import Figure, Scratch, Target, percent_above, require
-from tests.cluster.network import Layout, payload_gbps, why_unavailable
+from tests.benchmarks import peers
+from tests.benchmarks.figures import Figure, Scratch, Target, percent_above, require, why_no_peer
+from tests.cluster.network import Layout, make_cluster, payload_gbps, why_unavailable
 from tests.harness import measure_cluster
 
 RATE = 100  # Mbit/s
@@ -16,14 +18,20 @@ BOTTLENECKS = [
 
 def patterns(scratch: Scratch) -> Iterator[Figure]:
     """incast, ring and bisection on 4 hosts at 100 Mbit/s"""
-    require(why_unavailable())
+    require(why_unavailable() or why_no_peer("iperf3"))
+    # A link that is loaded both ways also carries the other way's acknowledgements.
+    with make_cluster(Layout(hosts=2, rate=RATE)) as cluster:
+        both_ways = mean(peers.iperf3_both_ways(cluster))
+    yield Figure("iperf3 --bidir, off the one-way rate by",
+                 percent_above(both_ways, payload_gbps(RATE)), "%")
     for transport in ("ucx", "mpi"):
         for layout, links in BOTTLENECKS:
             run = measure_cluster(layout, ["--transport", transport, "-t", *links],
                                   scratch.folder())
             for test, count in links.items():
-                errors = [percent_above(turn["total"], count * payload_gbps(RATE))
+                bottleneck = count * both_ways if count > 1 else payload_gbps(RATE)
+                errors = [percent_above(turn["total"], bottleneck)
                           for turn in run.test(test)["totals"]]
-                where = " over an uplink" if layout.uplink else ""
-                yield Figure(f"{transport}: {test}{where}, worst total off by",
-                             max(abs(error) for error in errors), "%", Target("<=", 3))
+                where = ", uplink" if layout.uplink else ""
+                yield Figure(f"{transport}: {test}{where}: off by", max(map(abs, errors)), "%",
+                             Target("<=", 3))
