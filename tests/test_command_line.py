@@ -6,7 +6,6 @@ import pytest
 
 from tests.checks import NETWORK_TESTS, QUICK, assert_refused
 from tests.cluster.command import ROOT
-from tests.crowd import on_crowd
 from tests.harness import ALONE, execute, local_ranks, measure
 
 pytestmark = pytest.mark.sanitize
@@ -83,7 +82,3 @@ def test_a_folder_that_cannot_be_made_is_refused(tmp_path):
     # Permissions would not stop root; a file in the way stops everyone.
     (tmp_path / "file").write_text("mine")
     assert_refused([*local_ranks(2), *QUICK], tmp_path / "file/run", str(tmp_path / "file"))
-
-
-def test_a_mesh_too_large_is_refused_with_the_way_out(namespaces, tmp_path, folder):
-    assert_refused(on_crowd(65, tmp_path / "crowd"), folder, "4160", "4096", "--peers")

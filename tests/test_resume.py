@@ -17,7 +17,7 @@ SOAK = ["-b", "64K", "-t", "mesh_write_ce", "--duration", "1h"]
 @pytest.mark.sanitize
 @pytest.mark.parametrize("rank, rows, transport", [(0, 4, "ucx"), (2, 20, "ucx"), (1, 6, "mpi")])
 def test_a_killed_run_keeps_its_rounds_and_gets_the_rest(rank, rows, transport, namespaces, folder):
-    layout = Layout(hosts=4)
+    layout = Layout(hosts=4, rate=100)
     launch = [*ALONE, "--nic", FABRIC, "--transport", transport]
     with make_cluster(layout) as cluster:
         before = kill_rank(cluster.mpirun([*launch, "-t", *TESTS]), folder, rank, rows, 0, cluster)
