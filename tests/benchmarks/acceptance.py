@@ -77,7 +77,7 @@ def slight(scratch: Scratch) -> Iterator[Figure | Absent]:
 
 
 def healthy(scratch: Scratch) -> Iterator[Figure | Absent]:
-    """50 healthy runs of 8 shaped hosts with the default tests; every third has a busy core"""
+    """50 healthy runs of 8 shaped hosts; each third has a busy core, each fifth every test"""
     require(why_unavailable())
     alarms = 0
     for number in range(50):
@@ -85,7 +85,8 @@ def healthy(scratch: Scratch) -> Iterator[Figure | Absent]:
             if number % 3 == 0:
                 core = min(os.sched_getaffinity(0))
                 stack.enter_context(started(["taskset", "-c", str(core), "sha1sum", "/dev/zero"]))
-            run = measure_cluster(HEALTHY, [], scratch.folder(), None)
+            # One test alone has no other to deny its hiccups.
+            run = measure_cluster(HEALTHY, WRITE if number % 5 else [], scratch.folder(), None)
         alarms += _is_wrong(run, [], number) or run.outcome.status != 0
     yield Figure("runs that did not pass", alarms, "", NONE)
 
