@@ -25,7 +25,7 @@ struct runner runner_start(struct session *session, int test)
     };
     for (size_t i = 0; i < run_cell_count(session->run, runner.results); i++) {
         const struct cell *cell = &runner.results->cells[i];
-        int class = runner.map->class_of[i];
+        int8_t class = runner.map->class_of[i];
         runner.resumed |= cell->status == CELL_OK;
         if (cell->status != CELL_OK || runner_is_latency(&runner))
             continue;

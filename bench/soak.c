@@ -101,7 +101,7 @@ static double slow_rate(const struct runner *runner, const struct track *track, 
     bool device_clock = session->fleet.transports[class->transport].plugin->transport->device_clock;
     if (!track->bursts || stored->status != CELL_OK || (class->cached && !device_clock))
         return 0;
-    return fmin(track->usual, stored->value) * (device_clock ? SLOW_ON_DEVICE : SLOW_ON_HOST);
+    return fminf(track->usual, stored->value) * (device_clock ? SLOW_ON_DEVICE : SLOW_ON_HOST);
 }
 
 static bool try_pairs(struct runner *runner, const struct pair *pairs, size_t count,
