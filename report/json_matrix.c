@@ -142,8 +142,7 @@ static void read_class(struct json_stream *stream, void *target, size_t index)
     struct run_paths *paths = growing->paths;
     const char *text = json_stream_text(stream);
     paths->class_of = with_room(paths->class_of, &growing->pair_capacity, index, 1);
-    paths->class_of[index] =
-        (int8_t)(!is_null(text) ? (int)index_in(stream, text, INT8_MAX) : -1);
+    paths->class_of[index] = (int8_t)(!is_null(text) ? (int)index_in(stream, text, INT8_MAX) : -1);
 }
 
 void json_matrix_read_classes(struct json_stream *stream, struct matrix_rows *rows,
