@@ -30,8 +30,8 @@ def patterns(scratch: Scratch) -> Iterator[Figure]:
                                   scratch.folder())
             for test, count in links.items():
                 bottleneck = count * both_ways if count > 1 else payload_gbps(RATE)
-                errors = [percent_above(turn["total"], bottleneck)
+                errors = [abs(percent_above(turn["total"], bottleneck))
                           for turn in run.test(test)["totals"]]
                 where = ", uplink" if layout.uplink else ""
-                yield Figure(f"{transport}: {test}{where}: off by", max(map(abs, errors)), "%",
+                yield Figure(f"{transport}: {test}{where}: off by", max(errors), "%",
                              Target("<=", 3))
