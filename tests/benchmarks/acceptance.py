@@ -140,7 +140,8 @@ def killed(scratch: Scratch) -> Iterator[Figure | Absent]:
             after = last_cells(stored_rows(folder))
             lost += any(key not in after or after[key].status != "ok" for key in last_cells(before))
             run = Run(execute(cluster.mpirun([*ALONE, "--resume", str(folder)]), None), folder)
-            pairs = sorted(cell.pair for cell in run.cells if cell.status == "ok")
+            pairs = sorted(cell.pair for cell in run.cells
+                           if cell.status == "ok" and cell.test.startswith("mesh_"))
             broken_matrices += (checked.status not in (0, 3) or run.outcome.status != 0
                                 or pairs != sorted(3 * all_pairs(4)))
     yield Figure("of 20, runs that lost a finished cell", lost, "", NONE)
