@@ -44,3 +44,9 @@ void console_error(const char *text)
     text_print_safely(stderr, text);
     fputc('\n', stderr);
 }
+
+enum exit_status console_refuse(const char *why)
+{
+    console_error(why);
+    return EXIT_CANNOT_START;
+}
