@@ -1,4 +1,4 @@
-/* Arrays that grow as a file is read. */
+/* Arrays that grow. */
 #ifndef MESHBW_ROOM_H
 #define MESHBW_ROOM_H
 
@@ -11,6 +11,12 @@ static inline void *with_room(void *array, size_t *capacity, size_t index, size_
         return array;
     *capacity = 2 * index + 1;
     return reallocate(array, *capacity, size);
+}
+
+/* Makes room for one more item in an array that only this function has sized. */
+static inline void *grow_by_one(void *items, size_t count, size_t size)
+{
+    return count & (count - 1) ? items : reallocate(items, count ? 2 * count : 1, size);
 }
 
 #endif

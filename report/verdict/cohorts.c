@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/cause_words.h"
+
 /* The least shortfall that counts, by what is measured. */
 static const double LEAST_ONE_WAY = 0.03, LEAST_INDIRECT = 0.1, LEAST_WITHIN = 0.15,
                     LEAST_LEVELLED = 0.25, LEAST_HOST_LATENCY = 0.4;
@@ -45,7 +47,7 @@ static void set_trust(struct cohort *cohort, const struct judge *judge, const st
     cohort->by_software = by_software;
     bool by_rdma = uses(label, "rdma") || uses(label, "roce") || uses(label, "nic-loop") ||
                    !strncmp(label->path, "ib", strlen("ib"));
-    bool host_timed = is_latency && (by_rdma || strstr(label->detail, "ping-pong"));
+    bool host_timed = is_latency && (by_rdma || strstr(label->detail, WORDS_PINGPONG));
     bool by_pcie = uses(label, "pcie") || uses(label, "p2p") || uses(label, "cuda_ipc");
     if ((uses(label, "shm") && !uses(label, "cuda_ipc")) || label_is_loopback(label) ||
         (by_software && (is_latency || cohort->same_host)))

@@ -1,7 +1,7 @@
 /* Explains the cells that were tried and went wrong. */
 #include <string.h>
 
-#include "report/twin.h"
+#include "report/cause_words.h"
 #include "report/verdict/networks.h"
 #include "report/verdict/wording.h"
 
@@ -83,7 +83,7 @@ static void consider(const struct pass *pass, struct pair pair, struct example *
         enum insight insight = cell->status == CELL_TIMEOUT ? TRIED : TOLD_WHY;
         if (strstr(detail, TWIN_WORKS) || strstr(detail, TWIN_FAILS))
             insight = TRIED_FROM_HOST;
-        if (!strncmp(detail, "not tried", strlen("not tried")))
+        if (!strncmp(detail, WORDS_NOT_TRIED, strlen(WORDS_NOT_TRIED)))
             insight = NOT_TRIED;
         if (insight > best->insight || !best->cell)
             *best = (struct example){run->tests[t], cell, pair, insight};
@@ -159,10 +159,10 @@ static struct finding finding_of(const struct pass *pass, struct cause *cause)
     finding.next = next_after_twin(cause, detail);
     finding.fields = json_pack("{s[ii] so}", "pair", (int)example.pair.src, (int)example.pair.dst,
                                "cause", run_text(detail));
-    const char *offset = status == CELL_CORRUPT ? strstr(detail, "offset ") : NULL;
+    const char *offset = status == CELL_CORRUPT ? strstr(detail, WORDS_OFFSET) : NULL;
     if (offset)
         json_object_set_new(finding.fields, "offset",
-                            json_integer(strtoll(offset + strlen("offset "), NULL, 0)));
+                            json_integer(strtoll(offset + strlen(WORDS_OFFSET), NULL, 0)));
     return finding;
 }
 

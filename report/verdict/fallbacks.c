@@ -1,6 +1,7 @@
 /* Finds pairs that took a lesser path than their hardware offers. */
 #include <string.h>
 
+#include "report/cause_words.h"
 #include "report/verdict/judge.h"
 
 static bool has_offer(const json_t *class)
@@ -73,7 +74,7 @@ static enum mark mark_staged(const struct cell_label *label)
 {
     bool by_port =
         !strncmp(label->path, "roce", strlen("roce")) || !strncmp(label->path, "ib", strlen("ib"));
-    return strstr(label->detail, "no GPUDirect") ? MARK_BAD : by_port ? MARK_GOOD : MARK_NONE;
+    return strstr(label->detail, WORDS_NO_GPUDIRECT) ? MARK_BAD : by_port ? MARK_GOOD : MARK_NONE;
 }
 
 static const struct lesser_way LESSER_WAYS[] = {

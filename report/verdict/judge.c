@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/cause_words.h"
+
 struct judge judge_new(const struct run *run)
 {
     return (struct judge){
@@ -102,7 +104,7 @@ struct finding judge_finding(const struct judge *judge, enum finding_kind kind, 
             run_label_at(judge->run, run_cell(judge->run, test, pair.src, pair.dst)->label);
         finding.transport = label->transport;
         finding.path = label->path;
-        finding.remark = strstr(label->detail, "MTU") ? label->detail : NULL;
+        finding.remark = strstr(label->detail, WORDS_MTU) ? label->detail : NULL;
         finding.indirect = test_is_indirect(test);
     }
     return finding;

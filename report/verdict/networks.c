@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-static const char NETWORK_DOWN[] = "network, which is down";
+#include "report/cause_words.h"
 
 bool lay_to_network(const struct judge *judge, const struct evidence *evidence,
                     struct finding *finding)
 {
     struct cause *cause = &finding->cause;
     const char *told = text_at(finding->fields, "cause");
-    if (finding->kind != KIND_UNREACHABLE || !strstr(told, NETWORK_DOWN))
+    if (finding->kind != KIND_UNREACHABLE || !strstr(told, WORDS_NETWORK_DOWN))
         return false;
     size_t cells = 0;
     for (size_t i = 0; i < pair_set_size(evidence->pairs); i++) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/cause_words.h"
 #include "report/verdict/cohorts.h"
 
 struct census {
@@ -70,9 +71,8 @@ static bool tells_of_links(const struct judge *judge, const struct run_test *tes
 /* A transport may copy for a pair alone, and go through a library, which costs more, under load. */
 static bool moves_alike(const struct run *run, const struct cell *a, const struct cell *b)
 {
-    static const char TWO_SIDED[] = "send and receive";
-    return !strstr(run_label_at(run, a->label)->detail, TWO_SIDED) ==
-           !strstr(run_label_at(run, b->label)->detail, TWO_SIDED);
+    return !strstr(run_label_at(run, a->label)->detail, WORDS_TWO_SIDED) ==
+           !strstr(run_label_at(run, b->label)->detail, WORDS_TWO_SIDED);
 }
 
 struct shares shares_of(const struct judge *judge, const struct run_test *test,
