@@ -19,7 +19,7 @@
 #include <string.h>
 
 enum {
-    PLUGIN_ABI = 3,
+    PLUGIN_ABI = 4,
     MAX_DEVICES = 64,       /* on one host */
     MAX_RDMA_PORTS = 64,    /* RDMA ports of one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
@@ -118,10 +118,11 @@ static inline void inspection_rate(struct inspection *inspection, const struct r
 /* ---- Network ports ---- */
 
 struct rdma_port {
-    char name[32]; /* "mlx5_0:1" */
-    char pci[16];  /* empty for a software device */
-    uint64_t guid; /* of its device; 0 if it has none */
-    float gbit;    /* its speed, while it is up */
+    char name[32];        /* "mlx5_0:1" */
+    char pci[16];         /* empty for a software device */
+    char data_direct[16]; /* the PCI function through which it reaches GPUs, if that is another */
+    uint64_t guid;        /* of its device; 0 if it has none */
+    float gbit;           /* its speed, while it is up */
     bool up;
 };
 
@@ -209,6 +210,9 @@ struct memory_ops {
      */
     int (*export_dmabuf)(void *memory, const struct buffer *buffer, uint64_t *offset,
                          struct error *error);
+    /* Optional. The same, mapped over the PCIe link of a device that has another way to its CPU. */
+    int (*export_pcie_dmabuf)(void *memory, const struct buffer *buffer, uint64_t *offset,
+                              struct error *error);
     /* Frees the buffers too. Every transport is closed first. */
     void (*close)(void *memory);
 };
