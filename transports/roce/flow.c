@@ -23,8 +23,8 @@ bool roce_begin(void *transport, struct flow *flow, struct error *error)
     struct flow_state *state = flow->state = calloc(1, sizeof *state);
     if (!state)
         return fail(error, ERROR_FAILED, "out of memory");
-    state->own = (own_device ? REGION_DEVICE_SEND : REGION_HOST_SEND) + reads;
-    state->far = (far_device ? REGION_DEVICE_SEND : REGION_HOST_SEND) + !reads;
+    state->own = payload_region(own_device, reads);
+    state->far = payload_region(far_device, !reads);
     state->pieces_per_message = howmany(flow->message_bytes, connection->max_message);
     for (int i = 0; i < connection->queue_count; i++)
         state->cursors[i].piece = i;

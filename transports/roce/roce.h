@@ -2,28 +2,11 @@
 #ifndef MESHBW_ROCE_H
 #define MESHBW_ROCE_H
 
+#include "transports/regions.h"
 #include "transports/roce/path.h"
 #include "transports/roce/ports.h"
 
 enum { QUEUE_DEPTH = 128 }; /* requests that a queue pair holds */
-
-/* Each receive region follows its send region. */
-enum region_kind {
-    REGION_HOST_SEND,
-    REGION_HOST_RECEIVE,
-    REGION_DEVICE_SEND,
-    REGION_DEVICE_RECEIVE,
-    REGION_SIGNALS,
-    REGION_COUNT,
-};
-
-/* Single words that peers write. Each has cache lines of its own. */
-struct signals {
-    _Alignas(128) volatile uint64_t ping;
-    _Alignas(128) volatile uint64_t echo;
-    _Alignas(128) uint64_t probe;
-    _Alignas(128) uint64_t outgoing; /* the source of all three */
-};
 
 struct region {
     char *address; /* NULL where there is none */
