@@ -5,6 +5,7 @@
 
 #include "report/alloc.h"
 #include "report/escape.h"
+#include "report/json_fields.h"
 #include "report/text.h"
 
 static const char legend[] =
@@ -15,12 +16,6 @@ static const char legend[] =
     "NODE  two host bridges of one NUMA node\n"
     "SYS   the link between NUMA nodes\n"
     "?     unknown: a device is off the PCI bus, or has no one NUMA node\n";
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "-";
-}
 
 /* A table is an array of rows, and a row is an array of texts. */
 __attribute__((format(printf, 2, 3))) static void add_cell(json_t *row, const char *format, ...)
@@ -65,7 +60,7 @@ static void print_table(FILE *out, json_t *table)
 static void add_label(json_t *row, const json_t *gpus, size_t index)
 {
     if (index < json_array_size(gpus))
-        add_cell(row, "%s", text_of(json_array_get(gpus, index), "name"));
+        add_cell(row, "%s", text_or(json_array_get(gpus, index), "name", "-"));
     else
         add_cell(row, "nic%zu", index - json_array_size(gpus));
 }
@@ -82,8 +77,8 @@ static json_t *matrix_table(const json_t *description)
         add_label(row, gpus, i);
         json_array_extend(row, json_array_get(distances, i));
         if (gpu) {
-            add_cell(row, "%s", text_of(gpu, "cpus"));
-            add_cell(row, "%s", text_of(gpu, "numa_nodes"));
+            add_cell(row, "%s", text_or(gpu, "cpus", "-"));
+            add_cell(row, "%s", text_or(gpu, "numa_nodes", "-"));
         }
     }
     if (json_array_size(gpus)) {
@@ -99,13 +94,13 @@ static json_t *gpu_table(const json_t *gpus)
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
         json_t *row = add_row(table);
-        add_cell(row, "%s", text_of(gpu, "name"));
-        add_cell(row, "%s", text_of(gpu, "pci"));
-        add_cell(row, "%s", text_of(gpu, "model"));
+        add_cell(row, "%s", text_or(gpu, "name", "-"));
+        add_cell(row, "%s", text_or(gpu, "pci", "-"));
+        add_cell(row, "%s", text_or(gpu, "model", "-"));
         if (json_is_null(json_object_get(gpu, "nic")))
             add_cell(row, "none");
         else
-            add_cell(row, "%s (%s)", text_of(gpu, "nic"), text_of(gpu, "nic_distance"));
+            add_cell(row, "%s (%s)", text_or(gpu, "nic", "-"), text_or(gpu, "nic_distance", "-"));
     }
     return table;
 }
@@ -117,11 +112,11 @@ static json_t *nic_table(const json_t *nics)
         const json_t *nic = json_array_get(nics, i);
         json_t *row = add_row(table);
         add_label(row, NULL, i);
-        add_cell(row, "%s%s", text_of(nic, "name"),
+        add_cell(row, "%s%s", text_or(nic, "name", "-"),
                  json_is_true(json_object_get(nic, "down")) ? " (down)" : "");
-        add_cell(row, "%s", text_of(nic, "pci"));
-        add_cell(row, "%s", text_of(nic, "numa_nodes"));
-        add_cell(row, "%s", text_of(nic, "model"));
+        add_cell(row, "%s", text_or(nic, "pci", "-"));
+        add_cell(row, "%s", text_or(nic, "numa_nodes", "-"));
+        add_cell(row, "%s", text_or(nic, "model", "-"));
     }
     return table;
 }
@@ -132,14 +127,13 @@ static json_t *node_table(const json_t *nodes)
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
         json_t *row = add_row(table), *cores = json_object_get(node, "cores");
-        add_cell(row, "%.0f", json_number_value(json_object_get(node, "id")));
-        add_cell(row, "%.0f GiB",
-                 json_number_value(json_object_get(node, "memory_bytes")) / (1 << 30));
+        add_cell(row, "%.0f", number_at(node, "id"));
+        add_cell(row, "%.0f GiB", number_at(node, "memory_bytes") / (1 << 30));
         if (json_is_null(cores))
             add_cell(row, "-");
         else
             add_cell(row, "%.0f", json_number_value(cores));
-        add_cell(row, "%s", text_of(node, "cpus"));
+        add_cell(row, "%s", text_or(node, "cpus", "-"));
     }
     return table;
 }
