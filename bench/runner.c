@@ -139,6 +139,7 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
         .host_source = kind->host_source,
         .host_destination = kind->host_destination,
         .processors = runner->processors,
+        .apart = runner->apart,
         .competes = competes,
         .way = competes && job.pair.src > job.pair.dst,
         .key = key_of(runner, attempt),

@@ -16,6 +16,7 @@ struct runner {
     double trial_rate[MAX_CLASSES];      /* GB/s of the trials that chose the message size */
     double budget;                       /* seconds of sampling for a flow, at most */
     unsigned processors;                 /* as in struct flow */
+    bool apart;                          /* as in struct flow */
     bool resumed;                        /* some cells are from an earlier job */
     bool soaking;                        /* flows are bursts, of which every copy is checked */
     bool loading;                        /* flows keep sending until their whole round is done */

@@ -136,6 +136,7 @@ bool sweep_test(struct runner *runner)
     json_array_clear(curves);
     runner->stage = "sweeping message sizes";
     runner->budget = runner_ways(runner) > 1 ? CELL_BUDGET : POINT_BUDGET;
+    runner->apart = true;
     bool going = true;
     for (int class = 0; going && class < runner->session->plan.paths.class_count; ++class) {
         struct pair pair;
@@ -150,5 +151,6 @@ bool sweep_test(struct runner *runner)
         json_array_append_new(curves, entry);
     }
     runner->budget = CELL_BUDGET;
+    runner->apart = false;
     return going;
 }

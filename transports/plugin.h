@@ -350,6 +350,7 @@ struct flow {
     bool through_host; /* as in the path */
     bool host_source, host_destination; /* SPAN_PEERS: that end is the endpoint's host buffer */
     unsigned processors;                /* to use at most; 0 for all */
+    bool apart;                         /* no messages are joined into one longer transfer */
     bool drives;                        /* this end posts the batches; the other only serves */
     int way;               /* 1 for the second of two flows that run both ways at once, else 0 */
     struct peer *peer;     /* NULL within one endpoint */

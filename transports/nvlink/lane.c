@@ -94,33 +94,40 @@ bool lane_begin(struct lane *lane, const struct flow *flow, struct buffer_pair b
     return true;
 }
 
-static bool queue_copies(const struct lane *lane, const struct batch *batch, unsigned flows,
-                         struct error *error)
+/* As one transfer. A copy engine cannot wrap, so its batch has one message. */
+static bool queue_copy(const struct lane *lane, struct batch batch, unsigned flows,
+                       struct error *error)
 {
     const struct flow *flow = lane->flow;
     uint64_t window_messages = flow->window_bytes / flow->message_bytes;
     struct gpu_copy_parameters copy = {
-        .to = (char *)lane->buffers.receive.address + batch->receive_base,
+        .to = (char *)lane->buffers.receive.address + batch.receive_base,
         .from = lane->buffers.send.address,
         .window_bytes = flow->window_bytes,
-        .start = batch->first % window_messages * flow->message_bytes,
-        .bytes = (uint64_t)batch->count * flow->message_bytes,
+        .start = batch.first % window_messages * flow->message_bytes,
+        .bytes = (uint64_t)batch.count * flow->message_bytes,
         .key = flow->key,
         .wrong_offset = &lane->signals->wrong_offset,
     };
-    if (flow->engine != ENGINE_CE) {
-        struct shape shape = shape_of_copy(&lane->context->limits, lane->kernel, flows,
-                                           flow->processors, flow->window_bytes);
-        copy.stage_bytes = shape.stage_bytes;
-        return context_launch_as(lane->context, lane->stream, lane->kernel, shape, &copy, error);
-    }
+    if (flow->engine == ENGINE_CE)
+        return CUDA_CALL(error, cuMemcpyAsync, cuda_address(copy.to) + copy.start,
+                         cuda_address(copy.from) + copy.start, copy.bytes, lane->stream);
+    struct shape shape =
+        shape_of_copy(&lane->context->limits, lane->kernel, flows, flow->processors,
+                      flow->apart ? flow->message_bytes : flow->window_bytes);
+    copy.stage_bytes = shape.stage_bytes;
+    return context_launch_as(lane->context, lane->stream, lane->kernel, shape, &copy, error);
+}
 
-    for (uint64_t done = 0; done < copy.bytes; done += flow->message_bytes) {
-        uint64_t offset = (copy.start + done) % copy.window_bytes;
-        if (!CUDA_CALL(error, cuMemcpyAsync, cuda_address(copy.to) + offset,
-                       cuda_address(copy.from) + offset, flow->message_bytes, lane->stream))
+static bool queue_copies(const struct lane *lane, const struct batch *batch, unsigned flows,
+                         struct error *error)
+{
+    struct batch part = *batch;
+    if (lane->flow->engine == ENGINE_CE || lane->flow->apart)
+        part.count = 1;
+    for (; part.first < batch->first + batch->count; part.first += part.count)
+        if (!queue_copy(lane, part, flows, error))
             return false;
-    }
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "transports/nvlink/lane.h"
 #include "transports/nvlink/mapping.h"
 #include "transports/nvlink/memory.h"
 
@@ -189,6 +190,31 @@ static CUresult launch_and_wait(CUfunction kernel, unsigned grid_x, unsigned gri
     return result == CUDA_SUCCESS ? driver.cuStreamSynchronize(stream) : result;
 }
 
+static int wide_launches;
+
+static CUresult count_launch(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                             unsigned block_x, unsigned block_y, unsigned block_z,
+                             unsigned shared_bytes, CUstream stream, void **parameters,
+                             void **extra)
+{
+    wide_launches += grid_x > 1;
+    return driver.cuLaunchKernel(kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                                 shared_bytes, stream, parameters, extra);
+}
+
+static void messages_share_a_launch_unless_they_are_to_go_apart(void **state)
+{
+    (void)state;
+    cuda.cuLaunchKernel = count_launch;
+    struct flow flow = local_flow();
+    flow.engine = ENGINE_SM;
+    run_one_batch(flow);
+    assert_int_equal(wide_launches, 1);
+    flow.apart = true;
+    run_one_batch(flow);
+    assert_int_equal(wide_launches, 1 + ops->max_batch);
+}
+
 static void serialised_launches_pass_the_gate_and_are_named(void **state)
 {
     (void)state;
@@ -351,6 +377,7 @@ int main(void)
         TEST(paths_within_a_host),
         TEST(paths_between_hosts),
         TEST(host_paths_of_one_host_share_a_resource),
+        TEST(messages_share_a_launch_unless_they_are_to_go_apart),
         TEST(serialised_launches_pass_the_gate_and_are_named),
         TEST(fabric_handles_carry_data),
         TEST(disconnect_leaves_memory_that_a_stuck_copy_uses),
