@@ -1,6 +1,7 @@
 project(
   'meshbw', 'c',
   version: '0.1.0',
+  license: 'Apache-2.0',
   meson_version: '>=0.61',
   default_options: ['c_std=c17', 'warning_level=2', 'optimization=3', 'debug=true'],
 )
@@ -21,7 +22,28 @@ math_dep = cc.find_library('m')
 dl_dep = cc.find_library('dl')
 threads_dep = dependency('threads')
 measure = get_option('measure')
-mpi_dep = dependency('mpi', language: 'c', include_type: 'system', required: measure)
+
+# The MPI is that of the wrapper compiler, which is the one whose mpirun is in PATH. Meson's own
+# search knows no MPICH, and prefers the system's Open MPI to that of an environment module.
+mpi_dep = dependency('', required: false)
+if meson.is_cross_build()
+  mpi_dep = dependency('ompi-c', include_type: 'system', required: measure)
+else
+  mpicc = find_program(get_option('mpicc'), required: measure)
+  if mpicc.found()
+    mpi_words = run_command(mpicc, '-show', check: true).stdout().replace('"', '').split()
+    mpi_compile_args = []
+    mpi_link_args = []
+    foreach i : range(1, mpi_words.length())
+      if mpi_words[i].startswith('-I')
+        mpi_compile_args += ['-isystem' + mpi_words[i].substring(2)]
+      else
+        mpi_link_args += [mpi_words[i]]
+      endif
+    endforeach
+    mpi_dep = declare_dependency(compile_args: mpi_compile_args, link_args: mpi_link_args)
+  endif
+endif
 hwloc_dep = dependency('hwloc', version: '>=2.1', include_type: 'system', required: measure)
 can_measure = mpi_dep.found() and hwloc_dep.found()
 if not can_measure and measure.auto()
@@ -34,6 +56,7 @@ if can_measure
   subdir('transports')
 endif
 subdir('bench')
+subdir('packaging')
 if get_option('tests') and can_measure
   subdir('tests')
 endif
