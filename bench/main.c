@@ -4,14 +4,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "bench/check.h"
-#include "bench/compare.h"
 #include "bench/console.h"
 #include "bench/coordinator.h"
 #include "bench/doctor/doctor.h"
 #include "bench/list.h"
 #include "bench/nvbandwidth/command.h"
-#include "bench/report.h"
+#include "bench/stored_commands.h"
 #include "bench/topo/topo.h"
 #include "bench/worker.h"
 
@@ -93,19 +91,11 @@ int main(int argc, char **argv)
         return drive(&options, NULL);
     if (console_launcher_rank() > 0)
         return EXIT_PASS;
-    if (options.help)
-        options_print_help(stdout);
-    else if (options.version)
-        puts("meshbw " MESHBW_VERSION);
-    else if (options.job == JOB_LIST)
-        list_print(stdout);
-    else if (options.job == JOB_CHECK)
-        return check_command(&options);
-    else if (options.job == JOB_COMPARE)
-        return compare_command(&options);
-    else if (options.job == JOB_REPORT)
-        return report_command(&options);
-    else
+    enum exit_status status;
+    if (stored_commands_run(&options, MESHBW_VERSION, &status))
+        return status;
+    if (options.job == JOB_TOPO)
         return topo_command(&options);
+    list_print(stdout);
     return EXIT_PASS;
 }

@@ -3,7 +3,9 @@ bench_args = [
   '-DPLUGIN_DIR="@0@"'.format(plugin_dir),
 ]
 # The command line, and the commands on stored runs. They use no MPI and no hwloc.
-stored_sources = files('catalog.c', 'check.c', 'compare.c', 'console.c', 'options.c', 'report.c')
+stored_sources = files(
+  'catalog.c', 'check.c', 'compare.c', 'console.c', 'options.c', 'report.c', 'stored_commands.c',
+)
 if not can_measure
   executable(
     'meshbw', 'main_stored.c', stored_sources,
@@ -32,7 +34,7 @@ bench_library = static_library(
   'bench',
   bench_sources,
   stored_sources,
-  'list.c', 'plugins.c',
+  'list.c', 'plugin_folder.c', 'plugins.c',
 
   # meshbw doctor.
   'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',
@@ -72,3 +74,4 @@ bench_dep = declare_dependency(
 )
 
 executable('meshbw', 'main.c', dependencies: bench_dep, install: true, install_dir: program_dir)
+subdir('bundle')

@@ -1,49 +1,25 @@
 #include "bench/plugins.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
-#include <fnmatch.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-static void find_folder(char folder[PATH_MAX])
-{
-    char program[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        program[0] = '\0';
-    snprintf(folder, PATH_MAX, "%s/" PLUGIN_DIR, dirname(dirname(program)));
-}
+#include "bench/plugin_shelf.h"
 
 const struct plugin *plugins_load(const char *name, struct error *error)
 {
-    char folder[PATH_MAX], file[PATH_MAX + PLUGIN_NAME_BYTES];
-    find_folder(folder);
-    snprintf(file, sizeof file, "%s/%s.so", folder, name);
-    if (strchr(name, '/') || access(file, F_OK) != 0) {
-        fail(error, ERROR_UNSUPPORTED,
-             "there is no %s.so in %s; 'meshbw list' names the transports", name, folder);
+    void *library = plugin_shelf_open(name, error);
+    if (!library)
         return NULL;
-    }
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    const struct plugin *plugin = library ? dlsym(library, "meshbw_plugin") : NULL;
-    if (!plugin) {
-        fail(error, ERROR_UNSUPPORTED, "%s", dlerror());
-        return NULL;
-    }
-    if (plugin->abi != PLUGIN_ABI) {
-        fail(error, ERROR_UNSUPPORTED, "%s is for plugin interface %u, not %d; rebuild it", file,
+    const struct plugin *plugin = dlsym(library, "meshbw_plugin");
+    if (!plugin)
+        fail(error, ERROR_UNSUPPORTED, "%s.so is no plugin: it does not export meshbw_plugin",
+             name);
+    else if (plugin->abi != PLUGIN_ABI)
+        fail(error, ERROR_UNSUPPORTED, "%s.so is for plugin interface %u, not %d; rebuild it", name,
              plugin->abi, PLUGIN_ABI);
-        return NULL;
-    }
-    return plugin;
-}
-
-static int is_plugin(const struct dirent *entry)
-{
-    return fnmatch("*.so", entry->d_name, FNM_PERIOD) == 0;
+    else
+        return plugin;
+    return NULL;
 }
 
 static int priority_of(const struct plugin_file *file)
@@ -61,21 +37,9 @@ static int by_priority(const void *left, const void *right)
 
 int plugins_load_all(struct plugin_file out[MAX_PLUGINS])
 {
-    char folder[PATH_MAX];
-    find_folder(folder);
-    struct dirent **entries = NULL;
-    int found = scandir(folder, &entries, is_plugin, alphasort), count = 0;
-    for (int i = 0; i < found; i++) {
-        if (count < MAX_PLUGINS) {
-            struct plugin_file *file = &out[count++];
-            const char *name = entries[i]->d_name;
-            snprintf(file->name, sizeof file->name, "%.*s", (int)(strlen(name) - strlen(".so")),
-                     name);
-            file->plugin = plugins_load(file->name, &file->error);
-        }
-        free(entries[i]);
-    }
-    free(entries);
+    int count = plugin_shelf_list(out);
+    for (struct plugin_file *file = out; file < out + count; file++)
+        file->plugin = plugins_load(file->name, &file->error);
     qsort(out, count, sizeof *out, by_priority);
     return count;
 }

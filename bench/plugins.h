@@ -1,4 +1,4 @@
-/* Finding and loading the plugins that lie beside the program. */
+/* Loading the plugins, and asking them what this host has. */
 #ifndef MESHBW_PLUGINS_H
 #define MESHBW_PLUGINS_H
 
