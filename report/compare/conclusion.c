@@ -112,7 +112,7 @@ const char *comparison_result_name(enum verdict_result result)
 json_t *inquiry_conclude(struct inquiry *inquiry)
 {
     struct comparison *comparison = inquiry->comparison;
-    struct tally tally = {0};
+    struct tally tally = {.missing = inquiry->failures_in_doubt};
     for (uint32_t t = 0; t < comparison->test_count; t++)
         count_cells(inquiry, &comparison->tests[t], &tally);
     json_t *findings = judge_describe(&inquiry->judge);

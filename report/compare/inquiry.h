@@ -22,7 +22,8 @@ struct inquiry {
     double tolerance;
     size_t baseline_count;
     struct baseline *baselines;
-    json_t *devices; /* for the verdict's JSON */
+    size_t failures_in_doubt; /* cells whose pair the earlier run never tried */
+    json_t *devices;          /* for the verdict's JSON */
 };
 
 /* Refuses runs whose figures say nothing about each other. `before_of` is from match_endpoints().

@@ -17,18 +17,73 @@ static enum change_kind outcome_of(const struct cell *before, const struct cell 
     return is_broken(after) ? CHANGE_BROKE : CHANGE_MENDED;
 }
 
-/* Counts the cells of each kind. */
-static void classify(struct inquiry *inquiry, size_t counts[])
+/* By endpoint of the earlier run: whether this test failed there. The caller frees it. */
+static bool *find_troubled(const struct run *run, const struct run_test *test)
 {
-    struct comparison *comparison = inquiry->comparison;
-    for (uint32_t t = 0; t < comparison->test_count; t++) {
-        struct compared_test *test = &comparison->tests[t];
-        const struct pair_set *pairs = judge_pairs(&inquiry->judge, test->after->within_endpoint);
-        for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);)
-            counts[test->kinds[at.number] =
-                       (uint8_t)outcome_of(comparison_before(comparison, test, at.pair),
-                                           &test->after->cells[at.number])]++;
+    bool *troubled = allocate(run->endpoint_count, sizeof *troubled);
+    for (size_t i = 0, count = run_cell_count(run, test); i < count; i++)
+        if (is_broken(&test->cells[i])) {
+            struct pair pair = run_cell_pair(run, test, i);
+            troubled[pair.src] = troubled[pair.dst] = true;
+        }
+    return troubled;
+}
+
+/*
+ * A failed cell that the earlier test lacks, as when another seed drew other flows, is held to what
+ * the earlier run's other tests showed of its pair.
+ */
+static enum change_kind outcome_without_twin(struct inquiry *inquiry, struct pair pair,
+                                             const bool *troubled)
+{
+    const struct comparison *comparison = inquiry->comparison;
+    const struct run *before = comparison->before;
+    uint32_t src = comparison->before_of[pair.src], dst = comparison->before_of[pair.dst];
+    if (src == NO_ENDPOINT || dst == NO_ENDPOINT)
+        return CHANGE_NONE;
+    bool worked = false;
+    for (uint32_t t = 0; t < before->test_count; t++) {
+        const struct cell *there = run_cell(before, before->tests[t], src, dst);
+        const struct cell *back = run_cell(before, before->tests[t], dst, src);
+        if (there && (is_broken(there) || is_broken(back)))
+            return CHANGE_NONE;
+        worked |= there && there->status == CELL_OK;
     }
+    if (troubled[src] || troubled[dst])
+        return CHANGE_NONE;
+    bool optional =
+        json_is_true(json_object_get(judge_class_of(&inquiry->judge, pair), "optional"));
+    inquiry->failures_in_doubt += !worked && !optional;
+    return worked ? CHANGE_BROKE : CHANGE_NONE;
+}
+
+/* Counts the cells of each kind. */
+static void classify(struct inquiry *inquiry, struct compared_test *test, size_t counts[])
+{
+    const struct comparison *comparison = inquiry->comparison;
+    const struct pair_set *pairs = judge_pairs(&inquiry->judge, test->after->within_endpoint);
+    bool *troubled = NULL;
+    for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);) {
+        const struct cell *before = comparison_before(comparison, test, at.pair);
+        const struct cell *after = &test->after->cells[at.number];
+        enum change_kind kind = outcome_of(before, after);
+        if (!before && cell_status_is_fault(after->status)) {
+            troubled = troubled ? troubled : find_troubled(comparison->before, test->before);
+            kind = outcome_without_twin(inquiry, at.pair, troubled);
+        }
+        counts[test->kinds[at.number] = (uint8_t)kind]++;
+    }
+    free(troubled);
+}
+
+static void find_failures(struct judge *judge)
+{
+    judge_failures(judge);
+    /* `check` cannot judge the rates of multicast, and says so. A comparison can. */
+    size_t skipped = json_array_size(judge->not_judged);
+    judge_multicast(judge);
+    while (json_array_size(judge->not_judged) > skipped)
+        json_array_remove(judge->not_judged, skipped);
 }
 
 /* The verdict's own search, on a view of the later run that has only its new failures. */
@@ -60,7 +115,7 @@ static void explain_broken(struct inquiry *inquiry)
     struct findings *findings = &inquiry->judge.findings;
     size_t first = findings->count;
     inquiry->judge.run = &view;
-    judge_failures(&inquiry->judge);
+    find_failures(&inquiry->judge);
     inquiry->judge.run = comparison->after;
     for (size_t i = first; i < findings->count; i++)
         append_text(&findings->items[i].detail, ". ", "It worked before");
@@ -97,7 +152,8 @@ static void explain_mended(struct inquiry *inquiry, bool within_endpoint)
 void compare_outcomes(struct inquiry *inquiry)
 {
     size_t counts[CHANGE_MENDED + 1] = {0};
-    classify(inquiry, counts);
+    for (uint32_t t = 0; t < inquiry->comparison->test_count; t++)
+        classify(inquiry, &inquiry->comparison->tests[t], counts);
     if (counts[CHANGE_BROKE])
         explain_broken(inquiry);
     for (int within_endpoint = 0; counts[CHANGE_MENDED] && within_endpoint < 2; within_endpoint++)

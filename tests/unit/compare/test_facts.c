@@ -76,6 +76,55 @@ TEST(only_a_new_failure_is_a_regression)
     two_runs_free(&runs);
 }
 
+TEST(multicast_that_newly_fails_is_a_regression)
+{
+    struct two_runs runs = TWO_RUNS(8);
+    struct run_test *earlier = fixture_test(runs.before, "multicast_write", UNIT_GBPS, true, 300);
+    struct run_test *later = fixture_test(runs.after, "multicast_write", UNIT_GBPS, true, 300);
+    fixture_fail(runs.after, later, (struct pair){2, 2}, CELL_CORRUPT, "wrong words");
+    assert_regressions(&runs, "regression fabric both");
+    assert_string_equal(text_at(top_finding(&runs), "change"), "corrupt");
+    assert_json(json_object_get(json_object_get(compared(&runs), "coverage"), "not_judged"), "[]");
+    fixture_fail(runs.before, earlier, (struct pair){2, 2}, CELL_CORRUPT, "wrong words");
+    assert_regressions(&runs, "");
+    two_runs_free(&runs);
+}
+
+/* The later run alone has the flow from 1 to 5, and it fails. */
+static struct run_test *draw_a_failing_flow(struct two_runs *runs)
+{
+    struct run_test *later = add_loaded(runs->after, "permutation_write", bisection, 400);
+    fixture_fail(runs->after, later, (struct pair){1, 5}, CELL_CORRUPT, "wrong words");
+    return add_loaded(runs->before, "permutation_write", ring, 400);
+}
+
+TEST(a_flow_that_another_seed_drew_is_held_to_its_pairs_past)
+{
+    struct two_runs runs = TWO_RUNS(8);
+    struct run_test *earlier = draw_a_failing_flow(&runs);
+    assert_regressions(&runs, "regression link tx 1,5");
+    fixture_fail(runs.before, earlier, (struct pair){1, 2}, CELL_CORRUPT, "wrong words");
+    assert_regressions(&runs, "");
+    assert_int_equal(runs.comparison->result, VERDICT_PASS);
+    two_runs_free(&runs);
+
+    struct plant cut = {ONLY(5), ONLY(1), .status = CELL_TIMEOUT};
+    runs = (struct two_runs){MADE_UP(8, .plants = {cut}), MADE_UP(8, .seed = 1, .plants = {cut})};
+    draw_a_failing_flow(&runs);
+    assert_regressions(&runs, "");
+    assert_int_equal(runs.comparison->result, VERDICT_PASS);
+    two_runs_free(&runs);
+}
+
+TEST(a_failure_on_a_pair_that_was_never_tried_before_is_no_pass)
+{
+    struct two_runs runs = {fixture_run(8, 1), fixture_run(8, 1)};
+    draw_a_failing_flow(&runs);
+    assert_regressions(&runs, "");
+    assert_int_equal(runs.comparison->result, VERDICT_INCOMPLETE);
+    two_runs_free(&runs);
+}
+
 TEST(cells_that_were_not_run_are_no_pass)
 {
     struct two_runs runs = TWO_RUNS(8, .plants = {{ONLY(1), ONLY(2), .status = CELL_NOT_RUN}});
@@ -192,6 +241,9 @@ int main(void)
         cmocka_unit_test(hosts_match_in_any_order_case_or_domain),
         cmocka_unit_test(what_is_gone_is_a_fault_and_what_is_new_is_listed),
         cmocka_unit_test(only_a_new_failure_is_a_regression),
+        cmocka_unit_test(multicast_that_newly_fails_is_a_regression),
+        cmocka_unit_test(a_flow_that_another_seed_drew_is_held_to_its_pairs_past),
+        cmocka_unit_test(a_failure_on_a_pair_that_was_never_tried_before_is_no_pass),
         cmocka_unit_test(cells_that_were_not_run_are_no_pass),
         cmocka_unit_test(another_path_is_a_regression_if_it_is_slower),
         cmocka_unit_test(a_finding_says_what_differs_there),
