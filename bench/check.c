@@ -1,9 +1,6 @@
 #include "bench/check.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "bench/console.h"
+#include "bench/answer.h"
 #include "report/load.h"
 #include "report/text.h"
 #include "report/verdict.h"
@@ -24,35 +21,20 @@ struct run *check_load(const struct options *options, char why[WHY_BYTES])
     return run;
 }
 
-static enum exit_status refuse(const char *why)
-{
-    console_error(why);
-    return EXIT_CANNOT_START;
-}
-
 enum exit_status check_command(const struct options *options)
 {
-    static const enum exit_status statuses[] = {[VERDICT_PASS] = EXIT_PASS,
-                                                [VERDICT_FAIL] = EXIT_FAULT,
-                                                [VERDICT_INCOMPLETE] = EXIT_INCOMPLETE};
     char why[WHY_BYTES];
     bool as_json;
     if (!options_want_json(options, &as_json, why))
-        return refuse(why);
+        return console_refuse(why);
     struct run *run = check_load(options, why);
     if (!run)
-        return refuse(why);
+        return console_refuse(why);
     enum verdict_result result = verdict_judge(run);
-    if (as_json) {
-        json_dumpf(run->verdict, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else {
+    if (as_json)
+        answer_in_json(run->verdict);
+    else
         text_print_verdict(stdout, run);
-    }
     run_free(run);
-    if (fflush(stdout) || ferror(stdout)) {
-        explain(why, "cannot write the verdict: %s", strerror(errno));
-        return refuse(why);
-    }
-    return statuses[result];
+    return answer_status("verdict", result);
 }

@@ -1,9 +1,8 @@
 #include "bench/compare.h"
 
-#include <errno.h>
 #include <string.h>
 
-#include "bench/console.h"
+#include "bench/answer.h"
 #include "report/compare/comparison.h"
 #include "report/compare/layouts.h"
 #include "report/compare/text.h"
@@ -60,12 +59,6 @@ static void name_all(const struct run_list *list, const struct run_list *labels,
             run_set_name(runs[i], labels->count ? labels->paths[i] : list->paths[i]);
 }
 
-static void print_json(const json_t *json)
-{
-    json_dumpf(json, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
-    putchar('\n');
-}
-
 static bool show_layouts(struct job *job)
 {
     size_t count = (size_t)job->options->runs.count;
@@ -75,7 +68,7 @@ static bool show_layouts(struct job *job)
     for (size_t i = 0; i < count; i++)
         job->result = job->runs[i]->complete ? job->result : VERDICT_INCOMPLETE;
     if (job->format == FORMAT_JSON)
-        print_json(layouts);
+        answer_in_json(layouts);
     else
         (job->format == FORMAT_HTML ? html_write_layouts : layouts_print)(stdout, layouts);
     json_decref(layouts);
@@ -95,7 +88,7 @@ static bool show_changes(struct job *job)
     job->result = comparisons_result(job->comparisons, count);
     json_t *verdict = comparisons_json(job->comparisons, count);
     if (job->format == FORMAT_JSON)
-        print_json(verdict);
+        answer_in_json(verdict);
     else if (job->format == FORMAT_HTML)
         html_write_comparisons(stdout, job->comparisons, count);
     else
@@ -112,9 +105,7 @@ static bool conduct(struct job *job)
         return false;
     name_all(&options->runs, &options->labels, job->runs);
     name_all(&options->baselines, &(struct run_list){0}, job->baselines);
-    return (options->layouts ? show_layouts(job) : show_changes(job)) &&
-           ((!fflush(stdout) && !ferror(stdout)) ||
-            explain(job->why, "cannot write the comparison: %s", strerror(errno)));
+    return options->layouts ? show_layouts(job) : show_changes(job);
 }
 
 enum exit_status compare_command(const struct options *options)
@@ -126,11 +117,5 @@ enum exit_status compare_command(const struct options *options)
         run_free(job.runs[i]);
         run_free(job.baselines[i]);
     }
-    if (!done) {
-        console_error(job.why);
-        return EXIT_CANNOT_START;
-    }
-    return job.result == VERDICT_PASS   ? EXIT_PASS
-           : job.result == VERDICT_FAIL ? EXIT_FAULT
-                                        : EXIT_INCOMPLETE;
+    return done ? answer_status("comparison", job.result) : console_refuse(job.why);
 }

@@ -1,10 +1,9 @@
 #include "bench/report.h"
 
-#include <errno.h>
 #include <string.h>
 
+#include "bench/answer.h"
 #include "bench/check.h"
-#include "bench/console.h"
 #include "report/cells_csv.h"
 #include "report/export/junit.h"
 #include "report/export/matrix.h"
@@ -52,15 +51,11 @@ static bool convert(const struct options *options, char why[WHY_BYTES])
         format->write(stdout, run);
     }
     run_free(run);
-    return converted && ((!fflush(stdout) && !ferror(stdout)) ||
-                         explain(why, "cannot write the report: %s", strerror(errno)));
+    return converted;
 }
 
 enum exit_status report_command(const struct options *options)
 {
     char why[WHY_BYTES];
-    if (convert(options, why))
-        return EXIT_PASS;
-    console_error(why);
-    return EXIT_CANNOT_START;
+    return convert(options, why) ? answer_status("report", VERDICT_PASS) : console_refuse(why);
 }
