@@ -5,14 +5,9 @@
 
 #include "bench/settings.h"
 #include "report/alloc.h"
+#include "report/json_fields.h"
 
 #define START_ANEW "start a new run with -o"
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
 
 bool resume_open(struct session *session, char why[WHY_BYTES])
 {

@@ -7,6 +7,7 @@
 #include "report/group_list.h"
 #include "report/host_match.h"
 #include "report/hostlist.h"
+#include "report/json_nest.h"
 #include "report/table.h"
 
 enum { MAX_CABLES = 1 << 19 };
@@ -70,9 +71,7 @@ static bool add_to_host(const struct cabling *cabling, const struct table *table
 {
     char *host = fold_name(table_text(table, HOST)),
          *device = device_key(table_text(table, DEVICE));
-    if (!json_object_get(cabling->hosts, host))
-        json_object_set_new_nocheck(cabling->hosts, host, json_object());
-    json_t *devices = json_object_get(cabling->hosts, host);
+    json_t *devices = object_at(cabling->hosts, host);
     const json_t *earlier = json_object_get(devices, device);
     if (!earlier)
         json_object_set_nocheck(devices, device, cable);

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/criteria.h"
-#include "report/verdict/tools.h"
+#include "report/json_fields.h"
+#include "report/json_nest.h"
 
 static bool is_cabled(const struct run *run, uint32_t endpoint, const json_t *nic)
 {
@@ -22,11 +24,8 @@ static json_t *find_passed_over(const struct run *run)
     for (const struct run_endpoint *at = run->endpoints; at < run->endpoints + run->endpoint_count;
          at++) {
         const char *nic = text_at(at->about, "nic_passed_over");
-        if (!*nic || !at->host)
-            continue;
-        if (!json_object_get(hosts, at->host))
-            json_object_set_new_nocheck(hosts, at->host, json_object());
-        json_object_set(json_object_get(hosts, at->host), nic, json_true());
+        if (*nic && at->host)
+            json_object_set(object_at(hosts, at->host), nic, json_true());
     }
     return hosts;
 }

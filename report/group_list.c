@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/json_nest.h"
+#include "report/room.h"
 
 enum { ALSO_BYTES = 120, MAX_MEMBERSHIPS = 64 * MAX_ENDPOINTS };
 
@@ -52,8 +54,7 @@ void group_list_add(struct group_list *list, const struct group *group)
         }
     }
     json_object_set_new(list->by_members, key, json_integer(list->count));
-    if (!(list->count & (list->count - 1)))
-        list->items = reallocate(list->items, 2 * (size_t)list->count + 1, sizeof *list->items);
+    list->items = grow_by_one(list->items, list->count, sizeof *list->items);
     struct group *added = &list->items[list->count++];
     *added = *group;
     list->memberships += group->member_count;
@@ -80,9 +81,7 @@ static uint32_t read_members(const json_t *stored, uint32_t *members, uint32_t e
 
 void group_members_add(json_t *by_name, const char *name, uint32_t endpoint)
 {
-    if (!json_object_get(by_name, name))
-        json_object_set_new_nocheck(by_name, name, json_array());
-    json_t *members = json_object_get(by_name, name);
+    json_t *members = array_at(by_name, name);
     const json_t *last = json_array_get(members, json_array_size(members) - 1);
     if (!last || json_integer_value(last) != endpoint)
         json_array_append_new(members, json_integer(endpoint));

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/json_fields.h"
+#include "report/json_nest.h"
+#include "report/phrases.h"
 
 struct list_kind {
     const char *key, *file;
@@ -27,19 +30,11 @@ static bool is_safe(const char *name)
 /* Slurm knows a host by its name without the domain. The caller frees it. */
 static char *name_in_list(const struct run_endpoint *endpoint, const struct list_kind *kind)
 {
-    const char *hostname = json_string_value(json_object_get(endpoint->about, "hostname"));
-    char *name = copy_text(hostname ? hostname : endpoint->host);
+    char *name = copy_text(text_or(endpoint->about, "hostname", endpoint->host));
     bool is_address = !name[strspn(name, "0123456789.")];
     if (kind->for_slurm && !is_address && is_safe(name))
         name[strcspn(name, ".")] = '\0';
     return name;
-}
-
-static json_t *object_at(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new_nocheck(object, key, json_object());
-    return json_object_get(object, key);
 }
 
 /*
@@ -53,8 +48,7 @@ static json_t *usable_hosts(const struct run *run, const struct list_kind *kind)
         const struct run_endpoint *endpoint = &run->endpoints[i];
         json_t *key = run_text(endpoint->host), *host = object_at(hosts, json_string_value(key));
         char *name = name_in_list(endpoint, kind);
-        char *rank =
-            format_text("%.0f", json_number_value(json_object_get(endpoint->about, "rank")));
+        char *rank = format_text("%.0f", number_at(endpoint->about, "rank"));
         json_object_set_new(object_at(host, "ranks"), rank, json_true());
         if (is_safe(name))
             json_object_set_new(host, "name", json_string(name));
@@ -111,8 +105,8 @@ static void note_omissions(struct run *run, const struct list_kind *kind)
         run_note(run,
                  "%s leaves out %zu host%s whose name is shared, or not safe in a command, such as "
                  "'%s'; verdict.hosts.%s in run.json has them all",
-                 kind->file, count, count == 1 ? "" : "s",
-                 json_string_value(json_array_get(omitted, 0)), kind->key);
+                 kind->file, count, plural_of(count), json_string_value(json_array_get(omitted, 0)),
+                 kind->key);
     json_decref(omitted);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/json_fields.h"
 
 enum { HOSTS_NAMED = 5 };
 
@@ -38,8 +39,8 @@ struct host_match *host_match_new(const struct run *run)
     *match = (struct host_match){json_object(), json_object(), json_object()};
     for (uint32_t i = 0; i < run->endpoint_count; i++) {
         const struct run_endpoint *endpoint = &run->endpoints[i];
-        const char *name = json_string_value(json_object_get(endpoint->about, "hostname"));
-        char *host = fold_name(name ? name : endpoint->host ? endpoint->host : "?");
+        char *host =
+            fold_name(text_or(endpoint->about, "hostname", endpoint->host ? endpoint->host : "?"));
         if (!json_object_get(match->endpoints, host)) {
             char *brief = short_form(host);
             json_object_set_new_nocheck(match->endpoints, host, json_array());

@@ -26,7 +26,7 @@ bool limit_row_names_test(const struct row *row, const struct run_test *test)
     char name[sizeof stem];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(test->name, "#"), test->name);
     return matches(row->test, test->name) || matches(row->test, name) ||
-           matches(row->test, text_of(test->parameters, "kind", stem));
+           matches(row->test, text_or(test->parameters, "kind", stem));
 }
 
 bool limit_row_covers_test(const struct row *row, const struct run_test *test)
@@ -39,10 +39,10 @@ static bool covers_cell(const struct run *run, const struct row *row, const stru
 {
     const struct cell_label *label = run_label_at(run, key->label);
     const json_t *class = json_array_get(run->paths.classes, (size_t)key->class);
-    const char *transport = *label->transport ? label->transport : text_of(class, "transport", "");
+    const char *transport = *label->transport ? label->transport : text_at(class, "transport");
     return limit_row_covers_test(row, run->tests[key->test]) &&
            matches(row->transport, transport) &&
-           (matches(row->path, label->path) || matches(row->path, text_of(class, "class", ""))) &&
+           (matches(row->path, label->path) || matches(row->path, text_at(class, "class"))) &&
            matches(row->model, model_of(run, key->src)) &&
            matches(row->model, model_of(run, key->dst));
 }
@@ -115,11 +115,11 @@ static struct row row_of(const json_t *stored)
     const json_t *least = json_object_get(stored, "min"), *most = json_object_get(stored, "max");
     return (struct row){
         .line = (int)json_integer_value(json_object_get(stored, "line")),
-        .test = text_of(stored, "test", "*"),
-        .transport = text_of(stored, "transport", "*"),
-        .path = text_of(stored, "path", "*"),
-        .model = text_of(stored, "model", "*"),
-        .unit = text_of(stored, "unit", NULL),
+        .test = text_or(stored, "test", "*"),
+        .transport = text_or(stored, "transport", "*"),
+        .path = text_or(stored, "path", "*"),
+        .model = text_or(stored, "model", "*"),
+        .unit = text_or(stored, "unit", NULL),
         .least = json_is_number(least) ? json_number_value(least) : -INFINITY,
         .most = json_is_number(most) ? json_number_value(most) : INFINITY,
     };
@@ -132,7 +132,7 @@ struct limits *limits_of(const struct run *run)
         return NULL;
     struct limits *limits = allocate(1, sizeof *limits);
     limits->run = run;
-    limits->file = text_of(stored, "file", "the limits");
+    limits->file = text_or(stored, "file", "the limits");
     limits->row_count = json_array_size(rows);
     limits->rows = allocate(limits->row_count, sizeof *limits->rows);
     for (size_t i = 0; i < limits->row_count; i++)

@@ -77,12 +77,12 @@ static bool fit_route(const struct limits *limits, const struct row *row, bool e
     struct choices transports = {.pattern = row->transport}, paths = {.pattern = row->path};
     for (size_t i = 0; i < json_array_size(run->paths.classes); i++) {
         const json_t *class = json_array_get(run->paths.classes, i);
-        offer(&transports, text_of(class, "transport", ""));
-        if (!matches(row->transport, text_of(class, "transport", "")))
+        offer(&transports, text_at(class, "transport"));
+        if (!matches(row->transport, text_at(class, "transport")))
             continue;
-        offer(&paths, text_of(class, "class", ""));
+        offer(&paths, text_at(class, "class"));
         if (!ended)
-            offer_later_paths(&paths, text_of(class, "class", ""));
+            offer_later_paths(&paths, text_at(class, "class"));
     }
     for (uint32_t i = 0; i < run_label_count(run); i++) {
         if (limits->like_label[i] != i)

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "report/json_fields.h"
 #include "report/limits.h"
 
 enum { MEMO_BITS = 12 };
@@ -37,15 +38,9 @@ struct limits {
     } memos[1 << MEMO_BITS];
 };
 
-static inline const char *text_of(const json_t *object, const char *key, const char *otherwise)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : otherwise;
-}
-
 static inline const char *model_of(const struct run *run, uint32_t endpoint)
 {
-    return text_of(run->endpoints[endpoint].about, "model", "");
+    return text_at(run->endpoints[endpoint].about, "model");
 }
 
 /* A model's own name may hold brackets. */

@@ -3,31 +3,26 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "report/figure_text.h"
+#include "report/json_fields.h"
 #include "report/text_line.h"
-#include "report/text_matrix.h"
 
-/* A stored run may have been edited, so any key may be missing: it then reads as 0, or as "". */
-static double number_at(const json_t *object, const char *key)
+/* A stored run may have been edited, so a number may be missing, negative or huge. */
+static double amount_at(const json_t *object, const char *key)
 {
-    return fmin(fmax(json_number_value(json_object_get(object, key)), 0), 0x1p62);
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    return fmin(fmax(number_at(object, key), 0), 0x1p62);
 }
 
 static struct figure size_at(const json_t *object, const char *key)
 {
-    return text_size((uint64_t)number_at(object, key));
+    return text_size((uint64_t)amount_at(object, key));
 }
 
 static void print_heading(FILE *out, const struct run *run, const json_t *curve)
 {
     double last = run->endpoint_count - 1.0;
-    uint32_t src = (uint32_t)fmin(number_at(curve, "src"), last);
-    uint32_t dst = (uint32_t)fmin(number_at(curve, "dst"), last);
+    uint32_t src = (uint32_t)fmin(amount_at(curve, "src"), last);
+    uint32_t dst = (uint32_t)fmin(amount_at(curve, "dst"), last);
     char *from = run_endpoint_name(run, src), *to = run_endpoint_name(run, dst);
     text_print_line(out, "  sweep of %s %s, on %s%s%s", text_at(curve, "transport"),
                     text_at(curve, "class"), from, src == dst ? "" : " -> ", src == dst ? "" : to);
@@ -39,14 +34,14 @@ static void print_curve(FILE *out, const json_t *curve)
 {
     static const char bar[] = " ########################################";
     const json_t *points = json_object_get(curve, "points");
-    double best = number_at(curve, "plateau_value");
+    double best = amount_at(curve, "plateau_value");
     if (best == 0) {
         text_print_line(out, "    no size was measured");
         return;
     }
     for (size_t i = 0; i < json_array_size(points); i++) {
         const json_t *point = json_array_get(points, i);
-        double value = number_at(point, "value");
+        double value = amount_at(point, "value");
         int length = (int)lround(fmin(value / best, 1) * (double)(sizeof bar - 2));
         text_print_line(out, "  %10s %9s%.*s", size_at(point, "bytes").text,
                         text_figure(value).text, length ? length + 1 : 0, bar);

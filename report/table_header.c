@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/phrases.h"
 #include "report/table_state.h"
 
 enum { MAX_TITLE_LINES = 1000 };
@@ -49,13 +50,10 @@ static size_t column_named(const struct table_format *format, const char *title)
 
 static char *list_columns(const struct table_format *format)
 {
-    char *list = copy_text("");
+    char *list = NULL;
     for (size_t i = 0; i < format->column_count; i++) {
         const char *name = format->columns[i].name;
-        char *longer =
-            format_text("%s%s%.*s", list, *list ? ", " : "", (int)strcspn(name, "|"), name);
-        free(list);
-        list = longer;
+        append_text(&list, ", ", "%.*s", (int)strcspn(name, "|"), name);
     }
     return list;
 }

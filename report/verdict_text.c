@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
+#include "report/figure_text.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
 #include "report/text_line.h"
-#include "report/text_matrix.h"
-#include "report/verdict/tools.h"
 
 enum { MOST_FAULTS = 12, MOST_NOTES = 6, MOST_PARTS = 4, MOST_LISTED = 8 };
 

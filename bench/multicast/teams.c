@@ -5,6 +5,7 @@
 
 #include "kernels/pattern.h"
 #include "report/alloc.h"
+#include "transports/cause_words.h"
 
 static const double STEP_TIMEOUT = 30; /* seconds */
 enum { WEIGHTS = 127 };                /* of members' numbers in a sum, which so stays exact */
@@ -52,8 +53,9 @@ static bool hear(struct team *team, struct error *error)
             if (!wrong->words)
                 continue;
             spoiled++;
-            fail(&cause, ERROR_CORRUPT, "%" PRIu64 " words are wrong, the first at offset %" PRIu64,
-                 wrong->words, wrong->first_offset);
+            fail(&cause, ERROR_CORRUPT,
+                 "%" PRIu64 " words are wrong, the first at " WORDS_OFFSET "%" PRIu64, wrong->words,
+                 wrong->first_offset);
         }
         if (reply->envelope.endpoint < first) {
             first = reply->envelope.endpoint;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/compare/inquiry.h"
+#include "report/json_nest.h"
 
 enum { MOST_NAMED = 3 };
 
@@ -59,9 +60,7 @@ static void gather(const struct comparison *comparison, uint32_t id, json_t *cha
         if (!is_known || values_agree(old, new) ||
             is_among(key, PASSING, sizeof PASSING / sizeof *PASSING))
             continue;
-        if (!json_object_get(changes, key))
-            json_object_set_new(changes, key, json_array());
-        json_array_append_new(json_object_get(changes, key), json_integer(id));
+        json_array_append_new(array_at(changes, key), json_integer(id));
     }
     json_decref(keys);
 }

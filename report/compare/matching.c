@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/host_match.h"
-#include "report/verdict/tools.h"
+#include "report/json_fields.h"
 
 enum key { BY_UUID, BY_SERIAL, BY_SLOT, BY_ADDRESS, BY_PLACE, BY_SHORT_PLACE, BY_DEVICE };
 

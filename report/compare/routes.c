@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "report/compare/inquiry.h"
-#include "report/text_matrix.h"
+#include "report/figure_text.h"
 #include "report/verdict/cohorts.h"
 
 /* The least difference between two paths' figures that makes one the slower. */

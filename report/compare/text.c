@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/escape.h"
+#include "report/figure_text.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
 #include "report/text_line.h"
-#include "report/text_matrix.h"
-#include "report/verdict/tools.h"
 #include "report/verdict_text.h"
 
 enum { MOST_LINES = 12, MOST_CLASSES = 40, TITLE_WIDTH = 50, COLUMN_WIDTH = 11 };

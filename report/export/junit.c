@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/escape.h"
 #include "report/export/hosts.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
+#include "report/room.h"
 #include "report/run_totals.h"
 #include "report/summary.h"
-#include "report/verdict/tools.h"
 
 enum outcome { PASSED, FAILED, INCOMPLETE, SKIPPED, OUTCOME_COUNT };
 

@@ -4,7 +4,8 @@
 
 #include "report/cells_csv.h"
 #include "report/figure.h"
-#include "report/verdict/tools.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
 
 static void write_endpoint(FILE *out, const struct run *run, uint32_t id, char separator)
 {

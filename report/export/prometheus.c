@@ -3,11 +3,12 @@
 #include <string.h>
 #include <time.h>
 
+#include "report/alloc.h"
 #include "report/export/hosts.h"
 #include "report/export/metrics.h"
+#include "report/json_fields.h"
 #include "report/run_totals.h"
 #include "report/summary.h"
-#include "report/verdict/tools.h"
 
 /* A server keeps every series in memory. Larger runs give their summaries alone. */
 enum { MOST_CELL_SERIES = 100000 };

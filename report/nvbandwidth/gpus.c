@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
+#include "report/json_fields.h"
 #include "report/room.h"
-#include "report/verdict/tools.h"
 
 /* All of a GPU's NVLinks, one way, at their raw rate. The first name in the model's counts. */
 static const struct {

@@ -5,8 +5,8 @@
 #include "report/nvbandwidth/gpus.h"
 #include "report/nvbandwidth/matrix.h"
 #include "report/nvbandwidth/read.h"
+#include "report/phrases.h"
 #include "report/room.h"
-#include "report/verdict/tools.h"
 
 /* Without a version line, the number of squares still tells the releases up to v0.5 from later. */
 enum { LAST_WITH_ONE_SQUARE = 5, USUAL_RELEASE = 8 };

@@ -1,9 +1,10 @@
 #include "report/nvbandwidth/json.h"
 
+#include "report/alloc.h"
+#include "report/json_fields.h"
 #include "report/json_stream.h"
 #include "report/nvbandwidth/scan.h"
 #include "report/room.h"
-#include "report/verdict/tools.h"
 
 /* Within the document, its "nvbandwidth" and its "testcases". */
 enum { TEST_DEPTH = 3 };

@@ -3,8 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/alloc.h"
+#include "report/json_fields.h"
 #include "report/nvbandwidth/gpus.h"
-#include "report/verdict/tools.h"
+#include "report/phrases.h"
 
 enum { MOST_CELLS = 1 << 25 };
 static const float PCIE5_X16_GBPS = 64;

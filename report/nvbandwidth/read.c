@@ -2,11 +2,12 @@
 
 #include <ctype.h>
 
+#include "report/alloc.h"
+#include "report/json_fields.h"
 #include "report/nvbandwidth/json.h"
 #include "report/nvbandwidth/scan.h"
 #include "report/nvbandwidth/text.h"
 #include "report/room.h"
-#include "report/verdict/tools.h"
 
 /* A process whose lines carry one tag. The first is for lines with none. */
 struct writer {
