@@ -116,7 +116,11 @@ def test_the_row_drives_whatever_the_arrow_says(save, name, direction, form):
     ("v0.8", "device_to_device_bidirectional_memcpy_write_sm", (0, 1)),
     ("v0.8", "multinode_device_to_device_bidirectional_memcpy_write_ce", (0, 1)),
     ("v0.10.0", "multinode_device_to_device_bidirectional_memcpy_write_ce", (1, 0)),
-    ("v0.11.0", "device_to_device_bidirectional_memcpy_write_sm", (1, 0)),
+    ("v0.10.0", "device_to_device_bidirectional_memcpy_write_sm", (1, 0)),
+    ("v0.11.0", "device_to_device_bidirectional_memcpy_write_sm", (0, 1)),
+    ("v0.11.0", "device_to_device_bidirectional_memcpy_write_tma", (0, 1)),
+    ("v0.11.0", "device_to_device_bidirectional_memcpy_read_ce", (1, 0)),
+    ("v0.11.0", "multinode_device_to_device_bidirectional_memcpy_write_ce", (1, 0)),
 ])
 def test_the_first_of_three_squares_goes_by_the_release(save, version, name, pair):
     first = [[None, 100], [200, None]]
@@ -124,6 +128,13 @@ def test_the_first_of_three_squares_goes_by_the_release(save, version, name, pai
     expected = {(ours, *pair): 100, (ours, *reversed(pair)): 200}
     assert figures(save(banner(version) + three(name, first))) == expected
     assert figures(save(as_json({name: [*first, *square(2), *square(2)]}, version))) == expected
+
+
+@pytest.mark.parametrize("version, printed", [("v0.10.0", 1400), ("v0.11.0", 2800)])
+@pytest.mark.parametrize("suffix, engine", [("", "ce"), ("_tma", "tma")])
+def test_a_local_copy_counts_its_bytes_once(save, version, printed, suffix, engine):
+    path = save(banner(version) + result(f"device_local_copy{suffix}", [[printed]]))
+    assert figures(path) == {(f"local_copy_{engine}", 0, 0): 1400}
 
 
 def test_a_bisection_s_labels_point_against_the_data(save):

@@ -175,7 +175,9 @@ static struct cell cell_of(struct placer *placer, const struct matrix *matrix, s
         cell.status = is_sample ? CELL_ABSENT : CELL_UNSUPPORTED;
         label.detail = "nvbandwidth gives no figure, as with no peer access";
     } else {
-        double scale = matrix->test.unit == UNIT_MICROSECONDS ? 1e-3 : 1;
+        double scale = matrix->test.unit == UNIT_MICROSECONDS ? 1e-3
+                       : matrix->test.counts_twice            ? 0.5
+                                                              : 1;
         cell = (struct cell){(float)(*figure * scale), NAN, 0, CELL_OK};
         label.detail =
             matrix->test.is_sum ? "by nvbandwidth; the sum of both ways" : "by nvbandwidth";

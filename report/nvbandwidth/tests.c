@@ -66,6 +66,8 @@ static void describe_duplex(int release, struct nvbandwidth_test *test)
     bool by_ce = !strcmp(test->engine, "ce");
     test->has_three = release >= 6;
     test->is_sum = !test->has_three && !by_ce;
+    if (release >= 11 && !test->multinode)
+        return;
     /* These give a write test's first square the same way round as a read test's. */
     if (release >= 10 || !strcmp(test->engine, "tma") ||
         (release >= 6 && by_ce && !test->multinode))
@@ -88,6 +90,7 @@ bool nvbandwidth_test_find(const char *name, int release, struct nvbandwidth_tes
         .unit = family->traits & LATENCY ? UNIT_MICROSECONDS : UNIT_GBPS,
         .multinode = multinode,
         .with_host = family->traits & WITH_HOST,
+        .counts_twice = release >= 11 && !strcmp(family->stem, "device_local_copy"),
     };
     snprintf(out->engine, sizeof out->engine, "%s", engine_in(name, family));
     if (family->traits & DUPLEX)

@@ -30,7 +30,8 @@ struct nvbandwidth_test {
     bool with_host; /* between a GPU and host memory */
     /* Three squares: one laid out as `layout` says, the way back of each cell, and their sum. */
     bool has_three;
-    bool is_sum; /* one square, of the sum of both ways */
+    bool is_sum;       /* one square, of the sum of both ways */
+    bool counts_twice; /* each byte, as read and as written */
 };
 
 /* False for a name that no release has. */
