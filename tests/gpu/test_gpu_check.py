@@ -11,7 +11,8 @@ from tests.cluster.command import BUILD, ROOT
 from tests.harness import DOUBLE, NO_GPUS, execute
 
 SCRIPT = str(ROOT / "scripts/gpu-check")
-QUICK = ["-b", "1", "--no-sanitizer"]
+BESIDE = str(ROOT / "tests/gpu/beside-nvbandwidth")
+QUICK = ["-b", "1", "--tries", "1", "--no-sanitizer"]
 
 pytestmark = pytest.mark.skipif(not (BUILD / "tests/doubles/libcuda.so.1").exists(),
                                 reason="built without CUDA")
@@ -116,7 +117,7 @@ def test_each_cell_is_compared_with_an_nvbandwidth_in_path(packed, tmp_path):
         return {"name": f"device_to_device_{name}_sm", "status": "Passed",
                 "bandwidth_matrix": [["N/A", str(first)], [str(second), "N/A"]]}
 
-    testcases = [passed("memcpy_write", 350, 350), passed("memcpy_read", 343, 309),
+    testcases = [passed("memcpy_write", 350, 350), passed("memcpy_read", 341, 307),
                  passed("latency", 827, 919), {"name": "all_to_one_write_ce", "status": "Waived"}]
     output = beside(tmp_path, packed / "gpu-check",
                     json.dumps({"nvbandwidth": {"testcases": testcases}}), 3)
@@ -131,12 +132,34 @@ def test_an_nvbandwidth_that_gives_no_results_is_not_a_pass(packed, tmp_path):
     assert re.search(r"^FAIL .*gave no results.*no device", output, re.MULTILINE)
 
 
+def compare_tries(theirs, ours):
+    """A try is its seconds, and the status and rate of its one test."""
+    script = runpy.run_path(BESIDE)
+    tries = {"theirs": iter(theirs), "ours": iter(ours)}
+
+    def run(command, tests):
+        seconds, status, rate = next(tries[command[0]])
+        return script["Run"](seconds, {"copy": status}, {"copy": {(0, 0): rate}})
+
+    script["compare"].__globals__["run"] = run
+    return script["compare"](len(ours), ["theirs"], ["ours"])
+
+
 @pytest.mark.parametrize("seconds, our_status, expected", [
     (49, "passed", 0), (51, "passed", 3), (1, "waived", 3), (1, "error", 1)])
 def test_the_default_run_must_do_the_same_tests_in_half_the_time(seconds, our_status, expected):
-    script = runpy.run_path(str(ROOT / "tests/gpu/beside-nvbandwidth"))
-    cells = {"copy": {(0, 0): 50.0}}
-    runs = {"theirs": script["Run"](100, {"copy": "passed"}, cells),
-            "ours": script["Run"](seconds, {"copy": our_status}, cells)}
-    script["compare"].__globals__["run"] = lambda command, tests: runs[command[0]]
-    assert script["compare"](["theirs"], ["ours"]) == expected
+    assert compare_tries([(100, "passed", 50)], [(seconds, our_status, 50)]) == expected
+
+
+@pytest.mark.parametrize("rates, expected", [((10, 47.9, 48), 0), ((47, 47.5, 90), 3)])
+def test_our_median_must_reach_the_range_of_its_tries(rates, expected):
+    assert compare_tries([(100, "passed", rate) for rate in (52, 48, 50)],
+                         [(1, "passed", rate) for rate in rates]) == expected
+
+
+@pytest.mark.parametrize("version, once", [("v0.8", 2800), ("v0.10.0", 2800), ("v0.11.0", 1400)])
+def test_a_local_copy_that_is_counted_twice_is_halved(version, once):
+    printed = json.dumps({"nvbandwidth": {"version": version, "testcases": [
+        {"name": "device_local_copy", "status": "Passed", "bandwidth_matrix": [["2800"]]}]}})
+    run = runpy.run_path(BESIDE)["run"](["echo", printed], [])
+    assert run.cells == {"device_local_copy": {(0, 0): once}}
