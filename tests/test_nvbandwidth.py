@@ -284,6 +284,7 @@ def test_perf_format(double):
     text = nvbandwidth(f"{ONE_PROCESS} --gpus 2 --fault corrupt:0:1", "-F perf -t 32 5", status=1)
     assert re.search(r"Devices: 2\n&&&& PERF nvbandwidth/host_device_latency_sm/GPU0/GPU0 "
                      r"1\d{3}[.\d]* -ns\n", text)
+    assert re.search(r"\nCUDA Driver Version \(API\): (\d+)\.(\d) \((?:\1)0(?:\2)0\)\n", text)
     assert text.endswith("&&&& nvbandwidth test FAILED\n")
 
 

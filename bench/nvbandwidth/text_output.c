@@ -35,12 +35,16 @@ static void print_version(void)
     puts("nvbandwidth Version: " IMITATED_VERSION "\nBuilt from Git version: " BUILT_FROM);
 }
 
-/* Both of nvbandwidth's CUDA versions are the driver's. */
-static void print_drivers(const struct gpus *gpus)
+/* Both of nvbandwidth's CUDA versions are the driver's. From v0.10 it spells them out. */
+static void print_drivers(const struct gpus *gpus, bool spelt_out)
 {
     const struct device *device = &gpus->seats[0].survey->devices[0];
-    printf("CUDA Runtime Version: %d\nCUDA Driver Version: %d\n", device->interface_version,
-           device->interface_version);
+    int code = device->interface_version;
+    char *version = spelt_out ? format_text("%d.%d (%d)", code / 1000, code % 1000 / 10, code)
+                              : format_text("%d", code);
+    printf("CUDA Runtime Version: %s\nCUDA Driver Version%s: %s\n", version,
+           spelt_out ? " (API)" : "", version);
+    free(version);
     say(stdout, "Driver Version: %s", device->driver);
 }
 
@@ -62,7 +66,7 @@ static void warning(struct output *output, const char *text)
 static void devices(struct output *output, const struct gpus *gpus)
 {
     (void)output;
-    print_drivers(gpus);
+    print_drivers(gpus, false);
     putchar('\n');
     if (!gpus->multinode)
         say(stdout, "%s", gpus->seats[0].survey->host.name);
@@ -192,7 +196,7 @@ static void perf_begin(struct output *output, const char *mpi)
 static void perf_devices(struct output *output, const struct gpus *gpus)
 {
     (void)output;
-    print_drivers(gpus);
+    print_drivers(gpus, true);
     printf("Devices: %u\n", gpus->count);
 }
 

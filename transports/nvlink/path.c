@@ -104,10 +104,10 @@ static enum path_answer within_host(const struct gpu_card *a, const struct gpu_c
     const struct neighbour *forward = find_neighbour(a, &b->uuid);
     const struct neighbour *backward = find_neighbour(b, &a->uuid);
     if (!forward || !backward)
-        return decline(PATH_REFUSED, why,
-                       "ranks of one host cannot see each other's GPUs; turn off the launcher's "
-                       "GPU binding (srun --gpu-bind=none, with --gpus-per-node in place of "
-                       "--gpus-per-task), and give them all the same CUDA_VISIBLE_DEVICES");
+        return decline(
+            PATH_REFUSED, why,
+            "ranks of one host cannot see each other's GPUs; turn off the launcher's "
+            "GPU binding (srun --gpu-bind=none), and give them all the same CUDA_VISIBLE_DEVICES");
 
     /* Where the two ends differ, the lesser claim stands. */
     enum link link = forward->link < backward->link ? forward->link : backward->link;
