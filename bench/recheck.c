@@ -7,6 +7,8 @@
 #include "bench/congestion.h"
 #include "bench/triage.h"
 #include "report/alloc.h"
+#include "report/order.h"
+#include "report/samples.h"
 
 enum { SPOT_CHECKS = 3 };
 
@@ -38,73 +40,94 @@ static bool had_company(const struct recheck *recheck, const struct suspect *sus
     return schedule_round_size(recheck->schedule, suspect->round) > 1;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    float a = *(const float *)left, b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
 static int oddest_first(const void *left, const void *right)
 {
-    return ascending(&((const struct suspect *)right)->oddity,
-                     &((const struct suspect *)left)->oddity);
+    return compare_figures(&((const struct suspect *)right)->oddity,
+                           &((const struct suspect *)left)->oddity);
 }
 
-/* The class's pairs that have a figure. The caller frees them. */
-static struct suspect *list_pairs(const struct recheck *recheck, size_t *count)
+/* Whether the pair is of the class, and has its figures. */
+static bool is_measured(const struct recheck *recheck, struct pair pair)
+{
+    const struct runner *runner = recheck->runner;
+    if (path_class_of(runner->map, pair) != recheck->class)
+        return false;
+    for (int way = 0; way < runner_ways(runner); way++)
+        if (runner_cell(runner, pair_way(pair, way))->status != CELL_OK)
+            return false;
+    return true;
+}
+
+/* `count` gets the number of measured pairs. */
+static double median_of(const struct recheck *recheck, size_t *count)
 {
     const struct schedule *schedule = recheck->schedule;
-    const struct runner *runner = recheck->runner;
-    struct suspect *pairs = allocate(schedule->first[schedule->round_count] + 1, sizeof *pairs);
+    size_t total = schedule->first[schedule->round_count];
+    float *values = allocate(total, sizeof *values);
     *count = 0;
-    for (uint32_t round = 0; round < schedule->round_count; round++)
-        for (size_t i = schedule->first[round]; i < schedule->first[round + 1]; i++) {
-            bool measured = path_class_of(runner->map, schedule->pairs[i]) == recheck->class;
-            for (int way = 0; way < runner_ways(runner); way++)
-                measured &=
-                    runner_cell(runner, pair_way(schedule->pairs[i], way))->status == CELL_OK;
-            if (measured)
-                pairs[(*count)++] = (struct suspect){schedule->pairs[i], round, 0};
-        }
-    return pairs;
-}
-
-static double median_of(const struct runner *runner, const struct suspect *pairs, size_t count)
-{
-    float *values = allocate(count + 1, sizeof *values);
-    for (size_t i = 0; i < count; i++)
-        values[i] = runner_cell(runner, pairs[i].pair)->value;
-    qsort(values, count, sizeof *values, ascending);
-    double median = values[count / 2];
+    for (const struct pair *pair = schedule->pairs; pair < schedule->pairs + total; pair++)
+        if (is_measured(recheck, *pair))
+            values[(*count)++] = runner_cell(recheck->runner, *pair)->value;
+    double median = *count ? figure_in_order(values, *count, *count / 2) : 0;
     free(values);
     return median;
 }
 
-/* Keeps the outliers, oddest first, and spreads the other checks over cells that had company. */
-static size_t choose_suspects(const struct recheck *recheck, struct suspect *pairs, size_t count)
+static float oddity_of(const struct recheck *recheck, const struct suspect *suspect, double median)
 {
-    const struct runner *runner = recheck->runner;
-    double median = median_of(runner, pairs, count);
-    size_t checks_with_company = 0;
-    for (struct suspect *suspect = pairs; suspect < pairs + count; suspect++) {
-        bool company = had_company(recheck, suspect);
-        double limit = company ? recheck->tolerance->outlier : recheck->tolerance->lone_outlier;
-        for (int way = 0; way < runner_ways(runner); way++) {
-            const struct cell *cell = runner_cell(runner, pair_way(suspect->pair, way));
-            double distance = fmax(fabs(cell->value - median), cell->uncertainty / 2);
-            suspect->oddity = fmaxf(suspect->oddity, (float)(distance / median / limit));
+    const struct tolerance *tolerance = recheck->tolerance;
+    double limit = had_company(recheck, suspect) ? tolerance->outlier : tolerance->lone_outlier;
+    double distance = 0;
+    for (int way = 0; way < runner_ways(recheck->runner); way++) {
+        const struct cell *cell = runner_cell(recheck->runner, pair_way(suspect->pair, way));
+        distance = fmax(distance, fmax(fabs(cell->value - median), cell->uncertainty / 2));
+    }
+    return (float)(distance / median / limit);
+}
+
+/* Visits the measured pairs in the order of their rounds. Starts as {0}. */
+struct walk {
+    size_t next;
+    struct suspect at;
+};
+
+static bool walk_on(const struct recheck *recheck, struct walk *walk, double median)
+{
+    const struct schedule *schedule = recheck->schedule;
+    while (walk->next < schedule->first[schedule->round_count]) {
+        while (walk->next >= schedule->first[walk->at.round + 1])
+            walk->at.round++;
+        walk->at.pair = schedule->pairs[walk->next++];
+        if (is_measured(recheck, walk->at.pair)) {
+            walk->at.oddity = oddity_of(recheck, &walk->at, median);
+            return true;
         }
-        checks_with_company += company && suspect->oddity > 1;
     }
-    size_t chosen = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool spot_check = had_company(recheck, &pairs[i]) && pairs[i].oddity <= 1 &&
-                          checks_with_company * count <= i * SPOT_CHECKS;
+    return false;
+}
+
+/*
+ * The outliers, oddest first, and other checks spread over cells that had company. The caller frees
+ * them. Only these are kept, since a list of every pair would be as large as the matrix.
+ */
+static struct suspect *choose_suspects(const struct recheck *recheck, size_t *count)
+{
+    size_t measured, outliers = 0, checks_with_company = 0, seen = 0;
+    double median = median_of(recheck, &measured);
+    for (struct walk walk = {0}; walk_on(recheck, &walk, median);) {
+        outliers += walk.at.oddity > 1;
+        checks_with_company += walk.at.oddity > 1 && had_company(recheck, &walk.at);
+    }
+    struct suspect *chosen = allocate(outliers + SPOT_CHECKS, sizeof *chosen);
+    *count = 0;
+    for (struct walk walk = {0}; walk_on(recheck, &walk, median); seen++) {
+        bool spot_check = had_company(recheck, &walk.at) && walk.at.oddity <= 1 &&
+                          checks_with_company * measured <= seen * SPOT_CHECKS;
         checks_with_company += spot_check;
-        if (pairs[i].oddity > 1 || spot_check)
-            pairs[chosen++] = pairs[i];
+        if (walk.at.oddity > 1 || spot_check)
+            chosen[(*count)++] = walk.at;
     }
-    qsort(pairs, chosen, sizeof *pairs, oddest_first);
+    qsort(chosen, *count, sizeof *chosen, oddest_first);
     return chosen;
 }
 
@@ -168,8 +191,7 @@ static const char *class_name(const struct recheck *recheck)
 static bool check_suspects(struct recheck *recheck)
 {
     size_t count, done = 0;
-    struct suspect *suspects = list_pairs(recheck, &count);
-    count = choose_suspects(recheck, suspects, count);
+    struct suspect *suspects = choose_suspects(recheck, &count);
     recheck->runner->stage = "checking cells alone";
     recheck->contended = false;
     bool going = true;

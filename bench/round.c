@@ -80,7 +80,11 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
 {
     const struct part *part = &round->parts[endpoint];
     const struct endpoint *endpoints = round->fleet->placement.endpoints;
-    struct command command = {.envelope.kind = kind, .round.count = part->count};
+    /* Clearing the room for all MAX_FLOWS would cost more than the rest of the message. */
+    struct command command;
+    memset(&command, 0, offsetof(struct command, round.flows));
+    command.envelope.kind = kind;
+    command.round.count = part->count;
     command.envelope.bytes = BYTES_BEFORE(&command, round.flows[part->count]);
     double payload_bytes = 0;
     for (int i = 0; i < part->count; i++) {

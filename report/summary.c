@@ -1,9 +1,11 @@
 #include "report/summary.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/order.h"
 
 /* Paths are few, so a search is quick. */
 static uint32_t find_or_add_path(struct test_summary *summary, const struct cell_label *label)
@@ -49,25 +51,21 @@ static void group_labels(struct test_summary *summary, const size_t *uses)
     }
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    float left = *(const float *)a;
-    float right = *(const float *)b;
-    return (left > right) - (left < right);
-}
-
 static void find_range(struct test_summary *summary, uint32_t number)
 {
     struct path_summary *path = &summary->paths[number];
     float *values = allocate(path->count, sizeof *values);
     size_t count = 0;
-    for (const struct cell *cell = summary->test->cells; count < path->count; cell++)
-        if (cell->status == CELL_OK && summary->path_of_label[cell->label] == number)
-            values[count++] = cell->value;
-    qsort(values, count, sizeof *values, compare_floats);
-    path->minimum = values[0];
-    path->median = ((double)values[(count - 1) / 2] + values[count / 2]) / 2;
-    path->maximum = values[count - 1];
+    path->minimum = INFINITY;
+    for (const struct cell *cell = summary->test->cells; count < path->count; cell++) {
+        if (cell->status != CELL_OK || summary->path_of_label[cell->label] != number)
+            continue;
+        values[count++] = cell->value;
+        path->minimum = cell->value < path->minimum ? cell->value : path->minimum;
+        path->maximum = cell->value > path->maximum ? cell->value : path->maximum;
+    }
+    double below = figure_in_order(values, count, (count - 1) / 2);
+    path->median = (below + figure_in_order(values, count, count / 2)) / 2;
     free(values);
 }
 

@@ -323,11 +323,12 @@ static enum shade worst_shade(const struct view *view, const struct pools *pools
 {
     const struct run_test *test = view->summary->test;
     enum shade worst = SHADE_ABSENT;
-    for (uint32_t dst = pools->first[column]; dst < pools->first[column + 1]; dst++) {
-        uint32_t first = test->within_endpoint ? dst : pools->first[row];
-        uint32_t end = test->within_endpoint ? dst + 1 : pools->first[row + 1];
-        for (uint32_t src = first; src < end; src++) {
-            enum shade shade = shade_of(view->summary, run_cell(view->run, test, src, dst));
+    for (uint32_t src = pools->first[row]; src < pools->first[row + 1]; src++) {
+        /* A run with a map is a full mesh, so a row's cells are side by side. */
+        const struct cell *cells =
+            test->within_endpoint ? test->cells : run_cell(view->run, test, src, 0);
+        for (uint32_t dst = pools->first[column]; dst < pools->first[column + 1]; dst++) {
+            enum shade shade = shade_of(view->summary, &cells[dst]);
             worst = shade > worst ? shade : worst;
         }
     }

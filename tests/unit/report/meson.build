@@ -1,6 +1,6 @@
 report_fixture = static_library('report_fixture', 'fixture.c', dependencies: report_dep)
 
-foreach name : ['limits', 'load', 'run', 'store', 'table', 'text', 'topology']
+foreach name : ['limits', 'load', 'order', 'run', 'store', 'table', 'text', 'topology']
   test('report_' + name, executable(
     'test_' + name, 'test_' + name + '.c',
     link_with: report_fixture, dependencies: [report_dep, cmocka_dep],
