@@ -14,12 +14,6 @@
 #include "report/text.h"
 #include "report/verdict.h"
 
-static enum exit_status refuse(const char *why)
-{
-    console_error(why);
-    return EXIT_CANNOT_START;
-}
-
 static void print_plan(const struct session *session)
 {
     plan_print(stdout, &session->plan, &session->fleet, session->run);
@@ -93,7 +87,7 @@ static enum exit_status conduct(struct session *session, struct control *control
     char why[WHY_BYTES];
     const struct options *options = &session->options;
     if (!prepare_session(session, control, why))
-        return refuse(why);
+        return console_refuse(why);
     struct run *run = session->run;
     if (run->complete)
         return print_result(run, verdict_judge(run), options->resume);
@@ -106,13 +100,14 @@ static enum exit_status conduct(struct session *session, struct control *control
         verdict_judge(run);
         session->store = store_create(options->output, run, why);
     }
-    return session->store ? measure_and_store(session) : refuse(why);
+    return session->store ? measure_and_store(session) : console_refuse(why);
 }
 
 enum exit_status coordinate(const struct options *options, struct control *control)
 {
     if (!control_is_usable(control))
-        return refuse("this transport needs an MPI with MPI_THREAD_MULTIPLE; use --transport ucx");
+        return console_refuse(
+            "this transport needs an MPI with MPI_THREAD_MULTIPLE; use --transport ucx");
     struct session *session = allocate(1, sizeof *session);
     session->options = *options;
     enum exit_status status = conduct(session, control);
