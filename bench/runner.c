@@ -9,6 +9,7 @@
 #include "bench/round.h"
 #include "kernels/pattern.h"
 #include "report/alloc.h"
+#include "report/json_fields.h"
 
 enum { LATENCY_BYTES = 8 };
 /* Seconds. A burst fills as much of the buffer as takes this long. */
@@ -234,6 +235,18 @@ static struct cell cell_of(const struct runner *runner, const struct attempt *at
     return cell;
 }
 
+/* A round's flows run side by side, so the longest stands for all. */
+static void count_timed_seconds(const struct runner *runner, const struct attempt *attempts,
+                                size_t count)
+{
+    double longest = 0;
+    for (size_t i = 0; i < count; i++)
+        longest = fmax(longest, attempts[i].cell.status == CELL_OK ? attempts[i].seconds : 0);
+    json_t *parameters = runner->results->parameters;
+    double total = number_at(parameters, "timed_seconds") + longest;
+    json_object_set_new(parameters, "timed_seconds", json_real(round(total * 1e6) / 1e6));
+}
+
 void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
 {
     struct session *session = runner->session;
@@ -268,6 +281,7 @@ void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
                      report->start_seconds);
     }
     free(jobs);
+    count_timed_seconds(runner, attempts, count);
     progress_step(&session->progress, runner->results->name, runner->stage, runner->planned);
 }
 

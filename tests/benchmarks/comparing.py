@@ -4,8 +4,9 @@ import itertools
 import random
 from collections.abc import Iterator
 
-from tests.benchmarks.figures import Absent, Figure, Scratch, Skip, Target, require
-from tests.benchmarks.stored import SAMPLE_RUN, cost_of
+from tests.benchmarks.cost import cost_of
+from tests.benchmarks.figures import Absent, Figure, Scratch, Target, require, why_not_built
+from tests.benchmarks.stored import SAMPLE_RUN
 from tests.cluster.command import BUILD, MESHBW
 from tests.cluster.network import Layout, why_unavailable
 from tests.harness import execute, measure_cluster
@@ -21,8 +22,7 @@ LIMITS = {"false alarms; 4": 0, "false alarms; 8": 0, "false alarms; 72": 0,
 
 def regressions(_: Scratch) -> Iterator[Figure | Absent]:
     """wrong comparisons of 100 made-up pairs of each case, and the time for large ones"""
-    if not TRIALS.exists():
-        raise Skip("the tests are not built")
+    require(why_not_built(TRIALS))
     output = execute([str(TRIALS), str(random.getrandbits(30))], limit=LIMIT_SECONDS).stdout
     for name, value, unit in (line.split(",") for line in output.splitlines()):
         yield Figure(name, float(value), unit,
@@ -41,11 +41,10 @@ def healthy_pairs(scratch: Scratch) -> Iterator[Figure | Absent]:
 
 def compare(scratch: Scratch) -> Iterator[Figure | Absent]:
     """meshbw compare, on two runs with three invented tests of 1,024 endpoints"""
-    if not SAMPLE_RUN.exists():
-        raise Skip("the tests are not built")
+    require(why_not_built(SAMPLE_RUN))
     folder = scratch.folder()
     execute([str(SAMPLE_RUN), "1024", "4", str(folder)])
     for name, option in (("changes", "--format=text"), ("layouts", "--layouts")):
-        seconds, memory = cost_of(["compare", str(folder), str(folder), option], 0)
+        seconds, _, memory = cost_of([MESHBW, "compare", folder, folder, option], 0)
         yield Figure(f"{name}: time", seconds, "s", Target("<=", 3))
         yield Figure(f"{name}: memory", memory, "MiB", Target("<=", 500))

@@ -54,6 +54,10 @@ def why_no_peer(program: str) -> str | None:
     return None if shutil.which(program) else f"{program} is not on PATH"
 
 
+def why_not_built(program: Path) -> str | None:
+    return None if program.exists() else "the tests are not built; run scripts/setup --tests"
+
+
 def percent_above(value: float, true: float) -> float:
     return 100 * (value / true - 1)
 

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 
-from tests.benchmarks.figures import Absent, Figure, Scratch, Skip, Target
+from tests.benchmarks.figures import Absent, Figure, Scratch, Target, require, why_not_built
 from tests.cluster.command import BUILD
 from tests.harness import execute
 
@@ -16,8 +16,7 @@ LIMITS = {"false alarms": 0, "half rate missed": 1, "two faults missed": 1,
 
 def verdict(_: Scratch) -> Iterator[Figure | Absent]:
     """wrong verdicts on 200 made-up runs of each case, and the time for large ones"""
-    if not TRIALS.exists():
-        raise Skip("the tests are not built")
+    require(why_not_built(TRIALS))
     output = execute([str(TRIALS), str(random.getrandbits(30))], limit=LIMIT_SECONDS).stdout
     for line in output.splitlines():
         name, value, unit = line.split(",")

@@ -1,16 +1,13 @@
 """How soon the HTML report is made and opened, and how large it is."""
 
-import os
 import shutil
-import subprocess
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from tests.benchmarks.figures import Absent, Figure, Scratch, Skip, Target
+from tests.benchmarks.cost import cost_of
+from tests.benchmarks.figures import Absent, Figure, Scratch, Target, require, why_not_built
 from tests.browser import chromium, why_no_browser
 from tests.cluster.command import BUILD, MESHBW
-from tests.harness import WrongStatus, execute
+from tests.harness import execute
 
 MADE_UP = BUILD / "tests/unit/html/store_made_up"
 # Seconds from the start of loading until a key on the first map has been answered on screen.
@@ -22,25 +19,12 @@ USABLE = """new Promise(done => {
 })"""
 
 
-def _convert(run: Path, page: Path) -> tuple[float, float]:
-    """Seconds, and the peak of resident memory in MiB."""
-    start = time.monotonic()
-    with page.open("w") as out, subprocess.Popen([MESHBW, "report", run, "--format", "html"],
-                                                 stdout=out) as process:
-        _, ended, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(ended)
-    if process.returncode not in (0, 1):
-        raise WrongStatus(f"exit status {process.returncode}")
-    return time.monotonic() - start, usage.ru_maxrss / 1024
-
-
 def _figures(scratch: Scratch, endpoints: int, partners: int) -> Iterator[Figure | Absent]:
-    if not MADE_UP.exists():
-        raise Skip("the unit tests are not built; run scripts/setup --tests")
+    require(why_not_built(MADE_UP))
     folder, name = scratch.folder(), f"{endpoints:,} endpoints"
     page = scratch.folder() / "page.html"
     execute([str(MADE_UP), str(endpoints), str(partners), "faulty", str(folder)], limit=600)
-    seconds, memory = _convert(folder, page)
+    seconds, _, memory = cost_of([MESHBW, "report", folder, "--format", "html"], 0, out=page)
     shutil.rmtree(folder)
     scale = 1 if partners else (endpoints / 1024) ** 2
     yield Figure(f"{name}: time", seconds, "s", Target("<=", 3 * scale))

@@ -91,6 +91,13 @@ static enum path_answer path(const struct site *src, const struct site *dst, enu
 {
     (void)span, (void)why;
     out->class_name = src->host == dst->host ? "near" : "far";
+    /* Between hosts, each end has a port of its own. */
+    const struct site *ends[] = {src, dst};
+    for (int i = 0; i < 2 && src->host != dst->host; i++) {
+        struct resource *port = &out->resources[out->resource_count++];
+        port->host = ends[i]->host;
+        memcpy(port->name, ends[i]->device.name, sizeof port->name - 1);
+    }
     return PATH_FOUND;
 }
 
@@ -159,7 +166,8 @@ const struct plugin meshbw_plugin = {
                                          .fill = fill,
                                          .check = check,
                                          .close = forget},
-    .transport = &(const struct transport_ops){.device_clock = true,
+    .transport = &(const struct transport_ops){.latency = OPERATION_CHASE,
+                                               .device_clock = true,
                                                .depth = 1,
                                                .max_batch = 1,
                                                .open = open_transport,

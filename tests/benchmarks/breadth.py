@@ -1,0 +1,98 @@
+"""Every test on every transport, at sizes and rates that nothing was tuned to."""
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+
+from tests.benchmarks.figures import Absent, Figure, Scratch, Target
+from tests.cluster.command import MESHBW
+from tests.cluster.network import FABRIC, Layout, make_cluster, why_unavailable
+from tests.doubles.verbs.ports import why_no_ports
+from tests.harness import ALONE, Run, execute, measure, on_double, why_no_double
+
+LIMIT_SECONDS = 7200
+BETWEEN_PEERS = re.compile(
+    r"(mesh|duplex|all_to_one|one_to_all|all_to_all|bisect|ring|permutation|incast|rack_to_rack"
+    r"|device_to_rack|flows)(_random)?_(write|read)|(mesh|loaded)_latency")
+# By transport: a model, the tests that it has beyond those between peers, and why it cannot run.
+DOUBLES = {
+    "nvlink": ("nvl72", re.compile("(?!acceptance|loaded_latency_).*"), why_no_double),
+    "roce": ("rails4", None, why_no_ports),
+    "hccs": ("a3-32", re.compile("host_to_(device|all)|(device|all)_to_host|local_copy"), None),
+}
+
+
+def _tests(more: re.Pattern[str] | None, endpoints: int) -> list[str]:
+    listed = re.findall(r"^[*+ ] (\w+) +(?:GB/s|us) ", execute([str(MESHBW), "list"]).stdout, re.M)
+    return [name for name in listed
+            if (BETWEEN_PEERS.fullmatch(name) or more and more.fullmatch(name))
+            and (endpoints > 2 or name != "loaded_latency")]
+
+
+def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]:
+    """Two racks, and flows between random pairs."""
+    folder, half = scratch.folder(), len(hosts) // 2
+    (folder / "racks.conf").write_text(f"BlockName=a Nodes={','.join(hosts[:half])}\n"
+                                       f"BlockName=b Nodes={','.join(hosts[half:])}\n")
+    flows = {"{},{}\n".format(*random.sample(range(endpoints), 2)) for _ in range(endpoints)}
+    (folder / "flows.csv").write_text("src,dst\n" + "".join(flows))
+    return ["--topology", str(folder / "racks.conf"), "--flows", str(folder / "flows.csv")]
+
+
+def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
+    model, more, _ = DOUBLES[transport]
+    command = [*on_double(f"{model} --hosts {hosts} --devices {endpoints // hosts} "
+                          "--ranks-per-host 1"),
+               "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]
+    plan = execute([*command, "--dry-run"]).stdout
+    names = list(dict.fromkeys(re.findall(r"^ +\d+  (\S+) ", plan, re.M)))
+    return measure([*command, *_inputs(scratch, names, endpoints), "-t", *_tests(more, endpoints)],
+                   scratch.folder(), None, LIMIT_SECONDS)
+
+
+def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
+    layout = Layout(hosts=hosts, ranks_per_host=endpoints // hosts, rate=random.randrange(60, 160))
+    # Where ranks share a port, a mesh of 72 would take hours.
+    peers = ["--peers", "4"] if endpoints > 8 else []
+    command = [*ALONE, "--nic", FABRIC, "--transport", transport, *peers,
+               *_inputs(scratch, [f"n{host}" for host in range(hosts)], endpoints),
+               "-t", *_tests(None, endpoints)]
+    with make_cluster(layout) as cluster:
+        return measure(cluster.mpirun(command), scratch.folder(), None, LIMIT_SECONDS)
+
+
+def _figures(name: str, run: Run) -> Iterator[Figure]:
+    yield Figure(f"{name}: exit status", run.outcome.status, "", Target("==", 0))
+    if run.outcome.status:
+        print(run.outcome.messages or run.json["verdict"]["findings"], flush=True)
+    if run.outcome.status == 2:
+        return
+    yield Figure(f"{name}: the run", run.outcome.seconds, "s")
+    for test in run.json["tests"]:
+        if test["rounds"]:
+            yield Figure(f"{name}: {test['name']}", test["seconds"], "s")
+
+
+def _every_test(scratch: Scratch, hosts: int, endpoints: int) -> Iterator[Figure | Absent]:
+    for transport in (*DOUBLES, "ucx", "mpi"):
+        why_not = DOUBLES[transport][2] if transport in DOUBLES else why_unavailable
+        if reason := why_not and why_not():
+            yield Absent(transport, reason)
+            continue
+        start = _on_double if transport in DOUBLES else _on_tcp
+        yield from _figures(transport, start(scratch, transport, hosts, endpoints))
+
+
+def every_test_2(scratch: Scratch) -> Iterator[Figure | Absent]:
+    """every test on every transport, on doubles and shaped TCP: 2 hosts with an endpoint each"""
+    yield from _every_test(scratch, 2, 2)
+
+
+def every_test_8(scratch: Scratch) -> Iterator[Figure | Absent]:
+    """the same on 4 hosts with 2 each"""
+    yield from _every_test(scratch, 4, 8)
+
+
+def every_test_72(scratch: Scratch) -> Iterator[Figure | Absent]:
+    """the same on 18 hosts with 4 each, which takes hours"""
+    yield from _every_test(scratch, 18, 72)
