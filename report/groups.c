@@ -12,7 +12,7 @@ struct group_index {
     uint32_t *host_of;
     size_t *first; /* endpoint e is in the groups holding[first[e]] up to the next's */
     uint32_t *holding;
-    json_t *ports, *rails; /* arrays by endpoint, of strings and nulls */
+    json_t *ports; /* an array by endpoint, of strings and nulls */
 };
 
 static json_t *facts_named(const struct run *run, const char *name)
@@ -76,10 +76,10 @@ struct groups *groups_of(const struct run *run)
     int levels = list->count ? list->items[list->count - 1].level : 0;
 
     index->ports = json_incref(json_object_get(topology, "ports"));
-    index->rails = json_incref(json_object_get(topology, "rails"));
-    if (!index->rails)
-        index->rails = facts_named(run, "rail");
-    add_named(list, GROUP_RAIL, index->rails, run->endpoint_count);
+    json_t *cabled = json_incref(json_object_get(topology, "rails"));
+    json_t *rails = cabled ? cabled : facts_named(run, "rail");
+    add_named(list, GROUP_RAIL, rails, run->endpoint_count);
+    json_decref(rails);
     json_t *domains = facts_named(run, "domain");
     add_named(list, GROUP_DOMAIN, domains, run->endpoint_count);
     json_decref(domains);
@@ -101,7 +101,6 @@ void groups_free(struct groups *groups)
     free(index->first);
     free(index->holding);
     json_decref(index->ports);
-    json_decref(index->rails);
     free(index);
     free(groups);
 }
@@ -132,9 +131,4 @@ int groups_distance(const struct groups *groups, uint32_t a, uint32_t b)
 const char *groups_port(const struct groups *groups, uint32_t endpoint)
 {
     return json_string_value(json_array_get(groups->index->ports, endpoint));
-}
-
-const char *groups_rail(const struct groups *groups, uint32_t endpoint)
-{
-    return json_string_value(json_array_get(groups->index->rails, endpoint));
 }

@@ -33,8 +33,6 @@ const uint32_t *groups_holding(const struct groups *groups, uint32_t endpoint, u
 int groups_distance(const struct groups *groups, uint32_t a, uint32_t b);
 /* "switch leaf3 port 17", or NULL if no cabling file gives it. */
 const char *groups_port(const struct groups *groups, uint32_t endpoint);
-/* The cabling file's rail, else the endpoint's fact, else NULL. */
-const char *groups_rail(const struct groups *groups, uint32_t endpoint);
 
 /* "switch", "block", "rail" or "domain". */
 const char *group_kind_name(enum group_kind kind);

@@ -219,7 +219,7 @@ TEST(cabling_is_matched_again_once_nics_are_known)
     struct groups *groups = groups_of(run);
     assert_groups(groups, "leaf0/1:02 leaf1/1:1 leaf2/1:3 B/1:13 ");
     assert_string_equal(groups_port(groups, 3), "switch leaf2 port Eth1/2");
-    assert_string_equal(groups_rail(groups, 2), "A");
+    assert_string_equal(groups->items[0].also, "rail A");
     assert_true(groups_distance(groups, 0, 2) == 1 && groups_distance(groups, 1, 3) == 2);
     assert_int_equal(json_array_size(run->notes), 0);
 
