@@ -18,6 +18,15 @@ struct pci_place {
 /* As nvidia-smi topo -m names them, nearest first. */
 enum pci_distance { PCI_PIX, PCI_PXB, PCI_PHB, PCI_NODE, PCI_SYS };
 
+static inline const char *pci_distance_name(enum pci_distance distance)
+{
+    static const char *const names[] = {
+        [PCI_PIX] = "PIX",   [PCI_PXB] = "PXB", [PCI_PHB] = "PHB",
+        [PCI_NODE] = "NODE", [PCI_SYS] = "SYS",
+    };
+    return names[distance];
+}
+
 static inline int pci_depth(const struct pci_place *place)
 {
     int depth = *place->ancestry != '\0';

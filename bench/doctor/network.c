@@ -205,6 +205,14 @@ const char *check_gpudirect(struct exam *exam)
                                             "measure host memory",
                                             .fix = exam_text(exam, i, "gpudirect_fix")},
                            "%s", "");
+    for (uint32_t i = 0; i < exam->run->endpoint_count; i++)
+        if (*exam_text(exam, i, "data_direct_fix"))
+            exam_report_at(exam, i,
+                           (struct symptom){SEVERITY_SPOILS,
+                                            "a NIC's Data Direct does not work, so its GPU's data "
+                                            "would cross the CPU",
+                                            .fix = exam_text(exam, i, "data_direct_fix")},
+                           "%s", "");
     if (!exam->uses_network || !exam_any(exam, "model"))
         return "no device of this job sends through a NIC";
     if (exam_any(exam, "unopened") && exam_any(exam, "rail"))

@@ -3,7 +3,18 @@
 #include <stdlib.h>
 
 #include "bench/plugins.h"
+#include "bench/topo/parts.h"
 #include "report/alloc.h"
+
+static void take_port(const struct machine *machine, struct nic *nic, const struct rdma_port *port)
+{
+    char why[WHY_BYTES];
+    hwloc_obj_t function = hwloc_get_pcidev_by_busidstring(machine->topology, port->data_direct);
+    if (function && !parts_locate(machine, function, &nic->data_direct, why))
+        add_note(machine->notes, "%s", why);
+    nic->usable = port->up;
+    nic->part.place.speed = nic->data_direct.place.speed = port->gbit;
+}
 
 /* The best transport that lists ports knows which it takes, and how fast they are. */
 static void ask_transport(struct machine *machine)
@@ -15,14 +26,10 @@ static void ask_transport(struct machine *machine)
         if (files[i].plugin && files[i].plugin->transport && files[i].plugin->transport->list_ports)
             files[i].plugin->transport->list_ports(NULL, &list);
 
-    for (struct nic *nic = machine->nics; nic < machine->nics + machine->nic_count; nic++) {
-        nic->usable = false;
+    for (struct nic *nic = machine->nics; nic < machine->nics + machine->nic_count; nic++)
         for (const struct rdma_port *port = list.ports; port < list.ports + list.count; port++)
-            if (strcmp(port->name, nic->port) == 0) {
-                nic->usable = port->up;
-                nic->part.place.speed = port->gbit;
-            }
-    }
+            if (strcmp(port->name, nic->port) == 0)
+                take_port(machine, nic, port);
     if (machine->nic_count && !list.count)
         add_note(machine->notes, "no transport takes these RDMA ports; 'meshbw list' says why");
 }
@@ -45,8 +52,11 @@ static void choose(struct machine *machine, unsigned model, const struct pci_pla
             places[count++] = gpu->part.place;
         }
     nearest_nics(places, count, nics, nic_count, chosen);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         gpus[i]->nic = numbers[chosen[i]];
+        gpus[i]->by_data_direct = machine->nics[gpus[i]->nic].data_direct.object &&
+                                  pci_distance(&places[i], &nics[chosen[i]]) <= PCI_PXB;
+    }
 }
 
 void choice_make(struct machine *machine)
@@ -55,11 +65,13 @@ void choice_make(struct machine *machine)
         ask_transport(machine);
     struct pci_place *nics = allocate(machine->nic_count, sizeof *nics);
     int numbers[MAX_PORTS], count = 0;
-    for (int i = 0; i < machine->nic_count; i++)
-        if (machine->nics[i].usable) {
-            numbers[count] = i;
-            nics[count++] = machine->nics[i].part.place;
-        }
+    for (int i = 0; i < machine->nic_count; i++) {
+        const struct nic *nic = &machine->nics[i];
+        if (machine->file ? nic->down || parts_manages_nvswitches(&nic->part) : !nic->usable)
+            continue;
+        numbers[count] = i;
+        nics[count++] = (nic->data_direct.object ? nic->data_direct : nic->part).place;
+    }
     for (int i = 0; i < machine->gpu_count; i++)
         machine->gpus[i].nic = -1;
     for (int i = 0; count && i < machine->gpu_count; i++)

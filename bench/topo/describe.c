@@ -24,8 +24,12 @@ static json_t *describe_gpu(const struct machine *machine, int index)
     const char *nic = gpu->nic < 0 ? "" : machine->nics[gpu->nic].part.name;
     const char *distance =
         gpu->nic < 0 ? "" : machine_distance(machine, index, machine->gpu_count + gpu->nic, text);
+    if (gpu->by_data_direct)
+        distance = pci_distance_name(
+            pci_distance(&gpu->part.place, &machine->nics[gpu->nic].data_direct.place));
     json_object_set_new(about, "nic", text_or_null(nic));
     json_object_set_new(about, "nic_distance", text_or_null(distance));
+    json_object_set_new(about, "data_direct", json_boolean(gpu->by_data_direct));
     json_object_set_new(about, "nvlinks_known", json_boolean(gpu->links_known));
     return about;
 }

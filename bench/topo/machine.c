@@ -11,7 +11,7 @@
 #include "report/alloc.h"
 #include "report/run.h"
 
-enum { VENDOR_AMAZON = 0x1d0f };
+enum { VENDOR_AMAZON = 0x1d0f, DATA_DIRECT_FUNCTION = 0x2100 };
 
 void add_note(json_t *notes, const char *format, ...)
 {
@@ -47,10 +47,6 @@ const struct part *machine_part(const struct machine *machine, int index)
 
 const char *machine_distance(const struct machine *machine, int a, int b, char out[DISTANCE_BYTES])
 {
-    static const char *const names[] = {
-        [PCI_PIX] = "PIX",   [PCI_PXB] = "PXB", [PCI_PHB] = "PHB",
-        [PCI_NODE] = "NODE", [PCI_SYS] = "SYS",
-    };
     if (a == b)
         return "X";
     int links = MAX(a, b) < machine->gpu_count ? machine_nvlinks(machine, a, b) : 0;
@@ -65,7 +61,7 @@ const char *machine_distance(const struct machine *machine, int a, int b, char o
         hwloc_bitmap_intersects(first->home->complete_cpuset, second->home->complete_cpuset);
     if (!first->object || !second->object || (distance > PCI_PHB && unplaced && may_share_a_node))
         return "?";
-    return names[distance];
+    return pci_distance_name(distance);
 }
 
 static void take_device(struct machine *machine, const struct memory_ops *memory,
@@ -166,6 +162,27 @@ static bool find_recorded_gpus(struct machine *machine, char why[WHY_BYTES])
     return true;
 }
 
+/* What sysfs and the NICs' driver tell a run, and hwloc does not record. */
+static void note_nic_guesses(struct machine *machine)
+{
+    int managing = 0;
+    for (int i = 0; i < machine->nic_count; i++)
+        managing += parts_manages_nvswitches(&machine->nics[i].part);
+    if (managing)
+        add_note(machine->notes,
+                 "no GPU uses the ConnectX-7 ports on a PCIe link of under 4 GB/s (%d), which are "
+                 "taken to manage NVSwitches",
+                 managing);
+    bool has_data_direct = false;
+    for (hwloc_obj_t pci = NULL; (pci = hwloc_get_next_pcidev(machine->topology, pci));)
+        has_data_direct |= pci->attr->pcidev.vendor_id == VENDOR_MELLANOX &&
+                           pci->attr->pcidev.device_id == DATA_DIRECT_FUNCTION;
+    if (has_data_direct)
+        add_note(machine->notes, "the file does not say which NIC each Data Direct function "
+                                 "serves, so a run may give the GPUs other NICs; run meshbw topo "
+                                 "on the machine");
+}
+
 static void note_gaps(struct machine *machine)
 {
     const char *source = machine->file ? "the file" : "this machine";
@@ -173,6 +190,8 @@ static void note_gaps(struct machine *machine)
         add_note(machine->notes, "%s has no GPU that meshbw knows", source);
     if (!machine->nic_count)
         add_note(machine->notes, "%s has no RDMA NIC", source);
+    if (machine->file)
+        note_nic_guesses(machine);
     bool has_efa = false;
     for (int i = 0; i < machine->nic_count; i++) {
         hwloc_obj_t pci = machine->nics[i].part.object;

@@ -9,6 +9,7 @@
 #include "transports/nearest_nic.h"
 #include "transports/plugin.h"
 
+enum { VENDOR_MELLANOX = 0x15b3 };
 enum { MAX_PORTS = 512, SET_TEXT_BYTES = 8192, DISTANCE_BYTES = 16 };
 
 /* A GPU, or a port of an RDMA device. */
@@ -31,12 +32,15 @@ struct gpu {
     int switch_links;
     int direct_links[MAX_DEVICES]; /* to each GPU */
     int nic;                       /* -1 for none */
+    bool by_data_direct;           /* it reaches that NIC so */
 };
 
 struct nic {
     struct part part;
     char port[80]; /* as transports name it: mlx5_0:1 */
-    bool down, usable;
+    bool down;
+    bool usable;             /* on this machine: a transport takes it */
+    struct part data_direct; /* the function through which it reaches GPUs; no object without */
 };
 
 struct machine {

@@ -5,7 +5,9 @@
 enum {
     VENDOR_NVIDIA = 0x10de,
     CLASS_DISPLAY = 0x03, /* the upper byte of a PCI class */
-    PORT_ACTIVE = 4,      /* as in /sys/class/infiniband/NAME/ports/N/state */
+    CLASS_INFINIBAND = 0x0207,
+    CONNECTX_7 = 0x1021,
+    PORT_ACTIVE = 4, /* as in /sys/class/infiniband/NAME/ports/N/state */
 };
 
 static void write_address(hwloc_obj_t object, char out[16])
@@ -48,9 +50,8 @@ static int numa_node_of(hwloc_topology_t topology, hwloc_obj_t home)
                                                                           : -1;
 }
 
-/* `object` is a PCI device, what a device off the bus hangs from, or NULL. */
-static bool locate(const struct machine *machine, hwloc_obj_t object, struct part *part,
-                   char why[WHY_BYTES])
+bool parts_locate(const struct machine *machine, hwloc_obj_t object, struct part *part,
+                  char why[WHY_BYTES])
 {
     part->home = object ? hwloc_get_non_io_ancestor_obj(machine->topology, object)
                         : hwloc_get_root_obj(machine->topology);
@@ -76,7 +77,7 @@ static struct gpu *add_gpu(struct machine *machine, hwloc_obj_t object, char why
         return NULL;
     }
     struct gpu *gpu = &machine->gpus[machine->gpu_count++];
-    if (!locate(machine, object, &gpu->part, why))
+    if (!parts_locate(machine, object, &gpu->part, why))
         return NULL;
     for (hwloc_obj_t child = object ? object->io_first_child : NULL; child;
          child = child->next_sibling) {
@@ -141,9 +142,16 @@ static bool add_port(struct machine *machine, hwloc_obj_t device, int port, char
         snprintf(nic->part.name, sizeof nic->part.name, "%s", device->name);
     const char *state = port_state(device, port);
     nic->down = state && strtol(state, NULL, 10) != PORT_ACTIVE;
-    nic->usable = !nic->down;
     snprintf(nic->port, sizeof nic->port, "%s:%d", device->name, port);
-    return locate(machine, device->parent, &nic->part, why);
+    return parts_locate(machine, device->parent, &nic->part, why);
+}
+
+/* hwloc has neither the board's id nor its lanes, but two of generation 4 make 3.94 GB/s. */
+bool parts_manages_nvswitches(const struct part *nic)
+{
+    const struct hwloc_pcidev_attr_s *pci = nic->object ? &nic->object->attr->pcidev : NULL;
+    return pci && pci->vendor_id == VENDOR_MELLANOX && pci->device_id == CONNECTX_7 &&
+           pci->class_id == CLASS_INFINIBAND && pci->linkspeed > 0 && pci->linkspeed < 4;
 }
 
 static int by_name(const void *left, const void *right)

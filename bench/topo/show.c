@@ -100,7 +100,8 @@ static json_t *gpu_table(const json_t *gpus)
         if (json_is_null(json_object_get(gpu, "nic")))
             add_cell(row, "none");
         else
-            add_cell(row, "%s (%s)", text_or(gpu, "nic", "-"), text_or(gpu, "nic_distance", "-"));
+            add_cell(row, "%s (%s%s)", text_at(gpu, "nic"), text_at(gpu, "nic_distance"),
+                     json_is_true(json_object_get(gpu, "data_direct")) ? ", by Data Direct" : "");
     }
     return table;
 }

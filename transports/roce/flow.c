@@ -169,6 +169,9 @@ void roce_end(void *transport, struct flow *flow, struct route *out)
         route_remark(out, "through host memory");
     if (flow->operation != OPERATION_PINGPONG && (*src->staged || *dst->staged))
         route_remark(out, *src->staged ? src->staged : dst->staged);
+    else if (flow->operation != OPERATION_PINGPONG &&
+             (src->misses_data_direct || dst->misses_data_direct))
+        route_remark(out, "without Data Direct");
     roce->polled_flows -= needs_polling(flow);
     free(flow->state);
 }

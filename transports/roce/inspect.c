@@ -127,11 +127,13 @@ static void add_counters(const struct roce *roce, struct inspection *out)
 static double pcie_rate(const struct roce *roce)
 {
     const struct port_choice *port = &roce->port;
+    const char *folder = roce->gpudirect == GPUDIRECT_DATA_DIRECT ? port->at.data_direct_folder
+                                                                  : port->at.pci_folder;
     /* A function that was handed to a virtual machine has no link of its own to show. */
-    if (sysfs_number(port->at.pci_folder, "current_link_width") <= 0)
+    if (sysfs_number(folder, "current_link_width") <= 0)
         return 0;
-    bool to_gpu = roce->gpudirect && port->distance <= PCI_PXB;
-    return sysfs_pcie_rate(port->at.pci_folder, to_gpu ? port->gpu_folder : NULL);
+    bool to_gpu = roce->gpudirect && gpu_distance(roce) <= PCI_PXB;
+    return sysfs_pcie_rate(folder, to_gpu ? port->gpu_folder : NULL);
 }
 
 static void add_ratings(const struct roce *roce, const char *link, struct inspection *out)
@@ -146,7 +148,7 @@ static void add_ratings(const struct roce *roce, const char *link, struct inspec
         .infiniband = card->infiniband,
         .mtu = mtu_bytes(card->mtu),
         .pcie = pcie_rate(roce),
-        .through_cpu = roce->gpudirect && roce->port.distance > PCI_PXB,
+        .through_cpu = roce->gpudirect && gpu_distance(roce) > PCI_PXB,
     };
     struct rating rating;
     if (!rating_of_port(&rates, &rating))
@@ -172,9 +174,45 @@ static void add_address(const struct roce_card *card, struct inspection *out)
     add_number(out, "mtu", FACT_NUMBER, mtu_bytes(card->mtu));
 }
 
+static void add_pcie_link(const char *function, struct inspection *out)
+{
+    /* The folder above a function is its slot's port. */
+    static const struct {
+        const char *name, *file;
+    } facts[] = {
+        {"nic_pcie_width", "current_link_width"},    {"nic_pcie_width_max", "max_link_width"},
+        {"nic_slot_width", "../max_link_width"},     {"nic_pcie_gt_per_s", "current_link_speed"},
+        {"nic_pcie_gt_per_s_max", "max_link_speed"}, {"nic_slot_gt_per_s", "../max_link_speed"},
+    };
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
+        add_number(out, facts[i].name, FACT_NUMBER, sysfs_number(function, facts[i].file));
+}
+
+static void add_gpudirect(const struct roce *roce, struct inspection *out)
+{
+    static const struct {
+        const char *name, *mapping;
+    } ways[] = {
+        [GPUDIRECT_NONE] = {"none", ""},
+        [GPUDIRECT_DATA_DIRECT] = {"dma-buf", "Data Direct"},
+        [GPUDIRECT_PCIE_DMABUF] = {"dma-buf", "PCIe"},
+        [GPUDIRECT_DMABUF] = {"dma-buf", ""},
+        [GPUDIRECT_PEER_MEMORY] = {"peer memory", ""},
+    };
+    add_text(out, "nic_distance", pci_distance_name(gpu_distance(roce)));
+    add_text(out, "nic_passed_over", roce->port.passed_over);
+    add_text(out, "gpudirect", ways[roce->gpudirect].name);
+    add_text(out, "gpudirect_mapping", ways[roce->gpudirect].mapping);
+    if (!roce->gpudirect)
+        add_text(out, "gpudirect_fix",
+                 "load nvidia-peermem, or use NVIDIA's open kernel module on Linux 5.12 or later");
+    if (roce->card.misses_data_direct)
+        add_text(out, "data_direct_fix",
+                 "use NVIDIA's open kernel module, with a driver for CUDA 12.8 or later");
+}
+
 void roce_inspect(void *transport, struct inspection *out)
 {
-    static const char *const distances[] = {"PIX", "PXB", "PHB", "NODE", "SYS"};
     const struct roce *roce = transport;
     const struct roce_card *card = &roce->card;
     const struct host_port *at = &roce->port.at;
@@ -200,24 +238,10 @@ void roce_inspect(void *transport, struct inspection *out)
     if (*card->pci) {
         add_text(out, "nic_rate", link);
         add_number(out, "nic_gigabits", FACT_NUMBER, card->up ? gigabits : -1);
-        add_number(out, "nic_pcie_width", FACT_NUMBER,
-                   sysfs_number(at->pci_folder, "current_link_width"));
-        add_number(out, "nic_pcie_width_max", FACT_NUMBER,
-                   sysfs_number(at->pci_folder, "max_link_width"));
-        add_number(out, "nic_pcie_gt_per_s", FACT_NUMBER,
-                   sysfs_number(at->pci_folder, "current_link_speed"));
-        add_number(out, "nic_pcie_gt_per_s_max", FACT_NUMBER,
-                   sysfs_number(at->pci_folder, "max_link_speed"));
+        add_pcie_link(at->pci_folder, out);
     }
-    if (roce->device_ops) {
-        add_text(out, "nic_distance", distances[roce->port.distance]);
-        add_text(out, "nic_passed_over", roce->port.passed_over);
-        add_text(out, "gpudirect", roce->gpudirect ? roce->gpudirect : "none");
-        if (!roce->gpudirect)
-            add_text(
-                out, "gpudirect_fix",
-                "load nvidia-peermem, or use NVIDIA's open kernel module on Linux 5.12 or later");
-    }
+    if (roce->device_ops)
+        add_gpudirect(roce, out);
     add_counters(roce, out);
     add_ratings(roce, link, out);
 }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "transports/roce/data_direct.h"
 #include "transports/roce/roce.h"
 
 enum {
@@ -55,27 +56,47 @@ static bool add_host(struct roce *roce, enum region_kind kind, size_t bytes, enu
 
 static struct ibv_mr *register_dmabuf(const struct roce *roce, const struct buffer *buffer)
 {
+    const struct memory_ops *ops = roce->device_ops;
+    __typeof__(ops->export_dmabuf) make =
+        roce->gpudirect == GPUDIRECT_DMABUF ? ops->export_dmabuf : ops->export_pcie_dmabuf;
     uint64_t offset = 0;
     struct error ignored;
-    int fd = roce->device_ops->export_dmabuf
-                 ? roce->device_ops->export_dmabuf(roce->device_memory, buffer, &offset, &ignored)
-                 : -1;
+    int fd = make ? make(roce->device_memory, buffer, &offset, &ignored) : -1;
     if (fd < 0)
         return NULL;
-    struct ibv_mr *handle = ibv_reg_dmabuf_mr(roce->domain, offset, buffer->bytes,
-                                              (uintptr_t)buffer->address, fd, PAYLOAD_ACCESS);
+    struct ibv_mr *handle =
+        (roce->gpudirect == GPUDIRECT_DATA_DIRECT ? data_direct_register : ibv_reg_dmabuf_mr)(
+            roce->domain, offset, buffer->bytes, (uintptr_t)buffer->address, fd, PAYLOAD_ACCESS);
     close(fd);
     return handle;
 }
 
 static bool add_device(struct roce *roce, enum region_kind kind, const struct buffer *buffer)
 {
-    struct ibv_mr *handle = register_dmabuf(roce, buffer);
-    roce->gpudirect = handle ? "dma-buf" : "peer memory";
-    if (!handle)
-        handle = ibv_reg_mr(roce->domain, buffer->address, buffer->bytes, PAYLOAD_ACCESS);
+    struct ibv_mr *handle =
+        roce->gpudirect == GPUDIRECT_PEER_MEMORY
+            ? ibv_reg_mr(roce->domain, buffer->address, buffer->bytes, PAYLOAD_ACCESS)
+            : register_dmabuf(roce, buffer);
     roce->regions[kind] = (struct region){buffer->address, 0, handle};
     return handle;
+}
+
+/* As in NCCL, memory is mapped over PCIe only for a function that shares a switch with the GPU. */
+static bool suits_place(const struct port_choice *port, enum gpudirect way)
+{
+    if (way == GPUDIRECT_DATA_DIRECT)
+        return port->direct_distance <= PCI_PXB;
+    return way != GPUDIRECT_PCIE_DMABUF || port->distance <= PCI_PXB;
+}
+
+static void find_gpudirect(struct roce *roce, const struct buffer *trial)
+{
+    for (roce->gpudirect = GPUDIRECT_DATA_DIRECT; roce->gpudirect <= GPUDIRECT_PEER_MEMORY;
+         roce->gpudirect++)
+        if (suits_place(&roce->port, roce->gpudirect) &&
+            add_device(roce, REGION_DEVICE_SEND, trial))
+            return;
+    roce->gpudirect = GPUDIRECT_NONE;
 }
 
 bool memory_prepare(struct roce *roce, struct error *error)
@@ -94,11 +115,12 @@ bool memory_prepare(struct roce *roce, struct error *error)
     struct buffer trial;
     if (!roce->device_ops->alloc(roce->device_memory, TRIAL_BYTES, &trial, error))
         return false;
-    if (!add_device(roce, REGION_DEVICE_SEND, &trial)) {
-        roce->gpudirect = NULL;
+    find_gpudirect(roce, &trial);
+    if (!roce->gpudirect)
         snprintf(roce->card.staged, sizeof roce->card.staged,
                  "no GPUDirect (dma-buf or nvidia-peermem)");
-    }
+    roce->card.misses_data_direct =
+        suits_place(&roce->port, GPUDIRECT_DATA_DIRECT) && roce->gpudirect > GPUDIRECT_DATA_DIRECT;
     release(&roce->regions[REGION_DEVICE_SEND]);
     return true;
 }

@@ -5,9 +5,10 @@ roce_pure_sources = files('address.c', 'path.c', 'pci.c', 'rating.c')
 if verbs_dep.found()
   shared_module(
     'roce',
-    'connection.c', 'flow.c', 'inspect.c', 'memory.c', 'ping.c', 'plugin.c', 'ports.c', 'queue.c',
+    'connection.c', 'data_direct.c', 'flow.c', 'inspect.c', 'memory.c', 'ping.c', 'plugin.c',
+    'ports.c', 'queue.c',
     roce_pure_sources,
-    dependencies: verbs_dep,
+    dependencies: [dl_dep, verbs_dep],
     kwargs: plugin_settings,
   )
 endif

@@ -12,10 +12,11 @@ struct roce_card {
     int port_index; /* in its host's list */
     struct port_use use;
     bool up, infiniband, needs_global_route;
-    bool chosen;      /* by --transport */
-    char staged[56];  /* why the NIC cannot reach the device's memory; empty if it can */
-    uint16_t lid;     /* InfiniBand only */
-    enum ibv_mtu mtu; /* the port's */
+    bool chosen;             /* by --transport */
+    char staged[56];         /* why the NIC cannot reach the device's memory; empty if it can */
+    bool misses_data_direct; /* the NIC has it for this GPU, and it does not work */
+    uint16_t lid;            /* InfiniBand only */
+    enum ibv_mtu mtu;        /* the port's */
     uint32_t max_message;
     int reads_at_once; /* on one queue pair */
     int queue_pairs;

@@ -3,8 +3,10 @@
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "transports/rdma_sysfs.h"
+#include "transports/roce/data_direct.h"
 #include "transports/roce/pci.h"
 
 struct host_ports {
@@ -53,6 +55,7 @@ static struct host_port describe(struct ibv_device *device, const char *folder)
     /* Soft-RoCE has a `parent`, and some kernels give it that interface's PCI device. */
     if (!sysfs_has(device->ibdev_path, "parent"))
         at.place = sysfs_pci_place(at.pci_folder);
+    at.gpu_side = at.place;
     at.port = (struct rdma_port){.guid = be64toh(ibv_get_device_guid(device)),
                                  .gbit = (float)rdma_gigabits(device->ibdev_path, folder),
                                  .up = sysfs_number(folder, "state") == IBV_PORT_ACTIVE};
@@ -96,6 +99,26 @@ static void find_ports(const char *nics, struct host_ports *out)
     qsort(out->items, out->count, sizeof *out->items, by_position);
 }
 
+/* The length of the path at which sysfs is mounted, with which the device's own starts. */
+static int sysfs_length(const struct ibv_device *device)
+{
+    const char *class = strstr(device->ibdev_path, "/class/infiniband/");
+    return class ? (int)(class - device->ibdev_path) : 0;
+}
+
+static void find_gpu_sides(struct host_ports *ports)
+{
+    for (struct host_port *at = ports->items; at < ports->items + ports->count; at++) {
+        char sysfs[IBV_SYSFS_PATH_MAX];
+        snprintf(sysfs, sizeof sysfs, "%.*s", sysfs_length(at->device), at->device->ibdev_path);
+        if (!data_direct_find(at->device, sysfs, at->data_direct_folder, FOLDER_BYTES))
+            continue;
+        at->gpu_side = sysfs_pci_place(at->data_direct_folder);
+        snprintf(at->port.data_direct, sizeof at->port.data_direct, "%s",
+                 pci_address(&at->gpu_side));
+    }
+}
+
 static void release(struct host_ports *ports)
 {
     if (ports->devices)
@@ -106,6 +129,7 @@ void ports_list(const char *nics, struct port_list *out)
 {
     struct host_ports ports;
     find_ports(nics, &ports);
+    find_gpu_sides(&ports);
     out->count = ports.overflowed ? 0 : ports.count;
     for (int i = 0; i < out->count; i++)
         out->ports[i] = ports.items[i].port;
@@ -119,8 +143,8 @@ static int find_gpus(const struct host_port *any, const char *pci, struct pci_pl
                      int *count, char own[GPU_FOLDER_BYTES])
 {
     char bus[GPU_FOLDER_BYTES - 16];
-    const char *path = any->device->ibdev_path, *class = strstr(path, "/class/infiniband/");
-    snprintf(bus, sizeof bus, "%.*s/bus/pci/devices", class ? (int)(class - path) : 0, path);
+    snprintf(bus, sizeof bus, "%.*s/bus/pci/devices", sysfs_length(any->device),
+             any->device->ibdev_path);
     snprintf(own, GPU_FOLDER_BYTES, "%s/%.15s", bus, pci);
     double vendor = sysfs_number(own, "vendor"), model = sysfs_number(own, "device");
     int position = -1;
@@ -142,8 +166,9 @@ static int find_gpus(const struct host_port *any, const char *pci, struct pci_pl
 static void find_passed_over(const struct host_ports *ports, const struct pci_place *gpu,
                              struct port_choice *out)
 {
-    for (int i = ports->count - 1; i >= 0 && out->distance > PCI_PXB; i--)
-        if (!ports->items[i].port.up && pci_distance(gpu, &ports->items[i].place) <= PCI_PXB)
+    for (int i = ports->count - 1; i >= 0 && MIN(out->distance, out->direct_distance) > PCI_PXB;
+         i--)
+        if (!ports->items[i].port.up && pci_distance(gpu, &ports->items[i].gpu_side) <= PCI_PXB)
             memcpy(out->passed_over, ports->items[i].port.name, sizeof out->passed_over);
 }
 
@@ -152,6 +177,7 @@ static int pick(const struct host_ports *ports, const int *usable, int count,
                 const struct device *device, struct port_choice *out)
 {
     out->distance = device->kind == MEMORY_HOST ? PCI_PIX : PCI_SYS;
+    out->direct_distance = PCI_SYS;
     if (device->is_port)
         return device->ordinal;
     struct pci_place gpus[MAX_DEVICES], nics[MAX_RDMA_PORTS];
@@ -161,14 +187,17 @@ static int pick(const struct host_ports *ports, const int *usable, int count,
     if (own < 0)
         return usable[device->ordinal % count];
     for (int i = 0; i < count; i++) {
-        nics[i] = ports->items[usable[i]].place;
+        nics[i] = ports->items[usable[i]].gpu_side;
         /* A rail's tier stands still when its port slows down or dies, and so must the choice. */
         nics[i].speed = device->port_plan.count
                             ? (double)(PORT_TIERS - device->port_plan.uses[usable[i]].tier)
                             : ports->items[usable[i]].port.gbit;
     }
     nearest_nics(gpus, gpu_count, nics, count, chosen);
-    out->distance = pci_distance(&gpus[own], &nics[chosen[own]]);
+    const struct host_port *taken = &ports->items[usable[chosen[own]]];
+    out->distance = pci_distance(&gpus[own], &taken->place);
+    if (*taken->port.data_direct)
+        out->direct_distance = pci_distance(&gpus[own], &taken->gpu_side);
     find_passed_over(ports, &gpus[own], out);
     return usable[chosen[own]];
 }
@@ -226,6 +255,8 @@ bool ports_open(const struct transport_setup *setup, struct port_choice *out, st
 {
     struct host_ports ports;
     find_ports(setup->nics, &ports);
+    if (setup->device->kind != MEMORY_HOST)
+        find_gpu_sides(&ports);
     bool opened = choose(&ports, setup, out, error);
     release(&ports);
     return opened;

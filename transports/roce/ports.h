@@ -16,6 +16,8 @@ struct host_port {
     char folder[FOLDER_BYTES];     /* the port's, in sysfs */
     char pci_folder[FOLDER_BYTES]; /* its PCI function's */
     struct pci_place place;
+    char data_direct_folder[FOLDER_BYTES]; /* where port.data_direct names a function */
+    struct pci_place gpu_side;             /* of that function, or else `place` */
 };
 
 struct port_choice {
@@ -24,6 +26,7 @@ struct port_choice {
     struct port_use use;
     int up_count;                      /* of the host's ports */
     enum pci_distance distance;        /* from the endpoint's GPU, if it has one */
+    enum pci_distance direct_distance; /* the same, by Data Direct; PCI_SYS without */
     char gpu_folder[GPU_FOLDER_BYTES]; /* in sysfs */
     char passed_over[32]; /* the unused port that alone shares a PCIe switch with the GPU */
     struct ibv_context *context;

@@ -14,6 +14,15 @@ struct region {
     struct ibv_mr *handle;
 };
 
+/* The ways to register a GPU's memory, best first. */
+enum gpudirect {
+    GPUDIRECT_NONE,
+    GPUDIRECT_DATA_DIRECT,
+    GPUDIRECT_PCIE_DMABUF, /* on Grace, an ordinary dma-buf leads through the CPU */
+    GPUDIRECT_DMABUF,
+    GPUDIRECT_PEER_MEMORY,
+};
+
 struct remote_region {
     uint64_t address;
     uint32_t key;
@@ -49,7 +58,7 @@ struct roce {
 
     const struct memory_ops *device_ops; /* NULL for host memory */
     void *device_memory;
-    const char *gpudirect; /* how device memory is registered; NULL if it cannot be */
+    enum gpudirect gpudirect;
     struct region regions[REGION_COUNT];
 
     struct connection *connections;
@@ -61,6 +70,13 @@ struct roce {
 static inline struct signals *signals_of(const struct roce *roce)
 {
     return (struct signals *)roce->regions[REGION_SIGNALS].address;
+}
+
+/* Between the port and the endpoint's GPU, by the way that the data takes. */
+static inline enum pci_distance gpu_distance(const struct roce *roce)
+{
+    return roce->gpudirect == GPUDIRECT_DATA_DIRECT ? roce->port.direct_distance
+                                                    : roce->port.distance;
 }
 
 /* memory.c */

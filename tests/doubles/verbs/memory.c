@@ -79,7 +79,7 @@ static int pin(const struct port *port, struct gpu_pages *pages)
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                 unsigned int access)
 {
-    struct gpu_pages pages = {addr, length, NO_GPU};
+    struct gpu_pages pages = {.data = addr, .bytes = length, .gpu = NO_GPU};
     if (check_access(access, length) || pin(port_of(pd->context), &pages))
         return NULL;
     return add_region(pd, iova, pages, access);

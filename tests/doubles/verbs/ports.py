@@ -18,7 +18,7 @@ FLAGS = ("port-down", "port-dead", "port-no-gpudirect", "port-errors", "port-pau
          "port-partitioned", "port-far")
 # These show in sysfs or in the GID table.
 TRAITS = ("port-no-gid", "port-no-ipv4", "port-half-speed", "port-half-width", "port-misrated",
-          "port-nvswitch")
+          "port-nvswitch", "port-data-direct")
 PORT_FAULT_FORMS = ", ".join([
     *(f"{name}:PORT" for name in (*FLAGS, *TRAITS) if name != "memlock"),
     "port-slow:PORT:FACTOR", "port-slow-sender:PORT:FACTOR", "port-mtu:PORT:BYTES",
@@ -158,9 +158,10 @@ def add_function(root: Path, switch: int, slot: int, bus: int, vendor: int, mode
     above = f"{switch + 1:04x}"
     folder = (root / f"devices/pci{above}:00/{above}:00:01.0/{above}:01:00.0/{above}:02:0{slot}.0"
               / f"0000:{bus:02x}:00.0")
-    write_files(folder, {"vendor": hex(vendor), "device": hex(model), "numa_node": 0,
-                         "current_link_speed": "32.0 GT/s PCIe", "current_link_width": 16,
-                         "max_link_speed": "32.0 GT/s PCIe", "max_link_width": 16})
+    best = {"max_link_speed": "32.0 GT/s PCIe", "max_link_width": 16}
+    write_files(folder.parent, best)
+    write_files(folder, {"vendor": hex(vendor), "device": hex(model), "numa_node": 0, **best,
+                         "current_link_speed": "32.0 GT/s PCIe", "current_link_width": 16})
     link(root / "bus/pci/devices" / folder.name, folder)
     return folder
 
@@ -171,8 +172,14 @@ def write_sysfs(fabric: Fabric, world: Path) -> None:
         root = world / f"node{port.host}"
         if fabric.site.gpu_model:
             add_function(root, port.rail, 0, 0x18 + fabric.site.rails - 1 - port.rail, 0x10de, 1)
-        function = add_function(root, port.rail, 1, 0xb0 + port.rail, 0x15b3, 2)
+        data_direct = "port-data-direct" in port.faults
+        switch = port.rail + fabric.site.rails * data_direct
+        function = add_function(root, switch, 1, 0xb0 + port.rail, 0x15b3, 2)
         device, interface = function / "infiniband" / port.name, f"rail{port.rail}"
+        if data_direct:
+            second = add_function(root, port.rail, 1, 0xd0 + port.rail, 0x15b3, 0x2100)
+            link(root / "bus/pci/drivers/mlx5_ib" / second.name, second)
+            write_files(device, {"modelled_data_direct": f"/{second.relative_to(root)}"})
         down = "port-down" in port.faults
         rate = port.gbit / 4 if "port-misrated" in port.faults else port.gbit
         if "port-half-width" in port.faults:
