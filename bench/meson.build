@@ -4,11 +4,11 @@ bench_args = [
 ]
 # The command line, and the commands on stored runs. They use no MPI and no hwloc.
 stored_sources = files(
-  'catalog.c', 'check.c', 'compare.c', 'console.c', 'options.c', 'report.c', 'stored_commands.c',
+  'catalog.c', 'check.c', 'compare.c', 'console.c', 'options.c', 'report.c',
 )
 if not can_measure
   executable(
-    'meshbw', 'main_stored.c', stored_sources,
+    'meshbw', 'main.c', 'live_absent.c', stored_sources,
     c_args: bench_args, dependencies: report_dep, install: true, install_dir: program_dir,
   )
   subdir_done()
@@ -34,7 +34,7 @@ bench_library = static_library(
   'bench',
   bench_sources,
   stored_sources,
-  'list.c', 'plugin_folder.c', 'plugins.c',
+  'list.c', 'live.c', 'plugin_folder.c', 'plugins.c',
 
   # meshbw doctor.
   'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',
