@@ -102,7 +102,8 @@ static void read_uncertainty(struct json_stream *stream, void *target, size_t in
 
 static void read_label(struct json_stream *stream, void *target, size_t index)
 {
-    cell_at(target, index)->label = index_in(stream, json_stream_text(stream), UINT32_MAX);
+    cell_at(target, index)->label =
+        index_in(stream, json_stream_text(stream), (1U << CELL_LABEL_BITS) - 1);
 }
 
 static void read_turn(struct json_stream *stream, void *target, size_t index)

@@ -10,6 +10,7 @@
 #include "report/pairs.h"
 
 enum { RUN_FORMAT_VERSION = 1, RUN_MOST_TESTS = 1024, RUN_MOST_TURNS = UINT16_MAX };
+enum { CELL_LABEL_BITS = 29 };
 
 enum cell_status {
     CELL_ABSENT, /* the test has no such cell, as on a mesh's diagonal */
@@ -31,11 +32,13 @@ struct cell_label {
     uint64_t bytes;
 };
 
+/* Twelve bytes, so that a default run of the largest mesh, on two engines, fits in 2 GiB. */
 struct cell {
-    float value, uncertainty; /* only when CELL_OK; an unknown uncertainty is NAN */
-    uint32_t label;           /* from run_label(); 0 is the empty label */
-    uint8_t status;           /* enum cell_status */
+    float value, uncertainty;         /* only when CELL_OK; an unknown uncertainty is NAN */
+    uint32_t label : CELL_LABEL_BITS; /* from run_label(); 0 is the empty label */
+    uint32_t status : 3;              /* enum cell_status */
 };
+_Static_assert(CELL_STATUS_COUNT <= 1 << 3, "a status fits");
 
 struct run_endpoint {
     char *host;    /* differs between hosts, even where their host names do not */
