@@ -34,18 +34,20 @@ static void send_step(struct fleet *fleet, const struct side *sides, int endpoin
 {
     const struct side *side = &sides[endpoint];
     const struct site *sites = fleet->transports[side->transport].sites;
-    struct command command = {
-        .envelope.kind = COMMAND_CONNECT,
-        .timeout = CONNECT_TIMEOUT,
-        .connect = {.transport = side->transport,
-                    .step = step,
-                    .serial = fleet->serial,
-                    .peer = sites[side->peer],
-                    .same_host = sites[side->peer].host == sites[endpoint].host,
-                    .both_ways = fleet->both_ways,
-                    .purpose = fleet->purpose,
-                    .mailbox = fleet->workers[side->peer].opened.mailbox},
-    };
+    /* Clearing the whole of a command would cost more than the rest of the step. */
+    struct command command;
+    memset(&command, 0, offsetof(struct command, connect.in.data));
+    command.envelope.kind = COMMAND_CONNECT;
+    command.timeout = CONNECT_TIMEOUT;
+    struct connect_order *order = &command.connect;
+    order->transport = side->transport;
+    order->step = step;
+    order->serial = fleet->serial;
+    order->peer = sites[side->peer];
+    order->same_host = order->peer.host == sites[endpoint].host;
+    order->both_ways = fleet->both_ways;
+    order->purpose = fleet->purpose;
+    order->mailbox = fleet->workers[side->peer].opened.mailbox;
     if (sides[side->peer].out)
         memcpy(&command.connect.in, sides[side->peer].out, size_of(sides[side->peer].out));
     command.envelope.bytes = BYTES_BEFORE(&command, connect.in.data[command.connect.in.bytes]);
