@@ -23,8 +23,8 @@ DOUBLES = {
 
 
 def _tests(more: re.Pattern[str] | None, endpoints: int) -> list[str]:
-    listed = re.findall(r"^[*+ ] (\w+) +(?:GB/s|us) ", execute([str(MESHBW), "list"]).stdout, re.M)
-    return [name for name in listed
+    listed = execute([str(MESHBW), "list"]).stdout
+    return [name for name in re.findall(r"^[*+ ] ([a-z_\d]+) +(?:GB/s|us) ", listed, re.M)
             if (BETWEEN_PEERS.fullmatch(name) or more and more.fullmatch(name))
             and (endpoints > 2 or name != "loaded_latency")]
 
