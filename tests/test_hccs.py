@@ -43,6 +43,7 @@ def rank_table(pods):
     """For two modelled hosts of two NPUs."""
     servers = [{"server_id": f"server-{host}",
                 "device": [{"device_id": str(npu), "device_ip": f"10.20.{host}.{npu + 1}",
+                            "super_device_id": str(900 + 2 * host + npu),
                             "rank_id": str(2 * host + npu)} for npu in range(2)]}
                for host in range(2)]
     return {"status": "completed", "version": "1.2", "server_list": servers,
@@ -113,6 +114,7 @@ def test_more_flows_than_an_npu_has_ai_cpus_take_turns(folder):
 @pytest.mark.parametrize("setting, options, between", [
     ("HCCL_LOGIC_SUPERPOD_ID=a", "", "hccs-superpod"),
     ("HCCL_INTER_HCCS_DISABLE=TRUE", "", "roce"),
+    (None, "--logical-ids 0,1", "roce"),
     (None, "--superpods 2", "roce"),
 ])
 def test_the_job_and_the_hardware_set_the_layout(setting, options, between, folder):
@@ -130,6 +132,22 @@ def test_a_rank_table_sets_the_layout(pods, by_option, block, tmp_path, folder):
                else on("a3-32", setting=f"RANK_TABLE_FILE={table}"))
     run = measure([*command, *WRITE], folder)
     assert_modelled(make_cluster("a3-32", 2, 2), run.cells, block)
+
+
+def test_version_1_0_has_no_superpods_and_needs_no_sign_of_our_server(tmp_path, folder):
+    """HCCL skips super_pod_list in it. With no hccn_tool, nothing in this table names a host."""
+    table = tmp_path / "hccl.json"
+    table.write_text(json.dumps({**rank_table([[0, 1]]), "version": "1.0"}))
+    run = measure([*on("a3-32", npus=1, options="--without hccn_tool"), "--rank-table", str(table),
+                   *WRITE], folder)
+    assert paths(run) == {"roce": 2}
+    assert_modelled(make_cluster("a3-32", 2, 1), run.cells, 1)
+
+
+def test_a_variable_that_reached_only_one_host_is_refused(folder):
+    """The other would take the hardware's id, 0, and a job that needs RoCE would pass over HCCS."""
+    assert_refused([*on("a3-32-no-roce", npus=1, options="--logical-ids 0"), *WRITE], folder,
+                   "only some hosts", "HCCL_LOGIC_SUPERPOD_ID", "--sp-block")
 
 
 @pytest.mark.parametrize("name, pod", [("v1.0-one-server.json", None),
@@ -153,7 +171,12 @@ def test_published_rank_tables_are_read(name, pod, tmp_path, folder):
     (json.dumps({**rank_table([[0, 1]]), "server_list": [{"server_id": "a"}]}), "device_id"),
     (json.dumps(rank_table([[1]])), "server-0"),
     (json.dumps(rank_table([[0, 1]])).replace("10.20.", "10.30."), "no one server"),
-], ids=["missing", "cut", "unfinished", "no-devices", "no-superpod", "another-job"])
+    (json.dumps(rank_table([[0, 1]])).replace("super_device_id", "sdid"), "super_device_id"),
+    (json.dumps(rank_table([[0]])).replace("server-1", "server-0"), "two servers"),
+    (json.dumps(rank_table([[0], [1]])).replace('pod_id": "1"', 'pod_id": "0"'), "of its own"),
+    (json.dumps(rank_table([[0, 1]])).replace('pod_id": "0"', 'pod_id": 0'), "in quotes"),
+], ids=["missing", "cut", "unfinished", "no-devices", "no-superpod", "another-job", "no-sdid",
+        "server-twice", "superpod-twice", "number"])
 def test_a_bad_rank_table_is_refused(text, cause, tmp_path, folder):
     table = tmp_path / "hccl.json"
     if text:
@@ -198,10 +221,41 @@ def test_doctor_gives_the_same_answer():
 
 
 def test_without_hccn_tool_hccl_gets_our_deadline(folder):
-    run = measure([*on("a3-32-no-roce", npus=1, options="--without hccn_tool"), "--sp-block", "1",
+    run = measure([*on("a3-32-no-roce", options="--without hccn_tool"), "--sp-block", "2",
                    "--timeout", "1", *WRITE], folder, status=1)
-    assert_says(the_finding(run)["message"], "sp-block 1", "RoCE", "no HCCL link in 1 s",
+    assert_says(the_finding(run)["message"], "sp-block 2", "RoCE", "no HCCL link in 1 s",
                 "hccn_tool is missing")
+    # A later pair would fail otherwise, had the wait of an earlier one not been ended.
+    assert Counter(cell.status for cell in run.cells) == {"ok": 4, "unreachable": 8}
+
+
+@pytest.mark.parametrize("fault, evidence", [("port-down", "-link -g' says 'link status: DOWN'"),
+                                             ("no-address", "-ip -g' gives no address")])
+def test_a_roce_network_that_was_never_set_up_is_one_finding(fault, evidence, folder):
+    faults = " ".join(f"--fault {fault}:{npu}" for npu in range(4))
+    run = measure([*on("a3-32", options=faults), "--sp-block", "2", *WRITE], folder, status=1)
+    finding = the_finding(run)
+    assert (finding["kind"], finding["scope"]) == ("unreachable", "fabric")
+    assert_says(finding["message"], "sp-block 2", "RoCE network", evidence, "keep to HCCS")
+
+
+def test_a_ping_that_is_too_long_for_the_port_does_not_condemn_it(folder):
+    run = measure([*on("a2-16", npus=1, options="--fault small-mtu:0"), *WRITE], folder)
+    assert paths(run) == {"roce": 2}
+
+
+def test_a_busy_hccn_tool_is_asked_again(folder):
+    faults = "--fault busy-tool:0 --fault busy-tool:1"
+    run = measure([*on("a3-32-no-roce", npus=1, options=faults), "--sp-block", "1", *WRITE], folder,
+                  status=1)
+    assert [end["roce_address"] for end in run.json["endpoints"]] == ["10.20.0.1", "10.20.1.1"]
+    assert "got no reply" in the_finding(run)["message"]
+
+
+def test_a_refusal_on_a_way_that_pings_has_hccl_s_own_explanation(folder):
+    run = measure([*on("a2-16", npus=1, options="--fault other-tls:0"), *WRITE], folder, status=1)
+    assert [cell.status for cell in run.cells] == ["failed"] * 2
+    assert_says(run.cells[0].detail, "HcclCommInitRootInfo", "(1)", "TLS switch")
 
 
 def test_a_port_with_no_address_is_quoted(folder):
@@ -245,6 +299,8 @@ def listed(command):
 def test_list_says_why_the_plugin_is_or_is_not_usable():
     assert_says(listed(ALONE), "not usable", "libacl_rt.so")
     assert_says(listed(on_double("a2-16 --old-cann --ranks-per-host 0")), "not usable", "CANN 8.5")
+    assert_says(listed(on_double("a2-16 --fault old-chip:0 --ranks-per-host 0")), "not usable",
+                "'Ascend910B'")
     assert_says(listed(on_double("a2-16 --ranks-per-host 0")), "usable: Ascend", "ce, aic")
 
 

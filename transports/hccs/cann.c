@@ -88,6 +88,16 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
+/* The runtime keeps the explanation for HCCL too. */
+static bool explain(struct error *error)
+{
+    const char *text = or_empty(cann.aclGetRecentErrMsg());
+    size_t used = strlen(error->text);
+    snprintf(error->text + used, sizeof error->text - used, "%s%.*s", *text ? ": " : "",
+             (int)strcspn(text, "\r\n"), text);
+    return false;
+}
+
 bool acl_succeeded(int code, const char *call, struct error *error)
 {
     if (code == ACL_OUT_OF_MEMORY)
@@ -97,13 +107,14 @@ bool acl_succeeded(int code, const char *call, struct error *error)
                     call);
     if (!code)
         return true;
-    const char *text = or_empty(cann.aclGetRecentErrMsg());
-    return fail(error, ERROR_FAILED, "%s: error %d%s%.*s", call, code, *text ? ": " : "",
-                (int)strcspn(text, "\r\n"), text);
+    fail(error, ERROR_FAILED, "%s: error %d", call, code);
+    return explain(error);
 }
 
 bool hccl_succeeded(int code, const char *call, struct error *error)
 {
-    return !code || fail(error, ERROR_FAILED, "%s: %s (%d)", call,
-                         or_empty(cann.HcclGetErrorString(code)), code);
+    if (!code)
+        return true;
+    fail(error, ERROR_FAILED, "%s: %s (%d)", call, or_empty(cann.HcclGetErrorString(code)), code);
+    return explain(error);
 }

@@ -36,6 +36,8 @@ enum {
 
     HCCL_INT8 = 0,
     HCCL_ROOT_INFO_BYTES = 4108,
+    HCCL_BAD_PARAMETER = 1,
+    HCCL_TRY_AGAIN = 20,
 };
 
 struct server_pids {

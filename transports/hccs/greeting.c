@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 static const double ABORT_SECONDS = 2;
+enum { ABORT_TRIES = 20, ABORT_PAUSE_MICROSECONDS = 100000 };
 
 struct greeting {
     void *context, *communicator, *scratch;
@@ -62,7 +64,8 @@ bool greeting_exchange(const struct npu *npu, void **communicator, int rank, voi
         return problem ? fail(error, ERROR_FAILED, "pthread_create: %s", strerror(problem)) : done;
     }
     /* This is how HCCL lets another thread end a call that waits for a link. */
-    cann.HcclCommDestroy(*communicator);
+    for (int i = 0; i < ABORT_TRIES && cann.HcclCommDestroy(*communicator) == HCCL_TRY_AGAIN; i++)
+        usleep(ABORT_PAUSE_MICROSECONDS); /* the call is in another part of its work */
     *communicator = NULL;
     if (ends_within(thread, ABORT_SECONDS))
         free(greeting);

@@ -13,6 +13,7 @@
 
 static const char DRIVER_TOOL[] = "/usr/local/Ascend/driver/tools/hccn_tool";
 enum { PATIENCE_SECONDS = 15, OUTPUT_BYTES = 2048, MOST_WORDS = 8 };
+enum { BUSY_TRIES = 20, BUSY_PAUSE_MICROSECONDS = 10000 };
 
 struct call {
     char command[96]; /* as a user would type it */
@@ -60,8 +61,8 @@ static bool collect(int input, char output[OUTPUT_BYTES])
 }
 
 /* No shell is involved. What the tool prints decides, as its exit status is not documented. */
-static bool ask(int physical, const char *topic, const char *address, struct call *call,
-                struct port *port)
+static bool ask_once(int physical, const char *topic, const char *address, struct call *call,
+                     struct port *port)
 {
     char number[16];
     snprintf(number, sizeof number, "%d", physical);
@@ -93,6 +94,18 @@ static bool ask(int physical, const char *topic, const char *address, struct cal
     return ended;
 }
 
+/* The tool may turn a caller away while it serves another, and all of a host's NPUs ask at once. */
+static bool ask(int physical, const char *topic, const char *address, struct call *call,
+                struct port *port)
+{
+    for (int tries = 1; ask_once(physical, topic, address, call, port); tries++) {
+        if (tries == BUSY_TRIES || !strstr(call->output, "hccn_tool is busy"))
+            return true;
+        usleep((tries + physical % BUSY_TRIES) * BUSY_PAUSE_MICROSECONDS);
+    }
+    return false;
+}
+
 static void quote(const struct call *call, enum port_state state, struct port *port)
 {
     const char *line = call->output + strspn(call->output, " \r\n");
@@ -116,7 +129,10 @@ void hccn_read_port(int physical, struct port *out)
             inet_pton(AF_INET, out->address, &parsed) == 1 && parsed.s_addr)
             return;
         /* It may have an IPv6 address, so only HCCL can tell. */
-        quote(&call, PORT_UNKNOWN, &addressed);
+        if (strstr(call.output, "no ip was preset"))
+            conclude(&addressed, PORT_UNKNOWN, "'%s' gives no address", call.command);
+        else
+            quote(&call, PORT_UNKNOWN, &addressed);
     }
     *out->address = '\0';
     if (out->state == PORT_UP)
@@ -132,7 +148,10 @@ void hccn_ping(int physical, const char *address, struct port *out)
         return;
     char *count = strstr(call.output, SENT), *end = NULL;
     long received = count ? strtol(count += strlen(SENT), &end, 10) : 0;
-    if (end == count)
+    /* It sends 4,096 bytes, which a working port with a smaller MTU refuses. */
+    if (strstr(call.output, "Message too long"))
+        conclude(out, PORT_UNKNOWN, "'%s' is too long for the port", call.command);
+    else if (end == count)
         quote(&call, PORT_UNKNOWN, out);
     else if (received == 0)
         conclude(out, PORT_BROKEN, "'%s' got no reply", call.command);

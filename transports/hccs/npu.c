@@ -72,7 +72,9 @@ static int memory_list(struct device out[MAX_DEVICES], struct error *error)
     uint32_t count = 0;
     if (!cann_load_runtime(error) || !ACL_CALL(error, aclrtGetDeviceCount, &count))
         return -1;
-    if (count && !soc_is("Ascend910B") && !soc_is("Ascend910_93")) {
+    /* With no digit after it, this is a chip of the generation before A2. */
+    bool is_a2 = soc_is("Ascend910B") && strcmp(soc_name(), "Ascend910B") != 0;
+    if (count && !is_a2 && !soc_is("Ascend910_93")) {
         fail(error, ERROR_FAILED, "the NPUs are '%s', and hccs knows only Atlas A2 and A3",
              soc_name());
         return -1;

@@ -97,6 +97,8 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
         *why = *a.refusal.text ? a.refusal : b.refusal;
         return PATH_REFUSED;
     }
+    if (low->host != high->host && !superpod_sources_agree(&a, &b, why))
+        return PATH_REFUSED;
     enum link link = link_between(&a, &b, low->host == high->host);
     if (link == LINK_BETWEEN_SERVERS && a.identity.superpod != b.identity.superpod) {
         fail(why, ERROR_FAILED,

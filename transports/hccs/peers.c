@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "transports/cause_words.h"
 #include "transports/hccs/greeting.h"
 #include "transports/hccs/superpod.h"
 
@@ -66,13 +67,21 @@ enum { STEP_RECALL, STEP_PROBE, STEP_OFFER, STEP_CALL, STEP_JOIN, STEP_GREET };
 /* Seconds, for a first message. HCCL itself would wait for 120 or more. */
 static const double GREETING_SECONDS = 8, MOST_GREETING_SECONDS = 20;
 
+static const char *culprit(const struct peers *peers, const struct connection *connection)
+{
+    if (peers->card.port.state == PORT_BROKEN)
+        return connection->card.port.state == PORT_BROKEN ? "the NPUs' RoCE " WORDS_NETWORK_DOWN
+                                                            " at both ends"
+                                                          : "this NPU's RoCE port, which is down";
+    return connection->outage->has_worked ? "RoCE, which does not join this pair"
+                                          : "the NPUs' RoCE " WORDS_NETWORK_DOWN;
+}
+
 static bool blame(const struct peers *peers, const struct connection *connection,
                   const char *evidence, struct error *error)
 {
-    const char *what = peers->card.port.state == PORT_BROKEN ? "this NPU's RoCE port, which is down"
-                       : connection->outage->has_worked      ? "RoCE, which does not join this pair"
-                                                        : "the NPUs' RoCE network, which is down";
-    return superpod_blame_roce(&peers->card, &connection->card, what, evidence, error);
+    return superpod_blame_roce(&peers->card, &connection->card, culprit(peers, connection),
+                               evidence, error);
 }
 
 static bool give_up(const struct peers *peers, const struct peer *peer, const char *evidence,
@@ -124,6 +133,9 @@ static bool start_hccl(struct peers *peers, struct error *error)
     /* There are two communicators for each peer: they cannot share a port, or take 400 MB each. */
     setenv("HCCL_HOST_SOCKET_PORT_RANGE", "auto", 0);
     setenv("HCCL_BUFFSIZE", "32", 0);
+    char address[NI_MAXHOST];
+    if (wire_named_address(peers->nics, address))
+        setenv("HCCL_IF_IP", address, 1);
     return cann_load_hccl(error) &&
            npu_allocate(peers->npu, GREETING_BYTES, &peers->scratch, error);
 }
@@ -153,17 +165,24 @@ static int first_rank(const struct connection *connection)
     return connection->offers[0].invitation.token < connection->offers[1].invitation.token;
 }
 
-static bool join(struct connection *connection, struct error *error)
+static bool join(const struct peers *peers, const struct peer *peer, struct error *error)
 {
-    int *wire = &connection->channels[RANK_SENDER].wire;
+    struct connection *connection = peer->connection;
+    int *wire = &connection->channels[RANK_SENDER].wire, code = 0;
     *wire = wire_answer(connection->listener, &connection->offers[RANK_SENDER].invitation, error);
     close(connection->listener);
     connection->listener = -1;
-    bool joined = *wire >= 0;
-    for (int i = 0, rank = first_rank(connection); joined && i < 2; i++, rank = !rank)
-        joined = HCCL_CALL(error, HcclCommInitRootInfo, 2, &connection->offers[rank].root, rank,
-                           &connection->channels[rank].communicator);
-    return joined;
+    if (*wire < 0)
+        return false;
+    for (int i = 0, rank = first_rank(connection); !code && i < 2; i++, rank = !rank)
+        code = cann.HcclCommInitRootInfo(2, &connection->offers[rank].root, rank,
+                                         &connection->channels[rank].communicator);
+    /* HCCL compares the ports' addresses here, and takes two that are missing for equal. */
+    if (code != HCCL_BAD_PARAMETER || !connection->outage || connection->probe.state == PORT_UP)
+        return hccl_succeeded(code, "HcclCommInitRootInfo", error);
+    char evidence[EVIDENCE_BYTES];
+    snprintf(evidence, sizeof evidence, "HCCL refuses the pair, and %s", connection->probe.why);
+    return give_up(peers, peer, evidence, error);
 }
 
 static bool greet(const struct peers *peers, const struct peer *peer, struct error *error)
@@ -204,7 +223,7 @@ static bool step_hccl(struct peers *peers, const struct peer *peer, int step,
     case STEP_CALL:
         return call(connection, in, error);
     case STEP_JOIN:
-        return join(connection, error);
+        return join(peers, peer, error);
     default:
         return greet(peers, peer, error);
     }

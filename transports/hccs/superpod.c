@@ -87,6 +87,17 @@ void superpod_choose(const struct transport_setup *setup, struct npu_card *card)
     }
 }
 
+bool superpod_sources_agree(const struct npu_card *a, const struct npu_card *b, struct error *why)
+{
+    if (a->identity.superpod == NO_SUPERPOD || b->identity.superpod == NO_SUPERPOD ||
+        !strcmp(a->split_by, b->split_by))
+        return true;
+    return fail(why, ERROR_FAILED,
+                "only some hosts follow %s, as when a launcher does not pass a variable on; set it "
+                "on every host, or unset it and give --sp-block",
+                *a->split_by ? a->split_by : b->split_by);
+}
+
 bool superpod_blame_roce(const struct npu_card *own, const struct npu_card *peer, const char *what,
                          const char *evidence, struct error *error)
 {

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 
 #include "transports/names.h"
 
-enum { PATIENCE_SECONDS = 5, BACKLOG = 8 };
+enum { PATIENCE_SECONDS = 5, BACKLOG = 8, NAMED_RANK = 5 };
 
 /* ---- This host's address ---- */
 
@@ -69,7 +68,7 @@ static int merit(const struct ifaddrs *one, const char *nics, bool same_host)
     if (same_host)
         rank = loopback;
     else if (nics && names_include(nics, one->ifa_name))
-        rank = 5;
+        rank = NAMED_RANK;
     else if (wanted && !strcmp(wanted, text))
         rank = 4;
     else if (!hccl_allows(one->ifa_name))
@@ -77,7 +76,8 @@ static int merit(const struct ifaddrs *one, const char *nics, bool same_host)
     return rank ? 2 * rank + (one->ifa_addr->sa_family == AF_INET) : 0;
 }
 
-static bool choose_address(const char *nics, bool same_host, struct sockaddr *out)
+/* Returns its merit. */
+static int choose_address(const char *nics, bool same_host, struct sockaddr *out)
 {
     struct ifaddrs *all = NULL;
     const struct ifaddrs *best = NULL;
@@ -92,7 +92,14 @@ static bool choose_address(const char *nics, bool same_host, struct sockaddr *ou
     if (best)
         memcpy(out, best->ifa_addr, size_of(best->ifa_addr));
     freeifaddrs(all);
-    return best_merit > 0;
+    return best_merit;
+}
+
+bool wire_named_address(const char *nics, char out[NI_MAXHOST])
+{
+    struct invitation own;
+    return choose_address(nics, false, &own.address.any) >= 2 * NAMED_RANK &&
+           print_address(&own.address.any, out);
 }
 
 /* ---- Connecting ---- */

@@ -5,6 +5,7 @@
 #ifndef MESHBW_HCCS_WIRE_H
 #define MESHBW_HCCS_WIRE_H
 
+#include <netdb.h>
 #include <netinet/in.h>
 
 #include "transports/plugin.h"
@@ -28,6 +29,8 @@ bool wire_send(int wire, const void *message, size_t bytes, struct error *error)
 /* POLL_BUSY with a whole message, POLL_IDLE without, or POLL_FAILED. */
 enum poll_result wire_receive(int wire, void *message, size_t bytes, struct error *error);
 
+/* The address that wire_listen() takes between hosts. False unless `nics` names its interface. */
+bool wire_named_address(const char *nics, char out[NI_MAXHOST]);
 bool wire_is_own_address(const char *text);
 
 #endif

@@ -40,6 +40,8 @@ int aclInit(const char *configuration)
 
 const char *aclrtGetSocName(void)
 {
+    if (world.npus[world.host * world.per_host].quirks & QUIRK_OLD_CHIP)
+        return "Ascend910B";
     return world.is_a3 ? "Ascend910_9392 (modelled)" : "Ascend910B3 (modelled)";
 }
 

@@ -11,9 +11,9 @@ PARTS = ("libacl_rt.so", "libhccl.so", "libopapi.so", "hccn_tool")
 
 
 class World(Machine):
-    def __init__(self, cluster: Cluster, parts: list[str]) -> None:
+    def __init__(self, cluster: Cluster, parts: list[str], logical_ids: list[str]) -> None:
         self.hosts, self.devices_per_host = cluster.hosts, cluster.per_host
-        self.cluster, self.parts = cluster, parts
+        self.cluster, self.parts, self.logical_ids = cluster, parts, logical_ids
         self.installed = Path()
 
     def describe(self, folder: Path) -> None:
@@ -28,7 +28,8 @@ class World(Machine):
 
     def on_host(self, host: int) -> list[str]:
         return [*libraries([self.installed]), prefixed("PATH", self.installed),
-                "CUDA_VISIBLE_DEVICES="]
+                "CUDA_VISIBLE_DEVICES=",
+                *(f"HCCL_LOGIC_SUPERPOD_ID={name}" for name in self.logical_ids[host:host + 1])]
 
     def binding(self, device: int) -> list[str]:
         return [f"ASCEND_RT_VISIBLE_DEVICES={device}"]
@@ -37,6 +38,8 @@ class World(Machine):
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--superpods", type=int, default=1, metavar="N", help="physical Ascend SuperPoDs")
+    add("--logical-ids", type=lambda text: text.split(","), default=[], metavar="ID,...",
+        help="HCCL_LOGIC_SUPERPOD_ID of the first hosts")
     add("--without", action="append", default=[], choices=PARTS, help="leave out a part of CANN")
     add("--old-cann", action="store_true", help="the Ascend runtime is from before CANN 8.5")
 
@@ -58,7 +61,7 @@ def make_world(options: argparse.Namespace) -> World:
         except ValueError as error:
             raise ValueError(f"--fault {spec!r}: {error}") from error
     parts = [part for part in PARTS if part not in options.without]
-    return World(cluster, ["libascendcl.so"] if options.old_cann else parts)
+    return World(cluster, ["libascendcl.so"] if options.old_cann else parts, options.logical_ids)
 
 
 FAMILY = Family(list(MODELS), FAULT_FORMS, make_world, add_options)

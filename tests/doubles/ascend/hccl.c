@@ -7,12 +7,13 @@
 #include "tests/doubles/description.h"
 
 enum { HCCL_SUCCESS, HCCL_E_PARA, HCCL_E_INTERNAL = 4, HCCL_E_UNAVAIL = 7, HCCL_E_TIMEOUT = 9 };
+enum { HCCL_E_TCP_CONNECT = 11, HCCL_E_AGAIN = 20 };
 enum { ROOT_INFO_BYTES = 4108, LINK_SECONDS = 140, AI_CPUS = 6, ID_BYTES = 128 };
 
 struct member {
     int npu;
     char superpod[ID_BYTES];
-    bool avoids_hccs;
+    bool avoids_hccs, is_cut_off;
 };
 
 struct shared {
@@ -24,9 +25,11 @@ struct shared {
 struct communicator {
     struct shared *shared;
     int rank;
-    bool by_roce, is_linked;
+    bool by_roce, is_linked, was_busy;
     atomic_bool is_linking, is_destroyed;
 };
+
+static atomic_int link_waits;
 
 const char *HcclGetErrorString(int code)
 {
@@ -45,6 +48,8 @@ static struct member self(void)
     if (own.npu < 0) {
         own.npu = current_npu();
         own.avoids_hccs = !strcmp(variable("HCCL_INTER_HCCS_DISABLE"), "TRUE");
+        /* Only loopback joins the modelled hosts, and it is HCCL's last choice. */
+        own.is_cut_off = strcmp(variable("HCCL_IF_IP"), "127.0.0.1") != 0;
         snprintf(own.superpod, ID_BYTES, "%s", variable("HCCL_LOGIC_SUPERPOD_ID"));
         if (!*own.superpod)
             snprintf(own.superpod, ID_BYTES, "%d", world.npus[own.npu].superpod);
@@ -57,6 +62,8 @@ int HcclGetRootInfo(char *root)
     static int serial;
     if (current_npu() < 0)
         return HCCL_E_INTERNAL;
+    /* The real one would go on, beside a thread that is stuck for two minutes. */
+    REQUIRE(!link_waits, HCCL_E_UNAVAIL, "an earlier call still waits for its link");
     snprintf(root, ROOT_INFO_BYTES, "hccl%d-%d-%d", self().npu, getpid(), serial++);
     return HCCL_SUCCESS;
 }
@@ -92,12 +99,23 @@ int HcclCommInitRootInfo(uint32_t ranks, const char *root, uint32_t rank, void *
         (!world.is_a3 || a->avoids_hccs || strcmp(a->superpod, b->superpod) != 0);
     if (a->npu == b->npu || (!communicator->by_roce && !world.direct[a->npu][b->npu].medium))
         return HCCL_E_PARA;
+    REQUIRE(world_host_of(a->npu) == world_host_of(b->npu) || !(a->is_cut_off || b->is_cut_off),
+            HCCL_E_TCP_CONNECT, "the host's interface does not reach the root");
+    REQUIRE(!((world.npus[a->npu].quirks ^ world.npus[b->npu].quirks) & QUIRK_OTHER_TLS),
+            HCCL_E_PARA, "the ranks differ in their TLS switch");
+    REQUIRE(!communicator->by_roce || world.npus[a->npu].port != PORT_UNADDRESSED ||
+                world.npus[b->npu].port != PORT_UNADDRESSED,
+            HCCL_E_PARA, "two ranks have the same device IP");
     return code;
 }
 
 int HcclCommDestroy(void *handle)
 {
     struct communicator *communicator = handle;
+    if (communicator->is_linking && !communicator->was_busy) {
+        communicator->was_busy = true;
+        return HCCL_E_AGAIN;
+    }
     communicator->is_destroyed = true;
     while (communicator->is_linking)
         usleep(PAUSE_MICROSECONDS);
@@ -111,10 +129,12 @@ static int make_link(struct communicator *communicator)
 {
     struct shared *shared = communicator->shared;
     communicator->is_linking = true;
+    link_waits++;
     bool joins =
         !communicator->by_roce || world_roce_joins(shared->members[0].npu, shared->members[1].npu);
     int code = await_both(&shared->linked, joins, &communicator->is_destroyed);
     communicator->is_linked = !code;
+    link_waits--;
     communicator->is_linking = false;
     return code;
 }

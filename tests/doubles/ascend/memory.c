@@ -92,7 +92,7 @@ int aclrtMalloc(void **address, size_t size, int policy)
     static int serial;
     REQUIRE_CONTEXT();
     REQUIRE(size, ACL_BAD_PARAMETER, "the size is 0");
-    REQUIRE(!world.npus[current_npu()].is_full, ACL_NO_MEMORY, "out of memory");
+    REQUIRE(!(world.npus[current_npu()].quirks & QUIRK_FULL), ACL_NO_MEMORY, "out of memory");
     char name[NAME_BYTES];
     snprintf(name, sizeof name, "npu%d-%d-%d", current_npu(), getpid(), serial++);
     struct region *region = add_region(name, size, true);

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TextIO
 
-MAX_NPUS = 64  # this and the next three lines as in world.h
+MAX_NPUS = 64  # this and the next four lines as in world.h
 NO_MEDIUM, DEDICATED, HCCS_SWITCH, ROCE_SWITCH = range(4)
 DAMAGES = {"corrupt": 1, "hang": 2}
 PORTS = {"port-down": 1, "no-address": 2}
+QUIRKS = {"full-memory": 1, "small-mtu": 2, "busy-tool": 4, "other-tls": 8, "old-chip": 16}
 FAULT_FORMS = ("slow-link:SRC:DST:SHARE, slow-sender:NPU:SHARE, corrupt:SRC:DST, hang:SRC:DST, "
-               "port-down:NPU, no-address:NPU, full-memory:NPU")
+               + ", ".join(f"{name}:NPU" for name in (*PORTS, *QUIRKS)))
 
 CORE_SHARE = 0.9  # of the copy engine's rate, above COPY_ENGINE_BYTES
 COPY_ENGINE_BYTES = 400_000
@@ -45,7 +46,7 @@ class Cluster:
     shares: dict[tuple[int, int], float] = field(default_factory=dict)
     damages: dict[tuple[int, int], int] = field(default_factory=dict)
     ports: dict[int, int] = field(default_factory=dict)
-    full: set[int] = field(default_factory=set)
+    quirks: dict[int, int] = field(default_factory=dict)
 
     @property
     def npus(self) -> range:
@@ -93,8 +94,8 @@ class Cluster:
                 self.damages[self.npu(src), self.npu(dst)] = DAMAGES[name]
             case [name, npu] if name in PORTS:
                 self.ports[self.npu(npu)] = PORTS[name]
-            case ["full-memory", npu]:
-                self.full.add(self.npu(npu))
+            case [name, npu] if name in QUIRKS:
+                self.quirks[self.npu(npu)] = self.quirks.get(self.npu(npu), 0) | QUIRKS[name]
             case _:
                 raise ValueError(f"the forms are {FAULT_FORMS}")
 
@@ -103,7 +104,7 @@ class Cluster:
         print(self.hosts, self.per_host, int(self.is_a3), int(self.roce_is_routed), CORE_SHARE,
               HCCL_OVERHEAD, *PCIE, file=out)
         for src in self.npus:
-            print(self.superpod(src), self.ports.get(src, 0), int(src in self.full), file=out)
+            print(self.superpod(src), self.ports.get(src, 0), self.quirks.get(src, 0), file=out)
             for dst in self.npus:
                 print(*self.direct(src, dst), *self.spoiled(ROCE, src, dst), file=out)
 

@@ -27,7 +27,7 @@ bool world_load(void)
     for (int src = 0; src < world.hosts * world.per_host; src++) {
         world.npus[src].superpod = (int)number(file);
         world.npus[src].port = (enum port)number(file);
-        world.npus[src].is_full = number(file);
+        world.npus[src].quirks = (unsigned)number(file);
         for (int dst = 0; dst < world.hosts * world.per_host; dst++) {
             read_route(file, &world.direct[src][dst]);
             read_route(file, &world.roce[src][dst]);

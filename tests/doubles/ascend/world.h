@@ -12,6 +12,14 @@ enum { MAX_NPUS = 64 };
 enum medium { MEDIUM_NONE, MEDIUM_DEDICATED, MEDIUM_HCCS_SWITCH, MEDIUM_ROCE, MEDIUM_COUNT };
 enum damage { DAMAGE_NONE, DAMAGE_CORRUPT, DAMAGE_HANG };
 enum port { PORT_UP, PORT_DOWN, PORT_UNADDRESSED };
+/* Bits. */
+enum quirk {
+    QUIRK_FULL = 1,
+    QUIRK_SMALL_MTU = 2,
+    QUIRK_BUSY_TOOL = 4,
+    QUIRK_OTHER_TLS = 8,
+    QUIRK_OLD_CHIP = 16
+};
 
 struct route {
     enum medium medium;
@@ -28,7 +36,7 @@ struct world {
     struct {
         int superpod;
         enum port port;
-        bool is_full;
+        unsigned quirks;
     } npus[MAX_NPUS];
     struct route direct[MAX_NPUS][MAX_NPUS], roce[MAX_NPUS][MAX_NPUS];
 };
