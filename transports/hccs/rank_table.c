@@ -122,7 +122,7 @@ static bool find_superpod(json_t *pods, const char *server, json_t *seen,
         for (size_t k = 0; k < json_array_size(members); k++)
             if (!json_unpack(json_array_get(members, k), "{ss}", "server_id", &member) &&
                 !strcmp(member, server)) {
-                strcpy(out, id);
+                snprintf(out, SUPERPOD_NAME_BYTES, "%s", id);
                 listings++;
             }
     }
