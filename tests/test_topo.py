@@ -7,6 +7,7 @@ from itertools import combinations
 import pytest
 
 from tests.cluster.command import MESHBW, ROOT
+from tests.doubles.verbs.ports import why_no_ports
 from tests.harness import ALONE, DOUBLE, execute
 from tests.hwloc_xml import Machine, bridge, gpu, host_bridge, nic, switch
 
@@ -93,6 +94,17 @@ def test_cloud_machines(name, within, gpu_bridges, nic_bridges, cpus, nic_buses)
         f"rdmap{bus}s{27 if within == 'PHB' else 0}" for bus in nic_buses]
     assert "lacks the NVLinks of 8 of 8" in machine["notes"][0]
     assert "no Core objects" in refusal(xml, "--format", "gres")
+
+
+def test_a_recorded_machines_nvswitch_ports_serve_no_gpu(save):
+    """The B200 sample has two, here beside a GPU whose own NIC is farther."""
+    assert any("NVSwitches" in note and "(2)" in note
+               for note in described(sample("hwloc/aws-p6*"))["notes"])
+    for gigabytes, chosen in [(3.938462, "mlx5_1"), (63.015385, "mlx5_0")]:
+        near = nic(0x20, "mlx5_0").replace("pci_type=", f'pci_link_speed="{gigabytes}" pci_type=')
+        machine = Machine([host_bridge(0, switch(gpu(0x18), near))
+                           + host_bridge(1, nic(0x30, "mlx5_1"))])
+        assert of_gpus(described(save(machine)), "nic") == [chosen]
 
 
 def test_power9():
@@ -402,3 +414,45 @@ class TestOnTheDouble:
         assert of_gpus(machine, "name") == ["0000:18:00.0", "0000:19:00.0", "gpu2", "0000:1b:00.0"]
         outcome = on_double("hgx8 --gpus 4", "--format", "gres", variables=variables, status=2)
         assert "1 of the machine's 4 GPUs" in outcome.stderr
+
+
+@pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
+@pytest.mark.usefixtures("double")
+class TestWithPorts:
+    """hwloc sees every port up, and only the transport knows better."""
+
+    @staticmethod
+    def choose(xml, *faults):
+        model = "two-racks --hosts 1 --gpus 2" + "".join(f" --fault {fault}" for fault in faults)
+        text = on_double(model, "--format", "json", variables=[f"HWLOC_XMLFILE={xml}"]).stdout
+        return [(entry["nic"], entry["nic_distance"], entry["data_direct"])
+                for entry in json.loads(text)["gpus"]]
+
+    @pytest.mark.parametrize("faults, second", [
+        ([], ("mlx5_0", "PIX", False)),
+        (["port-down:0"], ("mlx5_1", "NODE", False)),
+        (["port-nvswitch:0"], ("mlx5_1", "NODE", False))])
+    def test_a_gpu_takes_the_nearest_port_that_the_transport_would(self, faults, second, save):
+        xml = save(Machine([host_bridge(0, switch(gpu(0x18), nic(0xb1, "mlx5_1")))
+                            + host_bridge(1, switch(gpu(0x19), nic(0xb0, "mlx5_0")))]))
+        assert self.choose(xml, *faults) == [("mlx5_1", "PIX", False), second]
+
+    def test_of_equally_near_ports_the_faster_goes_first(self, save):
+        xml = save(Machine([host_bridge(0, switch(
+            gpu(0x18), gpu(0x19), nic(0xb0, "mlx5_0"), nic(0xb1, "mlx5_1")))]))
+        assert [chosen[0] for chosen in self.choose(xml)] == ["mlx5_0", "mlx5_1"]
+        assert [chosen[0] for chosen in self.choose(xml, "port-half-speed:0")] == [
+            "mlx5_1", "mlx5_0"]
+
+    def test_data_direct_makes_a_far_nic_the_nearest(self, save):
+        def second_function(bus):
+            return nic(bus, "", states=()).replace("15b3:1021", "15b3:2100").replace(
+                'osdev_type="3"', 'osdev_type="4"')
+
+        xml = save(Machine([host_bridge(0, switch(gpu(0x18), second_function(0xd1)))
+                            + host_bridge(1, switch(gpu(0x19), second_function(0xd0)))
+                            + host_bridge(2, nic(0xb0, "mlx5_0"), nic(0xb1, "mlx5_1"))]))
+        assert self.choose(xml) == [("mlx5_0", "NODE", False), ("mlx5_1", "NODE", False)]
+        assert self.choose(xml, "port-data-direct:0", "port-data-direct:1") == [
+            ("mlx5_1", "PIX", True), ("mlx5_0", "PIX", True)]
+        assert any("Data Direct" in note for note in described(xml)["notes"])

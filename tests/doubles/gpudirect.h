@@ -12,6 +12,7 @@ struct gpu_pages {
     char *data;
     uint64_t bytes;
     int gpu;
+    bool over_pcie; /* mapped by BAR1, on a GPU whose usual way is its C2C link */
 };
 
 /* Of the libcuda double, in place of nvidia-peermem. False unless a NIC may have the range. */

@@ -58,6 +58,7 @@
     X(cuMemImportFromShareableHandle, "")
 
 #define HAVE_DMABUF (CUDA_VERSION >= 11070)
+#define HAVE_PCIE_DMABUF (CUDA_VERSION >= 12080)
 #define HAVE_MULTICAST (CUDA_VERSION >= 12010)
 
 /* X(function): NULL before the 12.1 driver, which then says that no GPU has multicast. */

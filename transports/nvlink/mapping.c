@@ -140,16 +140,20 @@ bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *er
 }
 
 /* The range must be whole pages of the host, and a mapping is whole pages of the GPU. */
-bool mapping_export_dmabuf(CUdevice device, const struct mapping *mapping, int *out,
+bool mapping_export_dmabuf(CUdevice device, const struct mapping *mapping, bool over_pcie, int *out,
                            struct error *error)
 {
 #if HAVE_DMABUF
-    if (cuda.cuMemGetHandleForAddressRange &&
+    unsigned long long flags = 0;
+#if HAVE_PCIE_DMABUF
+    flags = over_pcie ? CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE : 0;
+#endif
+    if ((flags || !over_pcie) && cuda.cuMemGetHandleForAddressRange &&
         cuda_attribute(device, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED))
         return CUDA_CALL(error, cuMemGetHandleForAddressRange, out, mapping->address,
-                         mapping->bytes, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+                         mapping->bytes, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, flags);
 #else
-    (void)device, (void)mapping, (void)out;
+    (void)device, (void)mapping, (void)over_pcie, (void)out;
 #endif
     return fail(error, ERROR_UNSUPPORTED, "this GPU, driver or build has no dma-buf");
 }

@@ -37,7 +37,7 @@ bool mapping_create_in_host(CUdevice device, int numa_node, size_t bytes, struct
 
 /* The caller closes *out. */
 bool mapping_export_fd(const struct mapping *mapping, int *out, struct error *error);
-bool mapping_export_dmabuf(CUdevice device, const struct mapping *mapping, int *out,
+bool mapping_export_dmabuf(CUdevice device, const struct mapping *mapping, bool over_pcie, int *out,
                            struct error *error);
 bool mapping_export_fabric(const struct mapping *mapping, struct fabric_handle *out,
                            struct error *error);

@@ -137,16 +137,28 @@ static bool memory_check(void *instance, const void *address, size_t bytes, uint
                             (struct gpu_content){.key = key}, out, error);
 }
 
-static int memory_export_dmabuf(void *instance, const struct buffer *buffer, uint64_t *offset,
-                                struct error *error)
+static int export_dmabuf(void *instance, const struct buffer *buffer, bool over_pcie,
+                         uint64_t *offset, struct error *error)
 {
     const struct context *context = memory_context(instance);
     const struct mapping *mapping = buffer->allocation;
     *offset = cuda_address(buffer->address) - mapping->address;
     int fd = -1;
     bool exported = context_enter(context, error) &&
-                    mapping_export_dmabuf(context->gpu->handle, mapping, &fd, error);
+                    mapping_export_dmabuf(context->gpu->handle, mapping, over_pcie, &fd, error);
     return exported ? fd : -1;
+}
+
+static int memory_export_dmabuf(void *instance, const struct buffer *buffer, uint64_t *offset,
+                                struct error *error)
+{
+    return export_dmabuf(instance, buffer, false, offset, error);
+}
+
+static int memory_export_pcie_dmabuf(void *instance, const struct buffer *buffer, uint64_t *offset,
+                                     struct error *error)
+{
+    return export_dmabuf(instance, buffer, true, offset, error);
 }
 
 const struct memory_ops nvlink_memory = {
@@ -159,5 +171,6 @@ const struct memory_ops nvlink_memory = {
     .check = memory_check,
     .copy = memory_copy,
     .export_dmabuf = memory_export_dmabuf,
+    .export_pcie_dmabuf = memory_export_pcie_dmabuf,
     .close = memory_close,
 };

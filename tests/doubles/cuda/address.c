@@ -307,7 +307,8 @@ static CUresult pin(CUdeviceptr address, size_t bytes, struct gpu_pages *out)
     struct label *label = range->allocation->label;
     REQUIRE(range->kind == ALLOCATED || label->rdma_capable, INVALID_VALUE);
     label->pinned = true;
-    *out = (struct gpu_pages){(char *)range->data + (address - range->start), bytes, label->gpu};
+    *out = (struct gpu_pages){
+        .data = (char *)range->data + (address - range->start), .bytes = bytes, .gpu = label->gpu};
     return CUDA_SUCCESS;
 }
 
@@ -322,9 +323,14 @@ CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t si
 {
     REQUIRE(handle && handleType == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, INVALID_VALUE);
     REQUIRE(size > 0 && dptr % PAGE == 0 && size % PAGE == 0, INVALID_VALUE);
-    REQUIRE(gpudirect_is("dma-buf") && flags == 0, NOT_SUPPORTED);
+    bool over_pcie = false;
+#if CUDA_VERSION >= 12080
+    over_pcie = flags == CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE && world.c2c_links;
+#endif
+    REQUIRE(gpudirect_is("dma-buf") && (flags == 0 || over_pcie), NOT_SUPPORTED);
     struct gpu_pages pages = {0};
     TRY(pin(dptr, size, &pages));
+    pages.over_pcie = over_pcie;
     int fd = memfd_create("dma-buf", MFD_CLOEXEC);
     if (write(fd, &pages, sizeof pages) != sizeof pages)
         abort();

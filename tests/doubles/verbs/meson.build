@@ -9,6 +9,14 @@ double_verbs = shared_library(
   link_depends: 'versions.map',
   dependencies: [double_verbs_headers, threads_dep],
 )
+double_mlx5 = shared_library(
+  'mlx5',
+  'mlx5.c',
+  soversion: '1',
+  include_directories: root_include,
+  link_with: double_verbs,
+  dependencies: double_verbs_headers,
+)
 double_kernel = shared_module(
   'kernel',
   'kernel.c',
