@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bench/borrow.h"
 #include "bench/clock.h"
 #include "bench/patterns/loaded.h"
 #include "bench/plateau.h"
@@ -143,7 +144,8 @@ static bool measure_schedule(struct runner *runner, const struct schedule *sched
     budget.deadline = now + fmax(RECHECK_SECONDS, RECHECK_FACTOR * budget.round_seconds *
                                                       (double)schedule->round_count);
     for (int class = 0; class < class_count(runner); ++class)
-        if (runner_measures(runner, class) && !confirm_class(runner, schedule, class, budget))
+        if (runner_measures(runner, class) && !runner->borrowed[class] &&
+            !confirm_class(runner, schedule, class, budget))
             return false;
     return true;
 }
@@ -155,6 +157,7 @@ static bool measure_more_partners(struct runner *runner)
     bool going = true;
     if (count) {
         reopen_cells(runner);
+        memset(runner->borrowed, 0, sizeof runner->borrowed);
         struct schedule_rules rules = runner_rules(runner);
         struct schedule schedule =
             schedule_of_pairs(runner->test->kind->pattern, runner->map, &rules, pairs, count);
@@ -178,7 +181,7 @@ static bool measure_pairs(struct session *session, int test)
     /* Contention in an earlier test makes this one longer than was planned. */
     session->progress.total += schedule.round_count - results->rounds;
     results->rounds = (uint32_t)schedule.round_count;
-    bool going = measure_schedule(&runner, &schedule, "measuring") &&
+    bool going = borrow_cells(&runner) && measure_schedule(&runner, &schedule, "measuring") &&
                  (!runner.map->listed || measure_more_partners(&runner)) &&
                  (!session->options.sweep || sweep_test(&runner));
     schedule_free(&schedule);

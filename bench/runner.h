@@ -14,6 +14,7 @@ struct runner {
     struct run_test *results;
     uint64_t message_bytes[MAX_CLASSES]; /* 0 until chosen */
     double trial_rate[MAX_CLASSES];      /* GB/s of the trials that chose the message size */
+    bool borrowed[MAX_CLASSES];          /* its figures are another test's, and confirmed there */
     double budget;                       /* seconds of sampling for a flow, at most */
     unsigned processors;                 /* as in struct flow */
     bool apart;                          /* as in struct flow */
