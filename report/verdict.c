@@ -4,6 +4,7 @@
 
 #include "report/nvbandwidth/errors.h"
 #include "report/verdict/judge.h"
+#include "report/verdict/narrow_links.h"
 
 static const char *const result_names[] = {
     [VERDICT_PASS] = "pass", [VERDICT_FAIL] = "fail", [VERDICT_INCOMPLETE] = "incomplete"};
@@ -76,6 +77,7 @@ static void find_all(struct judge *judge)
     judge_under_load(judge);
     findings_absorb(&judge->findings);
     judge_inventory(judge);
+    judge_narrow_links(judge);
     judge_rails(judge);
 }
 

@@ -10,6 +10,7 @@ from tests.harness import MESHBW, Finding, execute, measure, on_double
 
 pytestmark = pytest.mark.skipif(bool(why_no_ports()), reason=str(why_no_ports()))
 WRITE = ["-b", "64K", "-t", "mesh_write"]
+WRITE_CE = ["-b", "64K", "-t", "mesh_write_ce"]
 # Three hosts, so that a fault has a side, and no NVLink between them.
 THREE_GPUS = "two-racks --hosts 3 --domains 3 --gpus 1"
 THREE_PORTS = "rails4 --hosts 3 --ports 1"
@@ -45,7 +46,7 @@ def only_fault(run, kind, endpoint):
 
 @pytest.fixture(scope="module")
 def racks(double, tmp_path_factory):
-    return measure([*on_double("two-racks --gpus 2"), "-b", "64K", "-t", "mesh_write_ce"],
+    return measure([*on_double("two-racks --gpus 2"), *WRITE_CE],
                    tmp_path_factory.mktemp("racks") / "run")
 
 
@@ -90,6 +91,47 @@ def test_transport_roce_sends_every_pair_through_the_nics_by_peer_memory(double,
     assert facts(run, "gpudirect") == ["peer memory"] * 4
 
 
+# On Grace with ConnectX-8, only a NIC's second function shares a switch with its GPU.
+GRACE = "two-racks --hosts 2 --gpus 2 " + planted("port-data-direct", 0, 1, 2, 3)
+
+
+def test_a_grace_gpu_is_mapped_over_pcie_for_a_nic_on_its_switch(racks):
+    assert facts(racks, "gpudirect_mapping") == ["PCIe"] * 8
+
+
+@pytest.mark.sanitize
+def test_data_direct_chooses_the_nic_and_carries_the_data(double, folder):
+    run = measure([*on_double(GRACE), *WRITE_CE], folder)
+    assert_full_mesh(run, ["mesh_write_ce"], 4)
+    assert facts(run, "nic") == ["mlx5_1:1", "mlx5_0:1"] * 2
+    assert facts(run, "gpudirect_mapping") == ["Data Direct"] * 4
+    assert facts(run, "nic_distance") == ["PIX"] * 4
+    assert not any("Data Direct" in cell.detail for cell in run.cells)
+
+
+def test_data_direct_is_off_where_nccls_is(double, folder):
+    run = measure(["env", "NCCL_IB_DATA_DIRECT=0", *on_double(GRACE), *WRITE_CE], folder)
+    assert facts(run, "gpudirect_mapping") == [None] * 4
+    assert facts(run, "nic_distance") == ["NODE"] * 4
+
+
+def test_data_direct_that_does_not_work_is_named(double, folder):
+    run = measure([*on_double(f"{GRACE} --gpudirect peer-memory"), *WRITE_CE], folder)
+    assert facts(run, "nic_distance") == ["NODE"] * 4
+    assert {(cell.transport, "without Data Direct" in cell.detail) for cell in run.cells} == {
+        ("nvlink", False), ("roce", True)}
+    assert "Data Direct does not work" in " ".join(run.json["notes"])
+
+
+def test_roce_pairs_are_measured_for_one_engine_and_stand_in_both_tests(double, folder):
+    run = measure([*on_double("two-racks --hosts 2 --gpus 2"), *WRITE], folder)
+    assert_full_mesh(run, ["mesh_write_ce", "mesh_write_sm"], 4)
+    first = {cell.pair: cell for cell in run.cells_of("mesh_write_ce")}
+    for cell in run.cells_of("mesh_write_sm"):
+        assert (cell.value == first[cell.pair].value) == (cell.transport == "roce")
+        assert cell.detail.endswith("measured in mesh_write_ce") == (cell.transport == "roce")
+
+
 def test_without_gpudirect_cells_say_that_they_are_from_host_memory(double, folder):
     run = write_on(f"{THREE_GPUS} --gpudirect none", folder, status=1)
     assert [fault[:2] for fault in run.faults] == [("fallback", "fabric")]
@@ -116,22 +158,22 @@ def test_a_cell_that_fails_from_host_memory_too_blames_the_network(double, folde
 
 
 def test_a_down_port_is_laid_to_its_own_gpu_alone(double, folder):
-    run = measure([*on_double("two-racks --hosts 3 --domains 3 --gpus 2 --fault port-down:3"),
-                   "-b", "64K", "-t", "mesh_write_ce"], folder, status=1)
+    machine = "two-racks --hosts 3 --domains 3 --gpus 2 --fault port-down:3"
+    run = measure([*on_double(machine), *WRITE_CE], folder, status=1)
     assert "mlx5_1:1 is down" in only_fault(run, "unreachable", 2)["message"]
 
 
 def test_rails_that_never_meet_are_not_called_a_broken_network(double, folder):
-    run = measure([*on_double("two-racks --hosts 2 --gpus 2 --rails unrouted"), "-b", "64K",
-                   "-t", "mesh_write_ce"], folder)
+    machine = "two-racks --hosts 2 --gpus 2 --rails unrouted"
+    run = measure([*on_double(machine), *WRITE_CE], folder)
     across = [cell for cell in run.cells if cell.path == "roce-cross"]
     assert [(cell.status, "broken" in cell.detail) for cell in across] == [
         ("unreachable", False)] * 4
 
 
 def test_a_rank_for_a_lost_gpu_idles_and_the_host_is_blamed(double, folder):
-    run = measure([*on_double("nvl72 --hosts 2 --gpus 2 --fault missing:3"), "-b", "64K", "-t",
-                   "mesh_write_ce"], folder, status=1)
+    machine = "nvl72 --hosts 2 --gpus 2 --fault missing:3"
+    run = measure([*on_double(machine), *WRITE_CE], folder, status=1)
     assert_full_mesh(run, ["mesh_write_ce"], 3)
     assert [fault.kind for fault in run.faults] == ["missing"]
     assert run.json["verdict"]["hosts"]["drain"] == ["node1"]
@@ -219,6 +261,31 @@ def test_a_nic_that_came_up_degraded_is_a_fault_between_two_hosts(fault, words, 
     assert words in only_fault(run, "degraded", 1)["message"]
 
 
+def test_a_link_that_is_narrow_on_every_host_is_judged_by_its_port_and_slot(folder):
+    run = write_on("rails4 --hosts 2 --ports 1 " + planted("port-half-width", 0, 1), folder)
+    assert (facts(run, "nic_slot_width"), facts(run, "nic_slot_gt_per_s")) == ([16] * 2, [32] * 2)
+    assert run.json["verdict"]["findings"] == []
+
+    def findings_with(status, **changes):
+        stored = json.loads((folder / "run.json").read_text())
+        for endpoint in stored["endpoints"]:
+            endpoint.update(changes)
+        (folder / "run.json").write_text(json.dumps(stored))
+        verdict = json.loads(execute([MESHBW, "check", str(folder), "--format", "json"],
+                                     status).stdout)
+        assert verdict["hosts"]["drain"] == []
+        return [(finding["severity"], finding["kind"], finding["scope"], finding["message"])
+                for finding in verdict["findings"]]
+
+    # Eight lanes of 32 GT/s carry the modelled port, but not a real one.
+    ((*head, message),) = findings_with(1, nic_rate="400 Gb/sec")
+    assert head == ["fault", "degraded", "fabric"] and "x8 at 32 GT/s" in message
+    assert [found[:3] for found in findings_with(0, nic_slot_width=8)] == [
+        ("note", "degraded", "fabric")]
+    ((*head, message),) = findings_with(0, nic_pcie_width=16, pcie_width=8, pcie_width_max=16)
+    assert head == ["note", "degraded", "fabric"] and "x8, of x16" in message
+
+
 def test_doctor_finds_a_port_that_is_slower_than_its_rail():
     outcome = execute([*on_double(f"{SIX_PORTS} --fault port-half-speed:3"), "doctor"], status=1)
     assert "node1 mlx5_1:1 (0.05 of 0.1 Gb/s)" in outcome.stdout and "1 problem " in outcome.stdout
@@ -282,7 +349,7 @@ def test_a_rail_that_nic_names_must_be_up(folder):
 
 def test_the_rail_of_a_gpus_own_switch_must_be_up(double, folder):
     machine = "two-racks --hosts 2 --gpus 2 " + planted("port-down", 1, 3)
-    run = measure([*on_double(machine), "-b", "64K", "-t", "mesh_write_ce"], folder, status=1)
+    run = measure([*on_double(machine), *WRITE_CE], folder, status=1)
     assert facts(run, "nic_passed_over") == ["mlx5_1:1", None] * 2
     assert_rail_is_down(run.json["verdict"], "a GPU has no other NIC")
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bench/doctor/rules.h"
+#include "report/pcie_link.h"
 #include "report/verdict.h"
 #include "report/verdict/domains.h"
 
@@ -187,7 +188,7 @@ static void check_device_pcie(struct exam *exam)
         const char *model = exam_text(exam, i, "model");
         double width = exam_number(exam, i, "pcie_width"), like = number_at(widths, model);
         double wanted = fmax(like, exam_number(exam, i, "pcie_width_max"));
-        symptom.known = width < like;
+        symptom.known = true;
         if (width > 0 && width < wanted)
             exam_report_at(exam, i, symptom, "x%.0f of x%.0f", width, wanted);
         /* The best that the device and its slot allow: an idle link runs slower, by design. */
@@ -201,28 +202,24 @@ static void check_device_pcie(struct exam *exam)
     json_decref(widths);
 }
 
-/* A card is often faster than its slot, which matters only if the slot cannot carry the port. */
 static bool check_nic_pcie(struct exam *exam, uint32_t endpoint, const json_t *nic)
 {
-    double width = number_at(nic, "nic_pcie_width"), widest = number_at(nic, "nic_pcie_width_max");
-    double speed = number_at(nic, "nic_pcie_gt_per_s");
-    double fastest = number_at(nic, "nic_pcie_gt_per_s_max");
-    double port_gbit = strtod(text_at(nic, "nic_rate"), NULL);
-    if (width <= 0 || speed <= 0)
-        return false;
-    if (width < widest || speed < fastest)
+    if (nic_link_is_below_card(nic))
         exam_report_at(
             exam, endpoint,
-            width * speed < port_gbit
+            nic_link_starves_port(nic)
                 ? (struct symptom){SEVERITY_SPOILS,
                                    "a NIC's PCIe link is too narrow or slow for its port", PCIE_FIX,
-                                   .part = text_at(nic, "nic")}
+                                   .part = text_at(nic, "nic"),
+                                   .known = nic == exam->run->endpoints[endpoint].about}
                 : (struct symptom){SEVERITY_NOTE,
                                    "a NIC's PCIe link is below the card's best, though "
                                    "enough for one port",
                                    PCIE_FIX, .part = text_at(nic, "nic")},
-            "x%.0f at %g GT/s, of x%.0f at %g GT/s", width, speed, widest, fastest);
-    return true;
+            "x%.0f at %g GT/s, of x%.0f at %g GT/s", number_at(nic, "nic_pcie_width"),
+            number_at(nic, "nic_pcie_gt_per_s"), number_at(nic, "nic_pcie_width_max"),
+            number_at(nic, "nic_pcie_gt_per_s_max"));
+    return nic_link_is_known(nic);
 }
 
 const char *check_pcie(struct exam *exam)

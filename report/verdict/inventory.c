@@ -216,6 +216,15 @@ static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, bool
     }
 }
 
+bool inventory_lacks_capacity(const struct judge *judge, uint32_t endpoint)
+{
+    char *lost = NULL;
+    add_lost_capacity(judge, endpoint, false, &lost);
+    bool lacks = lost;
+    free(lost);
+    return lacks;
+}
+
 /* `group` is "errors" or "counters". */
 static void add_rises(const struct judge *judge, uint32_t endpoint, const char *group, char **text)
 {

@@ -78,6 +78,8 @@ void judge_domains(struct judge *judge);
 
 /* What an endpoint's counters, clocks and links say against it. NULL if nothing; else free it. */
 char *inventory_remarks(const struct judge *judge, uint32_t endpoint);
+/* Whether the endpoint has fewer links or lanes than its like. */
+bool inventory_lacks_capacity(const struct judge *judge, uint32_t endpoint);
 /* The run's distinct devices, and its NVLink domains. */
 size_t inventory_devices(const struct judge *judge);
 size_t inventory_domains(const struct judge *judge);
