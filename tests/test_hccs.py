@@ -1,6 +1,8 @@
 """The hccs plugin, on cut-down Ascend models. Full sizes are in tests/benchmarks/ascend.py."""
 
 import json
+import os
+import re
 from collections import Counter
 
 import pytest
@@ -255,7 +257,25 @@ def test_a_busy_hccn_tool_is_asked_again(folder):
 def test_a_refusal_on_a_way_that_pings_has_hccl_s_own_explanation(folder):
     run = measure([*on("a2-16", npus=1, options="--fault other-tls:0"), *WRITE], folder, status=1)
     assert [cell.status for cell in run.cells] == ["failed"] * 2
-    assert_says(run.cells[0].detail, "HcclCommInitRootInfo", "(1)", "TLS switch")
+    assert_says(run.cells[0].detail, "HcclCommInitRootInfo", "(1): Invalid_Argument", "TLS switch")
+
+
+def test_an_inner_error_has_its_own_cause_and_not_an_earlier_one(folder):
+    """The runtime keeps the first explanation, here of the missing UUID, until it is asked."""
+    faults = "--fault no-uuid:0 --fault no-export:0"
+    run = measure([*on("a2-16", hosts=1, options=faults), *WRITE], folder, status=1)
+    assert_says(the_finding(run)["message"], "error 507899: (EE9999): the driver shares no memory")
+
+
+def test_a_ping_that_finds_no_host_is_a_lost_one(tmp_path, folder):
+    tool = tmp_path / "hccn_tool"
+    tool.write_text("#!/bin/sh\necho 'link status: UP'; echo ipaddr:10.20.0.1\n"
+                    "echo 'Destination Host Unreachable'\n")
+    tool.chmod(0o755)
+    run = measure([*on("a3-32-no-roce", npus=1, options="--without hccn_tool",
+                       setting=f"PATH={tmp_path}:{os.environ['PATH']}"), "--sp-block", "1", *WRITE],
+                  folder, status=1)
+    assert "address 10.20.0.1' got no reply" in the_finding(run)["message"]
 
 
 def test_a_port_with_no_address_is_quoted(folder):
@@ -318,12 +338,17 @@ def test_another_transport_works_beside_a_bad_rank_table(tmp_path, folder):
 
 # ---- The owner's check ----
 
-def test_npu_check_passes_on_the_double_and_names_what_fails(tmp_path):
-    check = [str(ROOT / "scripts/npu-check"), "-b", "512K"]
-    model = [DOUBLE, "a3-32", "--devices", "1"]
-    good = execute([*check, "-o", str(tmp_path / "good"), *model, "--"]).stdout
-    assert "FAILED" not in good and good.count("confirmed") >= 6
-    bad = execute([*check, "-o", str(tmp_path / "bad"), *model, "--without", "libopapi.so", "--"],
-                  status=1).stdout
-    failed = [line.split()[1] for line in bad.splitlines() if line.startswith("FAILED")]
-    assert failed == ["ai-core"]
+@pytest.mark.parametrize("options, failed", [
+    ("", []),
+    ("--without libopapi.so --fault ignores-id:0 --fault ignores-id:1", ["ai-core", "sp-block"]),
+    ("--fault no-export:0 --fault port-down:1",
+     ["peer-memory", "latency", "odd-size", "ai-core", "hccn_tool", "superpod", "sp-block"]),
+])
+def test_npu_check_names_the_assumptions_that_fail(options, failed, tmp_path):
+    check = [str(ROOT / "scripts/npu-check"), "-b", "2M", "-o", str(tmp_path / "check")]
+    lines = execute([*check, DOUBLE, "a3-32", "--devices", "1", *options.split(), "--"],
+                    status=int(bool(failed))).stdout.splitlines()
+    results = {line.split()[1]: line.split()[0] for line in lines}
+    manual = (ROOT / "docs/hccs.md").read_text().split("| Row | Assumption |")[1].split("\n\n")[0]
+    assert results == {row: "FAILED" if row in failed else "confirmed"
+                       for row in re.findall(r"^\| `(.*?)`", manual, re.MULTILINE)}

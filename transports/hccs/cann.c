@@ -88,10 +88,18 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-/* The runtime keeps the explanation for HCCL too. */
+/*
+ * The runtime keeps the explanation for HCCL too. It follows a process id and a time, which would
+ * make every cell's cause differ, and for an inner error also a line that says nothing.
+ */
 static bool explain(struct error *error)
 {
-    const char *text = or_empty(cann.aclGetRecentErrMsg());
+    const char *text = or_empty(cann.aclGetRecentErrMsg()), *stamp = strstr(text, "[PID: ");
+    int stamp_bytes = 0;
+    if (stamp) {
+        sscanf(stamp, "[PID: %*s %*s %n", &stamp_bytes);
+        text = stamp + stamp_bytes;
+    }
     size_t used = strlen(error->text);
     snprintf(error->text + used, sizeof error->text - used, "%s%.*s", *text ? ": " : "",
              (int)strcspn(text, "\r\n"), text);
@@ -109,6 +117,13 @@ bool acl_succeeded(int code, const char *call, struct error *error)
         return true;
     fail(error, ERROR_FAILED, "%s: error %d", call, code);
     return explain(error);
+}
+
+bool acl_answered(int code)
+{
+    if (code)
+        cann.aclGetRecentErrMsg();
+    return !code;
 }
 
 bool hccl_succeeded(int code, const char *call, struct error *error)

@@ -132,6 +132,8 @@ bool cann_load_hccl(struct error *error);
 bool cann_load_operators(struct error *error);
 
 bool acl_succeeded(int code, const char *call, struct error *error);
+/* For a call that may fail. It drops the explanation, which would be given for the next error. */
+bool acl_answered(int code);
 bool hccl_succeeded(int code, const char *call, struct error *error);
 #define ACL_CALL(error, function, ...) acl_succeeded(cann.function(__VA_ARGS__), #function, error)
 #define HCCL_CALL(error, function, ...) hccl_succeeded(cann.function(__VA_ARGS__), #function, error)

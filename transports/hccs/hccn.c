@@ -151,7 +151,7 @@ void hccn_ping(int physical, const char *address, struct port *out)
     /* It sends 4,096 bytes, which a working port with a smaller MTU refuses. */
     if (strstr(call.output, "Message too long"))
         conclude(out, PORT_UNKNOWN, "'%s' is too long for the port", call.command);
-    else if (end == count)
+    else if (end == count && !strstr(call.output, "Destination Host Unreachable"))
         quote(&call, PORT_UNKNOWN, out);
     else if (received == 0)
         conclude(out, PORT_BROKEN, "'%s' got no reply", call.command);

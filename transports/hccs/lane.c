@@ -47,7 +47,8 @@ bool lane_begin(struct lane *lane, const struct flow *flow, struct buffer_pair b
 void lane_end(struct lane *lane)
 {
     /* A sender may be a moment behind its receiver, but after a failure it may never finish. */
-    if (lane->stream && cann.aclrtSynchronizeStreamWithTimeout(lane->stream, END_MILLISECONDS))
+    if (lane->stream &&
+        !acl_answered(cann.aclrtSynchronizeStreamWithTimeout(lane->stream, END_MILLISECONDS)))
         cann.aclrtDestroyStreamForce(lane->stream);
     else if (lane->stream)
         cann.aclrtDestroyStream(lane->stream);

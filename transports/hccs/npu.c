@@ -12,7 +12,7 @@ enum { HUGE_PAGE = 2 << 20, DEFAULT_BUFFER = 256 << 20, UUID_BYTES = 16 };
 static int64_t attribute(int ordinal, int which, int64_t otherwise)
 {
     int64_t value;
-    return cann.aclrtGetDeviceInfo(ordinal, which, &value) ? otherwise : value;
+    return acl_answered(cann.aclrtGetDeviceInfo(ordinal, which, &value)) ? value : otherwise;
 }
 
 static const char *soc_name(void)
@@ -54,13 +54,13 @@ static bool describe(int ordinal, struct device *out, struct error *error)
     snprintf(out->name, sizeof out->name, "npu%d", identity.physical);
     snprintf(out->model, sizeof out->model, "%s", soc_name());
     if (!cann.aclrtDeviceGetPCIBusId ||
-        cann.aclrtDeviceGetPCIBusId(ordinal, out->pci, sizeof out->pci))
+        !acl_answered(cann.aclrtDeviceGetPCIBusId(ordinal, out->pci, sizeof out->pci)))
         *out->pci = '\0';
 
     /* With the number, two dies differ even if they share a UUID, or the driver gives none. */
     unsigned char uuid[UUID_BYTES];
     char *end = out->uuid;
-    if (!cann.aclrtDeviceGetUuid(ordinal, uuid))
+    if (acl_answered(cann.aclrtDeviceGetUuid(ordinal, uuid)))
         for (int i = 0; i < UUID_BYTES; i++)
             end += sprintf(end, "%02x", uuid[i]);
     sprintf(end, "-%d", identity.physical);

@@ -23,9 +23,10 @@ static void find_links(const struct npu *npu, uint8_t links[MAX_DEVICES])
     for (int other = 0; other < (int)count; other++) {
         int32_t physical;
         uint64_t topology;
-        if (other == npu->ordinal || cann.aclrtGetPhyDevIdByLogicDevId(other, &physical) ||
+        if (other == npu->ordinal ||
+            !acl_answered(cann.aclrtGetPhyDevIdByLogicDevId(other, &physical)) ||
             (uint32_t)physical >= MAX_DEVICES ||
-            cann.aclrtGetDevicesTopo(npu->ordinal, other, &topology))
+            !acl_answered(cann.aclrtGetDevicesTopo(npu->ordinal, other, &topology)))
             continue;
         links[physical] = topology & TOPOLOGY_SIO                             ? LINK_SIO
                           : topology & (TOPOLOGY_HCCS | TOPOLOGY_HCCS_SWITCH) ? LINK_HCCS

@@ -1,4 +1,5 @@
 /* The double of libacl_rt.so: start-up, devices and contexts. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,18 +10,26 @@ static bool started;
 static int visible_count, visible[MAX_NPUS]; /* physical numbers */
 static int opened = -1;
 static _Thread_local int *context;
-static _Thread_local const char *last_refusal;
+static _Thread_local const char *first_refusal; /* since it was last asked for */
+static _Thread_local bool is_inner;
 
 int refuse(int code, const char *why)
 {
-    last_refusal = why;
+    if (!first_refusal)
+        first_refusal = why, is_inner = code == ACL_DRIVER_ERROR;
     return code;
 }
 
 const char *aclGetRecentErrMsg(void)
 {
-    const char *text = last_refusal;
-    last_refusal = NULL;
+    static _Thread_local char text[512];
+    if (!first_refusal)
+        return NULL;
+    snprintf(text, sizeof text,
+             "%s[PID: %d] 2026-01-02-03:04:05.678.901 %s: %s\n        Solution: see the log.\n",
+             is_inner ? "EE9999: Inner Error!\nEE9999" : "", getpid(),
+             is_inner ? "(EE9999)" : "Invalid_Argument(EE1001)", first_refusal);
+    first_refusal = NULL;
     return text;
 }
 
@@ -106,6 +115,8 @@ int aclrtGetDevicesTopo(uint32_t device, uint32_t other, uint64_t *value)
 int aclrtDeviceGetUuid(int32_t device, char uuid[16])
 {
     REQUIRE_DEVICE(device);
+    REQUIRE(!(world.npus[npu_of(device)].quirks & QUIRK_NO_UUID), ACL_UNSUPPORTED,
+            "the driver gives no UUID");
     memset(uuid, 0xa5, 16);
     uuid[15] = (char)npu_of(device);
     return ACL_SUCCESS;

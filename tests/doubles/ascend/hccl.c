@@ -51,7 +51,7 @@ static struct member self(void)
         /* Only loopback joins the modelled hosts, and it is HCCL's last choice. */
         own.is_cut_off = strcmp(variable("HCCL_IF_IP"), "127.0.0.1") != 0;
         snprintf(own.superpod, ID_BYTES, "%s", variable("HCCL_LOGIC_SUPERPOD_ID"));
-        if (!*own.superpod)
+        if (!*own.superpod || world.npus[own.npu].quirks & QUIRK_IGNORES_ID)
             snprintf(own.superpod, ID_BYTES, "%d", world.npus[own.npu].superpod);
     }
     return own;

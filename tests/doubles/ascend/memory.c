@@ -158,6 +158,8 @@ int aclrtIpcMemGetExportKey(void *address, size_t size, char *key, size_t length
     const struct region *region = region_at(address);
     REQUIRE(region && region->address == address && region->size == size && region->is_huge,
             ACL_DRIVER_ERROR, "the memory is not whole pages");
+    REQUIRE(!(world.npus[region->npu].quirks & QUIRK_NO_EXPORT), ACL_DRIVER_ERROR,
+            "the driver shares no memory");
     REQUIRE(length == KEY_BYTES && !flags, ACL_BAD_PARAMETER, "a key has 65 bytes");
     snprintf(key, length, "%s", region->name);
     return ACL_SUCCESS;

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TextIO
 
-MAX_NPUS = 64  # this and the next four lines as in world.h
+MAX_NPUS = 64  # this and the next five lines as in world.h
 NO_MEDIUM, DEDICATED, HCCS_SWITCH, ROCE_SWITCH = range(4)
 DAMAGES = {"corrupt": 1, "hang": 2}
 PORTS = {"port-down": 1, "no-address": 2}
-QUIRKS = {"full-memory": 1, "small-mtu": 2, "busy-tool": 4, "other-tls": 8, "old-chip": 16}
+QUIRKS = {"full-memory": 1, "small-mtu": 2, "busy-tool": 4, "other-tls": 8, "old-chip": 16,
+          "no-uuid": 32, "no-export": 64, "ignores-id": 128}
 FAULT_FORMS = ("slow-link:SRC:DST:SHARE, slow-sender:NPU:SHARE, corrupt:SRC:DST, hang:SRC:DST, "
                + ", ".join(f"{name}:NPU" for name in (*PORTS, *QUIRKS)))
 

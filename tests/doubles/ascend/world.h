@@ -18,7 +18,10 @@ enum quirk {
     QUIRK_SMALL_MTU = 2,
     QUIRK_BUSY_TOOL = 4,
     QUIRK_OTHER_TLS = 8,
-    QUIRK_OLD_CHIP = 16
+    QUIRK_OLD_CHIP = 16,
+    QUIRK_NO_UUID = 32,
+    QUIRK_NO_EXPORT = 64,
+    QUIRK_IGNORES_ID = 128,
 };
 
 struct route {
