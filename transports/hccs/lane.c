@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "kernels/pattern.h"
+#include "transports/cause_words.h"
 
 enum {
     LANDINGS = 512,
@@ -140,7 +141,8 @@ static bool check_loads(const struct lane *lane, const struct batch *batch, stru
     for (uint32_t i = batch->count - count; i < batch->count; i++) {
         size_t offset = offset_of(lane, batch, i);
         if (*landed[i % LANDINGS] != pattern_word(lane->flow->key, offset / WORD_BYTES))
-            return fail(error, ERROR_CORRUPT, "a load gave a wrong word at offset %zu", offset);
+            return fail(error, ERROR_CORRUPT, "a load gave a wrong word at " WORDS_OFFSET "%zu",
+                        offset);
     }
     memset(landed, 0, bytes);
     return ACL_CALL(error, aclrtMemcpy, landings, bytes, landed, bytes, COPY_HOST_TO_DEVICE);

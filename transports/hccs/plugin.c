@@ -1,6 +1,7 @@
 /* The hccs plugin: its transport gives each flow a lane, and copies or HCCL to move its data. */
 #include <stdlib.h>
 
+#include "transports/cause_words.h"
 #include "transports/hccs/copies.h"
 #include "transports/hccs/exchange.h"
 
@@ -178,7 +179,7 @@ static void transport_end(void *instance, struct flow *flow, struct route *out)
         copies_describe(flow, out);
     } else {
         route_remark(out, flow->operation == OPERATION_CHASE ? "an HCCL request and its reply"
-                                                             : "HCCL send and receive");
+                                                             : "HCCL " WORDS_TWO_SIDED);
     }
     cann.aclrtSetCurrentContext(lane->npu->context);
     lane_end(lane);
