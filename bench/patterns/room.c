@@ -8,7 +8,7 @@
 
 enum {
     LEAST_GIVEN_SHARE = 4 << 20, /* bytes: sharing makes a size from -b no smaller */
-    LEAST_MESSAGE = 16 << 10,
+    LEAST_MESSAGE = 32 << 10,
     PAGE = 4096,
 };
 /*

@@ -10,6 +10,8 @@
 enum { MOST_TRIES = 8, DEAD_STRIKES = 3, TRIAL_BYTES = 64 << 10 };
 /* Seconds of sampling, at most. A test of few turns can afford more for each. */
 static const double TRIAL_BUDGET = 0.05, TURN_BUDGET = 1, TEST_BUDGET = 3;
+/* Flows that meet at an endpoint deliver less often, so the ends of their time weigh more. */
+static const double SHARED_TURN_BUDGET = 2;
 
 struct turn_runner turn_runner_start(struct session *session, int test)
 {
@@ -23,7 +25,6 @@ struct turn_runner turn_runner_start(struct session *session, int test)
             session->options.message_bytes ? session->options.message_bytes : TRIAL_BYTES;
         turns.runner.trial_rate[class] = 0;
     }
-    turns.runner.budget = fmax(TURN_BUDGET, TEST_BUDGET / fmax(turns.runner.results->rounds, 1));
     return turns;
 }
 
@@ -198,6 +199,9 @@ void turn_measure(struct turn_runner *turns, struct attempt *flows, size_t count
     bool again = true;
     runner->stage = "measuring";
     runner->planned = true;
+    bool shared = room_sharers(flows, count, runner->map->endpoint_count) > 1;
+    runner->budget = fmax(shared ? SHARED_TURN_BUDGET : TURN_BUDGET,
+                          TEST_BUDGET / fmax(runner->results->rounds, 1));
     for (int tries = 0, unexplained = 0; again && tries < MOST_TRIES; tries++) {
         size_t live = 0;
         for (size_t i = 0; i < count; i++)

@@ -5,8 +5,8 @@ from statistics import mean
 
 from tests.benchmarks import peers
 from tests.benchmarks.figures import Figure, Scratch, Target, percent_above, require, why_no_peer
-from tests.cluster.network import Layout, make_cluster, payload_gbps, why_unavailable
-from tests.harness import measure_cluster
+from tests.cluster.network import FABRIC, Layout, make_cluster, payload_gbps, why_unavailable
+from tests.harness import ALONE, measure
 
 RATE = 100  # Mbit/s
 # Each layout's tests, with how many links of that rate bound a turn.
@@ -21,13 +21,16 @@ def patterns(scratch: Scratch) -> Iterator[Figure]:
     require(why_unavailable() or why_no_peer("iperf3"))
     # A link that is loaded both ways also carries the other way's acknowledgements.
     with make_cluster(Layout(hosts=2, rate=RATE)) as cluster:
+        cluster.use_cubic()
         both_ways = mean(peers.iperf3_both_ways(cluster))
     yield Figure("iperf3 --bidir, off the one-way rate by",
                  percent_above(both_ways, payload_gbps(RATE)), "%")
     for transport in ("ucx", "mpi"):
         for layout, links in BOTTLENECKS:
-            run = measure_cluster(layout, ["--transport", transport, "-t", *links],
-                                  scratch.folder())
+            with make_cluster(layout) as cluster:
+                cluster.use_cubic()
+                run = measure(cluster.mpirun([*ALONE, "--nic", FABRIC, "--transport", transport,
+                                              "-t", *links]), scratch.folder())
             for test, count in links.items():
                 bottleneck = count * both_ways if count > 1 else payload_gbps(RATE)
                 errors = [abs(percent_above(turn["total"], bottleneck))

@@ -15,6 +15,7 @@ from pathlib import Path
 
 CONTROL = "ctl0"
 FABRIC = "fab0"
+FABRIC_NETWORK = "10.2.0.0/24"
 STATE = "/run/cluster"
 MAX_HOSTS = 250
 # TCP with timestamps at MTU 1500: payload bytes in each Ethernet frame that the shaper counts.
@@ -219,6 +220,11 @@ class Cluster:
 
     def set_send_rate(self, host: int, mbit: float) -> None:
         self.change(f"tc -n n{host} {_shape(FABRIC, mbit)}")
+
+    def use_cubic(self) -> None:
+        """Linux's default, in place of this machine's. BBR idles a link for 0.2 s in every 10."""
+        self.change("\n".join(f"ip -n n{host} route replace {FABRIC_NETWORK} dev {FABRIC} "
+                              "congctl cubic" for host in range(self.layout.hosts)))
 
     def spoil_one_packet(self, src: int, dst: int) -> None:
         """Overwrites two bytes of data, past the reach of TCP's checksum."""
