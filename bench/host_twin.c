@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "report/alloc.h"
-#include "report/twin.h"
+#include "report/cause_words.h"
 
 static bool has_twin(const struct runner *runner, const struct attempt *attempt)
 {

@@ -4,9 +4,10 @@
 
 #include "bench/settings.h"
 #include "bench/widen.h"
+#include "report/alloc.h"
 #include "report/compare/matching.h"
+#include "report/json_fields.h"
 #include "report/load.h"
-#include "report/verdict/tools.h"
 
 bool like_open(struct session *session, char why[WHY_BYTES])
 {

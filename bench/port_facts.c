@@ -1,6 +1,8 @@
 #include "bench/port_facts.h"
 
-#include "report/verdict/tools.h"
+#include "report/alloc.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
 #include "transports/names.h"
 
 /* A device's name is content with one of its ports. */

@@ -5,6 +5,7 @@
 #include "bench/host_twin.h"
 #include "bench/witness.h"
 #include "report/alloc.h"
+#include "report/cause_words.h"
 
 enum {
     SUSPECT_STRIKES = 2,
@@ -171,7 +172,7 @@ static void condemn(const struct runner *runner, const struct suspect_side *susp
     struct cell_label label = *run_label_at(run, side->cause.label);
     char *name = run_endpoint_name(run, suspect->endpoint);
     char *detail =
-        format_text("not tried: %s could not %s any of the last peers tried (%s)", name,
+        format_text(WORDS_NOT_TRIED ": %s could not %s any of the last peers tried (%s)", name,
                     suspect->kind == SIDE_SENDING ? "send to" : "receive from", label.detail);
     label.detail = detail;
     side->cause = (struct cell){

@@ -12,7 +12,7 @@ report_dep = declare_dependency(
     'report',
     report_sources,
     # The model.
-    'alloc.c', 'escape.c', 'order.c', 'pairs.c', 'run.c', 'run_totals.c',
+    'alloc.c', 'escape.c', 'figure_text.c', 'order.c', 'pairs.c', 'run.c', 'run_totals.c',
 
     # A run's folder.
     'cells_csv.c', 'figure.c', 'folder.c', 'host_lists.c', 'run_json.c', 'store.c',

@@ -7,6 +7,7 @@
 
 #include "report/alloc.h"
 #include "report/escape.h"
+#include "report/phrases.h"
 #include "report/summary.h"
 #include "report/sweep_text.h"
 #include "report/text_line.h"
@@ -21,15 +22,6 @@ void text_print_safely(FILE *out, const char *text)
     char *safe = escape_text(text, KEEP_PRINTABLE);
     fputs(safe, out);
     free(safe);
-}
-
-/*
- * Escapes and wraps a line. Continuations are indented, so outside text never starts a line, where
- * a script could take it for a result.
- */
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static void count_name(json_t *counts, const char *name)
@@ -54,8 +46,8 @@ static void print_header(FILE *out, const struct run *run)
         count_name(uuids, uuid);
     }
     char *line = format_text("meshbw: %u endpoint%s on %zu host%s", run->endpoint_count,
-                             plural(run->endpoint_count), json_object_size(hosts),
-                             plural(json_object_size(hosts)));
+                             plural_of(run->endpoint_count), json_object_size(hosts),
+                             plural_of(json_object_size(hosts)));
     void *model = json_object_iter(models);
     for (int shown = 0; model && shown < MOST_MODELS; shown++) {
         char *longer = format_text("%s, %" JSON_INTEGER_FORMAT " x %s", line,
@@ -176,7 +168,7 @@ static void print_unmeasured(FILE *out, const struct test_summary *summary, enum
     }
     if (shown < count)
         text_print_line(out, "  %s: %zu more cell%s, in cells.csv", cell_status_name(status),
-                        count - shown, plural(count - shown));
+                        count - shown, plural_of(count - shown));
 }
 
 static void print_test(FILE *out, bool colour, const struct run *run, const struct run_test *test)

@@ -4,18 +4,11 @@
 
 #include <stdio.h>
 
+#include "report/figure_text.h"
 #include "report/summary.h"
 
 enum { TEXT_COLUMNS = 100 };
 
-struct figure {
-    char text[48];
-};
-
-/* Four significant digits, with no exponent. */
-struct figure text_figure(double value);
-/* As in "1.5 MiB". */
-struct figure text_size(uint64_t bytes);
 /* A map of listed pairs would be nearly empty, so they have a matrix only when it is of figures. */
 bool text_has_matrix(const struct run *run, const struct run_test *test);
 /* Figures when the endpoints are few, and a heat map when they are many. */
