@@ -1,9 +1,9 @@
 #include "bench/inspect.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "bench/clock.h"
+#include "bench/fact_sheet.h"
 #include "report/alloc.h"
 
 /* Seconds. The first question may have to start the vendor's library. */
@@ -12,64 +12,6 @@ static const double FIRST_TIMEOUT = 60, LAST_TIMEOUT = 10;
 static const double BUSY_PATIENCE = 4, BUSY_PAUSE = 0.2;
 
 enum { THE_DEVICE = -1 }; /* in place of a transport */
-
-static const char *const COUNTER_GROUPS[] = {"errors", "counters"};
-
-/* ---- From an inspection to JSON ---- */
-
-static json_t *number_json(double number)
-{
-    if (!isfinite(number))
-        return json_null();
-    bool whole = number == trunc(number) && fabs(number) < 0x1p63;
-    return whole ? json_integer((json_int_t)number) : json_real(number);
-}
-
-/* Adds it, with `make`, if it is missing. */
-static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
-{
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, make());
-    return json_object_get(object, key);
-}
-
-static void record_fact(json_t *sheet, const struct fact *fact)
-{
-    json_t *value = fact->kind == FACT_TEXT ? run_text(fact->text) : number_json(fact->number);
-    if (fact->kind == FACT_TEXT || fact->kind == FACT_NUMBER)
-        json_object_set_new(sheet, fact->name, value);
-    else
-        json_object_set_new(member(sheet, COUNTER_GROUPS[fact->kind == FACT_COUNTER], json_object),
-                            fact->name, json_pack("{so}", "before", value));
-}
-
-static bool same_member(const json_t *a, const json_t *b, const char *key)
-{
-    return json_equal(json_object_get(a, key), json_object_get(b, key));
-}
-
-static void record_rating(json_t *ratings, const struct rating *rating)
-{
-    json_t *entry = allocated(
-        json_pack("{so so so so so sI so}", "path", run_text(rating->path), "engine",
-                  run_text(rating->engine), "limit", number_json(rating->limit), "expected",
-                  number_json(rating->expected), "floor", number_json(rating->floor), "least_bytes",
-                  (json_int_t)rating->least_bytes, "basis", run_text(rating->basis)));
-    for (size_t i = json_array_size(ratings); i-- > 0;)
-        if (same_member(json_array_get(ratings, i), entry, "path") &&
-            same_member(json_array_get(ratings, i), entry, "engine"))
-            json_array_remove(ratings, i);
-    json_array_append_new(ratings, entry);
-}
-
-/* It replaces what the sheet has under the same names. */
-static void record(json_t *sheet, const struct inspection *inspection)
-{
-    for (int i = 0; i < inspection->fact_count; i++)
-        record_fact(sheet, &inspection->facts[i]);
-    for (int i = 0; i < inspection->rating_count; i++)
-        record_rating(member(sheet, "ratings", json_array), &inspection->ratings[i]);
-}
 
 /* ---- Asking ---- */
 
@@ -93,7 +35,7 @@ static void gather(struct fleet *fleet, int transport, double timeout, json_t *c
             ask(fleet, i, transport, timeout);
     for (const struct reply *reply; (reply = fleet_receive(fleet));)
         if (!reply->failed)
-            record(sheets[reply->envelope.endpoint], &reply->inspection);
+            fact_sheet_record(sheets[reply->envelope.endpoint], &reply->inspection);
 }
 
 /* The best transport comes last, so that its facts stand. */
@@ -129,7 +71,7 @@ static int look_at_devices(struct fleet *fleet, struct run *run, bool first_time
                                 run_text(reply->inspection.busy));
         /* The clocks and throttling of a job that is waited for say nothing of this run. */
         if (!busy || fleet->options->force)
-            record(run->endpoints[endpoint].about, &reply->inspection);
+            fact_sheet_record(run->endpoints[endpoint].about, &reply->inspection);
     }
     return busy_count;
 }
@@ -193,25 +135,6 @@ void inspect_transports(struct fleet *fleet, struct run *run)
 
 /* ---- After it ---- */
 
-/* Uses up `now`. A fact that is gone is left alone: the hardware may just not have answered. */
-static void record_changes(json_t *about, json_t *now)
-{
-    const char *name;
-    json_t *value;
-    for (size_t i = 0; i < sizeof COUNTER_GROUPS / sizeof *COUNTER_GROUPS; i++) {
-        json_t *counters = json_object_get(about, COUNTER_GROUPS[i]);
-        json_t *latest = json_object_get(now, COUNTER_GROUPS[i]);
-        json_object_foreach(latest, name, value) json_object_set(
-            json_object_get(counters, name), "after", json_object_get(value, "before"));
-        json_object_del(now, COUNTER_GROUPS[i]);
-    }
-    json_object_del(now, "ratings");
-    json_object_del(about, "afterwards");
-    json_object_foreach(now, name, value) if (!same_member(about, now, name))
-        json_object_set(member(about, "afterwards", json_object), name, value);
-    json_decref(now);
-}
-
 void inspect_afterwards(struct fleet *fleet, struct run *run)
 {
     if (fleet_is_broken(fleet))
@@ -222,6 +145,6 @@ void inspect_afterwards(struct fleet *fleet, struct run *run)
     gather(fleet, THE_DEVICE, LAST_TIMEOUT, sheets);
     gather_transports(fleet, LAST_TIMEOUT, sheets);
     for (uint32_t i = 0; i < run->endpoint_count; i++)
-        record_changes(run->endpoints[i].about, sheets[i]);
+        fact_sheet_record_changes(run->endpoints[i].about, sheets[i]);
     free(sheets);
 }

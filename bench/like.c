@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "bench/first_pairs.h"
 #include "bench/settings.h"
-#include "bench/widen.h"
 #include "report/alloc.h"
 #include "report/compare/matching.h"
 #include "report/json_fields.h"
@@ -54,10 +54,10 @@ bool like_list_pairs(struct session *session, struct error *error)
         run_note(session->run,
                  "--like: that run records no settings, so only its tests are repeated");
     if (!session->like || !has_same_peers(session))
-        return widen_choose_first(session, error);
+        return first_pairs_choose(session, error);
     struct pair *pairs = allocate(pair_set_size(&session->like->pairs), sizeof *pairs);
     size_t count = 0;
-    bool chosen = map_pairs(session, pairs, &count) || widen_choose_first(session, error);
+    bool chosen = map_pairs(session, pairs, &count) || first_pairs_choose(session, error);
     if (chosen && count)
         run_add_pairs(session->run, pairs, count);
     free(pairs);

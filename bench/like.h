@@ -6,7 +6,7 @@
 
 /* With --like, loads session->like and takes the settings and tests that the user did not give. */
 bool like_open(struct session *session, char why[WHY_BYTES]);
-/* As widen_choose_first(), but takes the stored run's pairs where it can. */
+/* As first_pairs_choose(), but takes the stored run's pairs where it can. */
 bool like_list_pairs(struct session *session, struct error *error);
 /* Gives the classes that have no message size yet the one that they had. */
 void like_set_sizes(struct runner *runner);

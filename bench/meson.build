@@ -50,7 +50,8 @@ bench_library = static_library(
   'coordinator.c', 'inspect.c', 'inventory.c', 'like.c', 'partners.c', 'paths.c', 'placement.c',
   'plan.c', 'prepare.c', 'resume.c', 'schedule.c', 'session.c', 'settings.c', 'widen.c',
 
-  'borrow.c', 'port_facts.c', 'rails.c',
+  'borrow.c', 'fact_sheet.c', 'first_pairs.c', 'port_facts.c', 'rails.c',
+
   # Rank 0: measuring it.
   'connect.c', 'deadline.c', 'fleet.c', 'host_twin.c', 'measure.c', 'plateau.c', 'progress.c',
   'round.c', 'runner.c', 'soak.c', 'sweep.c', 'triage.c', 'witness.c',
