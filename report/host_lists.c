@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/host_name.h"
 #include "report/json_fields.h"
 #include "report/json_nest.h"
 #include "report/phrases.h"
@@ -31,9 +32,8 @@ static bool is_safe(const char *name)
 static char *name_in_list(const struct run_endpoint *endpoint, const struct list_kind *kind)
 {
     char *name = copy_text(text_or(endpoint->about, "hostname", endpoint->host));
-    bool is_address = !name[strspn(name, "0123456789.")];
-    if (kind->for_slurm && !is_address && is_safe(name))
-        name[strcspn(name, ".")] = '\0';
+    if (kind->for_slurm && is_safe(name))
+        name[short_host_length(name)] = '\0';
     return name;
 }
 
@@ -52,9 +52,9 @@ static json_t *usable_hosts(const struct run *run, const struct list_kind *kind)
         json_object_set_new(object_at(host, "ranks"), rank, json_true());
         if (is_safe(name))
             json_object_set_new(host, "name", json_string(name));
-        for (char *next = name; *next; next++)
-            *next = (char)tolower((unsigned char)*next);
-        json_object_set(object_at(bearers, name), json_string_value(key), host);
+        char *folded = fold_name(name);
+        json_object_set(object_at(bearers, folded), json_string_value(key), host);
+        free(folded);
         free(rank);
         free(name);
         json_decref(key);

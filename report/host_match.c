@@ -1,10 +1,10 @@
 #include "report/host_match.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "report/alloc.h"
+#include "report/host_name.h"
 #include "report/json_fields.h"
 
 enum { HOSTS_NAMED = 5 };
@@ -16,20 +16,10 @@ struct host_match {
     json_t *settled;   /* by the file's name: the run's */
 };
 
-char *fold_name(const char *name)
-{
-    char *folded = copy_text(name);
-    for (char *next = folded; *next; next++)
-        *next = (char)tolower((unsigned char)*next);
-    return folded;
-}
-
-/* An IPv4 address has no short form. */
 static char *short_form(const char *name)
 {
     char *folded = fold_name(name);
-    if (folded[strspn(folded, "0123456789.")])
-        *strchrnul(folded, '.') = '\0';
+    folded[short_host_length(folded)] = '\0';
     return folded;
 }
 

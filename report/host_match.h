@@ -16,7 +16,4 @@ bool host_match_settle(struct host_match *match, const char *path, char why[WHY_
 /* Then the endpoints of a name in the file: an array of their ids, or NULL. */
 const json_t *host_match_endpoints(const struct host_match *match, const char *name);
 
-/* In lower case, to look a name up by. The caller frees it. */
-char *fold_name(const char *name);
-
 #endif

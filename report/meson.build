@@ -23,7 +23,7 @@ report_dep = declare_dependency(
     'cabling.c', 'criteria.c', 'group_list.c', 'groups.c', 'host_match.c', 'hostlist.c',
     'limits.c', 'limits_file.c', 'limits_fit.c', 'lines.c', 'table.c', 'table_header.c',
     'topology.c', 'topology_conf.c', 'topology_tree.c',
-    'down_ports.c', 'slurm_conf.c',
+    'cabling_place.c', 'down_ports.c', 'slurm_conf.c',
 
     # The verdict.
     'text_line.c', 'verdict.c', 'verdict_text.c',

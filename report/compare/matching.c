@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "report/alloc.h"
-#include "report/host_match.h"
+#include "report/host_name.h"
 #include "report/json_fields.h"
+#include "report/json_nest.h"
 
 enum key { BY_UUID, BY_SERIAL, BY_SLOT, BY_ADDRESS, BY_PLACE, BY_SHORT_PLACE, BY_DEVICE };
 
@@ -23,7 +24,7 @@ static char *key_of(const struct run_endpoint *endpoint, enum key key)
     const char *device = by_pci ? text_at(endpoint->about, "pci") : endpoint->device;
     if (by_pci && !*device)
         return copy_text("");
-    int length = (int)strcspn(host, key == BY_SHORT_PLACE ? "." : "");
+    int length = (int)(key == BY_SHORT_PLACE ? short_host_length(host) : strlen(host));
     char *place = format_text("%.*s\n%s", length, host, device);
     char *folded = fold_name(place);
     free(place);
@@ -38,9 +39,8 @@ static json_t *index_unmatched(const struct side *side, enum key key)
         if (side->partner[id] != NO_ENDPOINT)
             continue;
         char *name = key_of(&side->run->endpoints[id], key);
-        if (*name && !json_object_get(index, name))
-            json_object_set_new_nocheck(index, name, json_array());
-        json_array_append_new(json_object_get(index, name), json_integer(id));
+        if (*name)
+            json_array_append_new(array_at(index, name), json_integer(id));
         free(name);
     }
     return index;
