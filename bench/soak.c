@@ -7,6 +7,7 @@
 #include "bench/clock.h"
 #include "bench/triage.h"
 #include "report/alloc.h"
+#include "report/json_counts.h"
 
 enum {
     MAX_EVENTS = 4096, /* for a test; a fault beyond them still fails its cell */
@@ -43,12 +44,6 @@ static json_t *record_of(const struct run_test *test)
     return json_object_get(test->parameters, "soak");
 }
 
-static void add_to(json_t *object, const char *key, json_int_t amount)
-{
-    json_object_set_new(object, key,
-                        json_integer(json_integer_value(json_object_get(object, key)) + amount));
-}
-
 /* Counts it, and takes `details` for the first of its kind on this pair. */
 static void report(struct soak *soak, const struct runner *runner, struct pair pair,
                    const char *kind, json_t *details)
@@ -70,7 +65,7 @@ static void report(struct soak *soak, const struct runner *runner, struct pair p
         soak->has_news = true;
     }
     if (event)
-        add_to(event, "count", 1);
+        count_more(event, "count", 1);
     json_decref(details);
 }
 
@@ -111,7 +106,7 @@ static bool try_pairs(struct runner *runner, const struct pair *pairs, size_t co
     json_int_t copies = 0;
     for (size_t i = 0; i < count * runner_ways(runner); i++)
         copies += (json_int_t)out[i].messages;
-    add_to(record_of(runner->results), "copies", copies);
+    count_more(record_of(runner->results), "copies", copies);
     return going;
 }
 
@@ -200,7 +195,7 @@ static bool run_lap(struct soak *soak, int test)
     for (; going && round < schedule.round_count && wants_more(soak, runner.results); round++)
         going = run_round(soak, &runner, soak->tracks[test], schedule.pairs + schedule.first[round],
                           schedule_round_size(&schedule, round));
-    add_to(record_of(runner.results), "laps", going && round == schedule.round_count);
+    count_more(record_of(runner.results), "laps", going && round == schedule.round_count);
     schedule_free(&schedule);
     return going;
 }

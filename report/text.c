@@ -7,6 +7,7 @@
 
 #include "report/alloc.h"
 #include "report/escape.h"
+#include "report/json_counts.h"
 #include "report/phrases.h"
 #include "report/summary.h"
 #include "report/sweep_text.h"
@@ -27,8 +28,7 @@ void text_print_safely(FILE *out, const char *text)
 static void count_name(json_t *counts, const char *name)
 {
     if (name && *name)
-        json_object_set_new_nocheck(
-            counts, name, json_integer(json_integer_value(json_object_get(counts, name)) + 1));
+        count_more(counts, name, 1);
 }
 
 static void print_header(FILE *out, const struct run *run)

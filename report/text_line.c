@@ -5,7 +5,6 @@
 
 #include "report/alloc.h"
 #include "report/escape.h"
-#include "report/text_matrix.h"
 
 void text_print_line(FILE *out, const char *format, ...)
 {

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+enum { TEXT_COLUMNS = 100 };
+
 /*
  * Escapes and wraps it. Continuations are indented, so outside text never starts a line, where a
  * script could take it for a result.

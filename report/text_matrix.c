@@ -6,6 +6,7 @@
 
 #include "report/alloc.h"
 #include "report/escape.h"
+#include "report/text_line.h"
 
 enum {
     MOST_NUMERIC_ENDPOINTS = 8,

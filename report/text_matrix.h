@@ -7,8 +7,6 @@
 #include "report/figure_text.h"
 #include "report/summary.h"
 
-enum { TEXT_COLUMNS = 100 };
-
 /* A map of listed pairs would be nearly empty, so they have a matrix only when it is of figures. */
 bool text_has_matrix(const struct run *run, const struct run_test *test);
 /* Figures when the endpoints are few, and a heat map when they are many. */

@@ -1,12 +1,12 @@
 #include "report/text_totals.h"
 
 #include "report/alloc.h"
+#include "report/figure_text.h"
 #include "report/json_fields.h"
 #include "report/phrases.h"
 #include "report/run_totals.h"
 #include "report/samples.h"
 #include "report/text_line.h"
-#include "report/text_matrix.h"
 
 enum { MOST_TURNS = 9, LOWEST_TURNS = 3 };
 

@@ -11,6 +11,7 @@ import pytest
 from tests.checks import QUICK
 from tests.cluster.command import MESHBW, ROOT
 from tests.harness import all_pairs, execute, local_ranks, measure
+from tests.stored import refusal, verdict_of
 
 FORMAT_1 = ROOT / "tests/format1"
 HEADER = "test,src,dst,value,unit\n"
@@ -18,17 +19,9 @@ RESULTS = {0: "pass", 1: "fail", 3: "incomplete"}
 
 
 def check(path, status, *options):
-    verdict = json.loads(
-        execute([str(MESHBW), "check", str(path), "--format", "json", *options], status).stdout)
+    verdict = verdict_of(path, status, *options)
     assert verdict["result"] == RESULTS[status]
     return verdict
-
-
-def refusal(path, *options):
-    outcome = execute([str(MESHBW), "check", str(path), *options], status=2)
-    assert outcome.stdout == ""
-    (message,) = outcome.stderr.splitlines()
-    return message
 
 
 def save_rows(path, pairs, value=lambda src, dst: 400):
@@ -124,7 +117,7 @@ def test_criteria_apply_to_a_stored_run(stored, tmp_path):
         limits.write_text(f"test,min\nmesh_write_ce,{floor}\n")
         check(stored, status, "--limits", str(limits))
     limits.write_text("test,min\nduplex_read,1\n")
-    assert "line 2" in refusal(stored, "--limits", str(limits))
+    assert "line 2" in refusal("check", stored, "--limits", str(limits))
 
 
 @pytest.mark.parametrize("content, cause", [
@@ -139,10 +132,10 @@ def test_criteria_apply_to_a_stored_run(stored, tmp_path):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_what_is_no_run_is_refused(tmp_path, content, cause):
     (tmp_path / "file").write_bytes(content)
-    assert cause in refusal(tmp_path / "file")
+    assert cause in refusal("check", tmp_path / "file")
 
 
 def test_bad_arguments_are_refused(stored, tmp_path):
-    assert "No such file" in refusal(tmp_path / "absent")
-    assert "give the folder of a run" in refusal(tmp_path)
-    assert "text or json" in refusal(stored, "--format", "xml")
+    assert "No such file" in refusal("check", tmp_path / "absent")
+    assert "give the folder of a run" in refusal("check", tmp_path)
+    assert "text or json" in refusal("check", stored, "--format", "xml")

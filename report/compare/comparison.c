@@ -3,17 +3,6 @@
 #include "report/compare/inquiry.h"
 #include "report/nvbandwidth/errors.h"
 
-void run_set_name(struct run *run, const char *name)
-{
-    json_object_set_new(run->about, "name", run_text(name));
-}
-
-const char *run_name(const struct run *run)
-{
-    const char *name = text_at(run->about, "name");
-    return *name ? name : text_at(json_object_get(run->about, "options"), "label");
-}
-
 static bool check_pair(const struct run *before, const struct run *after, const uint32_t *before_of,
                        char why[WHY_BYTES])
 {

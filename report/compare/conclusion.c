@@ -97,6 +97,17 @@ static json_t *summarise(const struct inquiry *inquiry, struct tally tally)
     return summary;
 }
 
+void run_set_name(struct run *run, const char *name)
+{
+    json_object_set_new(run->about, "name", run_text(name));
+}
+
+const char *run_name(const struct run *run)
+{
+    const char *name = text_at(run->about, "name");
+    return *name ? name : text_at(json_object_get(run->about, "options"), "label");
+}
+
 json_t *run_heading(const struct run *run)
 {
     return json_pack("{so so si}", "name", run_text(run_name(run)), "started",

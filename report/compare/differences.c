@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "report/compare/inquiry.h"
+#include "report/compare/keys.h"
+#include "report/json_counts.h"
 #include "report/json_nest.h"
 
 enum { MOST_NAMED = 3 };
@@ -10,14 +12,6 @@ enum { MOST_NAMED = 3 };
 static const char *const PASSING[] = {"id", "rank", "busy", "pcie_generation_now"};
 /* Facts that a healthy endpoint leaves out. Others may just not have been recorded. */
 static const char *const SYMPTOMS[] = {"throttling", "device_error", "state", "fabric"};
-
-static bool is_among(const char *key, const char *const *keys, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(key, keys[i]))
-            return true;
-    return false;
-}
 
 static bool is_plain(const json_t *value)
 {
@@ -53,12 +47,10 @@ static void gather(const struct comparison *comparison, uint32_t id, json_t *cha
     for (void *at = json_object_iter(keys); at; at = json_object_iter_next(keys, at)) {
         const char *key = json_object_iter_key(at);
         const json_t *old = json_object_get(was, key), *new = json_object_get(is, key);
-        bool is_known = (is_plain(old) && is_plain(new)) ||
-                        (both_tell && is_among(key, SYMPTOMS, sizeof SYMPTOMS / sizeof *SYMPTOMS));
+        bool is_known = (is_plain(old) && is_plain(new)) || (both_tell && IS_AMONG(key, SYMPTOMS));
         /* Where both runs identify their devices, one in another host is listed as moved. */
         is_known &= !both_tell || strcmp(key, "hostname") != 0;
-        if (!is_known || values_agree(old, new) ||
-            is_among(key, PASSING, sizeof PASSING / sizeof *PASSING))
+        if (!is_known || values_agree(old, new) || IS_AMONG(key, PASSING))
             continue;
         json_array_append_new(array_at(changes, key), json_integer(id));
     }
@@ -76,7 +68,7 @@ static char *describe(const struct comparison *comparison, const char *key, cons
             json_object_get(comparison->after->endpoints[id].about, key));
         if (!json_object_get(firsts, change))
             json_object_set_new_nocheck(firsts, change, json_integer(id));
-        json_object_set_new_nocheck(counts, change, json_real(number_at(counts, change) + 1));
+        count_more(counts, change, 1);
         free(change);
     }
     char *text = NULL;

@@ -2,18 +2,11 @@
 #include <string.h>
 
 #include "report/compare/inquiry.h"
+#include "report/compare/keys.h"
 
 /* Settings that shape no figure, and files, whose effect shows in the flows and paths. */
 static const char *const HARMLESS[] = {"timeout", "duration",  "seed",  "label",
                                        "sweep",   "sweep_sms", "flows", "rank_table"};
-
-static bool is_harmless(const char *key)
-{
-    for (size_t i = 0; i < sizeof HARMLESS / sizeof *HARMLESS; i++)
-        if (!strcmp(key, HARMLESS[i]))
-            return true;
-    return false;
-}
 
 /* The caller frees it. */
 static char *setting_text(const json_t *value)
@@ -36,7 +29,8 @@ char *fit_differing_settings(const struct run *before, const struct run *after, 
         const json_t *old = json_object_get(was, key), *new = json_object_get(is, key);
         /* An older version did not record the flags that it lacked. */
         bool are_off = (!old || json_is_false(old)) && (!new || json_is_false(new));
-        if ((only ? strcmp(key, only) != 0 : is_harmless(key)) || are_off || values_agree(old, new))
+        if ((only ? strcmp(key, only) != 0 : IS_AMONG(key, HARMLESS)) || are_off ||
+            values_agree(old, new))
             continue;
         char *first = setting_text(old), *second = setting_text(new);
         append_text(&text, "; ", "%s was %.80s and is %.80s",

@@ -23,15 +23,6 @@ struct lessons {
     double hiccups[2][2]; /* by by_software, and by gain or loss */
 };
 
-double loss_between(const struct comparison *comparison, const struct run_test *test,
-                    const struct cell *before, const struct cell *after)
-{
-    if (!before || before->status != CELL_OK || after->status != CELL_OK ||
-        paths_differ(comparison, before, after))
-        return NAN;
-    return score_of(test, before) - score_of(test, after);
-}
-
 /* Returns whether the runs used different message sizes. */
 static bool gather(struct trial *trial, const struct cohorts *cohorts, unsigned cohort,
                    float *losses)

@@ -30,6 +30,15 @@ struct reading {
     bool is_faint, is_firm;
 };
 
+double loss_between(const struct comparison *comparison, const struct run_test *test,
+                    const struct cell *before, const struct cell *after)
+{
+    if (!before || before->status != CELL_OK || after->status != CELL_OK ||
+        paths_differ(comparison, before, after))
+        return NAN;
+    return score_of(test, before) - score_of(test, after);
+}
+
 static bool twin_agrees(const struct pass *pass, const struct delta *delta, double change)
 {
     const struct comparison *comparison = pass->trial->inquiry->comparison;

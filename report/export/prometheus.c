@@ -6,6 +6,7 @@
 #include "report/alloc.h"
 #include "report/export/hosts.h"
 #include "report/export/metrics.h"
+#include "report/json_counts.h"
 #include "report/json_fields.h"
 #include "report/run_totals.h"
 #include "report/summary.h"
@@ -65,9 +66,7 @@ static void write_findings(FILE *out, const struct run *run)
             const json_t *finding = json_array_get(findings, i);
             const char *kind = text_at(finding, "kind");
             if (!strcmp(text_at(finding, "severity"), severities[s]))
-                json_object_set_new(
-                    counts, kind,
-                    json_real(number_at(counts, kind) + fmax(1, number_at(finding, "unlisted"))));
+                count_more(counts, kind, (json_int_t)fmax(1, number_at(finding, "unlisted")));
         }
         for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
             metric_sample(&metric, json_number_value(json_object_iter_value(at)), "severity",
