@@ -3,11 +3,18 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=0.61',
-  default_options: ['c_std=c17', 'warning_level=2', 'optimization=3', 'debug=true'],
+  default_options: ['warning_level=2', 'optimization=3', 'debug=true'],
 )
 
 cc = meson.get_compiler('c')
+# Clang serves the fuzzer and cross builds.
+least_compiler = cc.get_id() == 'clang' ? '22' : '16'
+if cc.version().version_compare('<' + least_compiler)
+  error('meshbw is written in C23 and needs GCC 16 or Clang 22, not @0@ @1@; name one in CC'.format(
+    cc.get_id(), cc.version()))
+endif
 add_project_arguments(
+  '-std=c23', # not c_std, which takes this value only from Meson 1.4 on
   '-D_GNU_SOURCE',
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla', '-Wno-format-truncation'),
   language: 'c',

@@ -14,7 +14,7 @@ struct chooser {
     struct chosen {
         uint64_t kinds_seen, kinds_held;
         uint32_t count;
-    } * endpoints;
+    } *endpoints;
     uint32_t *partners; /* `most` for each endpoint */
 };
 

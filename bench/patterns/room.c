@@ -31,7 +31,7 @@ static bool takes_room(const struct attempt *flow)
 
 uint32_t room_sharers(const struct attempt *flows, size_t count, uint32_t endpoint_count)
 {
-    uint32_t(*users)[SIDE_COUNT] = allocate((size_t)endpoint_count * SPAN_COUNT, sizeof *users);
+    uint32_t (*users)[SIDE_COUNT] = allocate((size_t)endpoint_count * SPAN_COUNT, sizeof *users);
     uint32_t most = 1;
     for (const struct attempt *flow = flows; flow < flows + count; flow++) {
         if (!takes_room(flow))

@@ -87,7 +87,7 @@ struct shifts shifts_new(const struct parts *parts)
 static void find_medians(struct shifts *shifts, const struct delta *deltas, const float *losses,
                          size_t count, struct tally *tallies)
 {
-    float(*samples)[SAMPLE] = allocate(shifts->count, sizeof *samples);
+    float (*samples)[SAMPLE] = allocate(shifts->count, sizeof *samples);
     for (size_t s = 0; s < shifts->count; s++)
         shifts->items[s].cells = 0;
     for (size_t i = 0; i < count; i++)

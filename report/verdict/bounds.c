@@ -116,7 +116,7 @@ static enum mark mark_at(const struct pass *pass, const struct pair_walk *at)
         if (!(is_floor(pass) ? limit.least_line : limit.most_line))
             return MARK_NONE;
         bool breaks =
-            is_floor(pass) ? cell->value < (float)limit.least : cell->value > (float)limit.most;
+            is_floor(pass) ? cell->value<(float)limit.least : cell->value>(float) limit.most;
         return breaks ? MARK_BAD : MARK_GOOD;
     }
     struct rating rating = rating_at(pass, cell, at->pair);

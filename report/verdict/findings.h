@@ -51,7 +51,7 @@ struct findings {
     /* For each endpoint, and then for the fabric: the findings that have it as a member. */
     struct finding_numbers {
         size_t *numbers, count;
-    } * of_member;
+    } *of_member;
     uint32_t endpoint_count;
 };
 

@@ -55,12 +55,12 @@ struct hccl_root_info {
     X(int, aclInit, (const char *configuration))                                                   \
     X(const char *, aclGetRecentErrMsg, (void))                                                    \
     X(const char *, aclrtGetSocName, (void))                                                       \
-    X(int, aclrtGetDeviceCount, (uint32_t * count))                                                \
+    X(int, aclrtGetDeviceCount, (uint32_t *count))                                                 \
     X(int, aclrtGetDeviceInfo, (uint32_t device, int attribute, int64_t *value))                   \
-    X(int, aclrtGetDevicesTopo, (uint32_t device, uint32_t other, uint64_t * links))               \
-    X(int, aclrtGetPhyDevIdByLogicDevId, (int32_t device, int32_t * physical))                     \
+    X(int, aclrtGetDevicesTopo, (uint32_t device, uint32_t other, uint64_t *links))                \
+    X(int, aclrtGetPhyDevIdByLogicDevId, (int32_t device, int32_t *physical))                      \
     X(int, aclrtDeviceGetUuid, (int32_t device, unsigned char uuid[16]))                           \
-    X(int, aclrtDeviceGetBareTgid, (int32_t * pid))                                                \
+    X(int, aclrtDeviceGetBareTgid, (int32_t *pid))                                                 \
     X(int, aclrtSetDevice, (int32_t device))                                                       \
     X(int, aclrtResetDevice, (int32_t device))                                                     \
     X(int, aclrtGetCurrentContext, (void **context))                                               \

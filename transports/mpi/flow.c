@@ -14,7 +14,7 @@ enum tag_kind { TAG_HEADER, TAG_DATA, TAG_ACKNOWLEDGEMENT, TAG_PING, TAG_KINDS }
 enum { SPINS = 64, ECHOES_PER_POLL = 1024 };
 
 /* 32767 is the highest tag that every MPI accepts. */
-_Static_assert(MAX_DEVICES *MAX_DEVICES *TAG_KINDS <= 32767, "tags must fit");
+_Static_assert(MAX_DEVICES * MAX_DEVICES * TAG_KINDS <= 32767, "tags must fit");
 
 /*
  * Batches whose sends the library may hold. It sends in order, so any more would only delay the

@@ -134,10 +134,7 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
     return CUDA_SUCCESS;
 }
 
-#define KNOWN(code, text)                                                                          \
-    {                                                                                              \
-#code, text, code                                                                          \
-    }
+#define KNOWN(code, text) {#code, text, code}
 static const struct {
     const char *name, *text;
     CUresult code;

@@ -30,7 +30,7 @@ static struct window {
     uint64_t identity;
     struct label *label;
     unsigned char *data;
-} * windows;
+} *windows;
 
 static struct window *window_on(struct fabric_address address)
 {

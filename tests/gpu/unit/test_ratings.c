@@ -5,7 +5,7 @@
 
 #define SWITCHED(count, rate) .active_links = (count), .link_rate = (rate), .switched = true
 #define PCIE(generation, width) .pcie = {generation, width}, .host_way = {generation, width}
-#define C2C(count) .c2c_links = (count), .c2c_rate = (count)*44.712
+#define C2C(count) .c2c_links = (count), .c2c_rate = (count) * 44.712
 #define CHIP(count, mhz, bits)                                                                     \
     .cores = (count), .sm_mhz = 1400, .memory_mhz = (mhz), .memory_bus_bits = (bits)
 

@@ -1,9 +1,6 @@
 #include "tests/unit/compare/compare_unit.h"
 
-#define FABRIC(factor)                                                                             \
-    {                                                                                              \
-        ANY, ANY, factor                                                                           \
-    }
+#define FABRIC(factor) {ANY, ANY, factor}
 
 TEST(each_small_loss_on_a_rack_is_one_finding)
 {

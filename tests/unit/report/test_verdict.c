@@ -4,10 +4,7 @@
 #include "report/verdict_text.h"
 #include "tests/unit/report/written.h"
 
-#define DEAD(range, others)                                                                        \
-    {                                                                                              \
-        range, others, .status = CELL_UNREACHABLE, .both_ways = true                               \
-    }
+#define DEAD(range, others) {range, others, .status = CELL_UNREACHABLE, .both_ways = true}
 
 TEST(each_status_gives_its_result)
 {

@@ -9,26 +9,11 @@
 #include "tests/unit/report/made_up.h"
 
 #define RANGE(first, last) ((struct range){first, last})
-#define SENDER(id, factor)                                                                         \
-    {                                                                                              \
-        ONLY(id), ANY, factor                                                                      \
-    }
-#define RECEIVER(id, factor)                                                                       \
-    {                                                                                              \
-        ANY, ONLY(id), factor                                                                      \
-    }
-#define BOTH(range, factor)                                                                        \
-    {                                                                                              \
-        range, ANY, factor, .both_ways = true                                                      \
-    }
-#define LINK(src, dst, factor)                                                                     \
-    {                                                                                              \
-        ONLY(src), ONLY(dst), factor                                                               \
-    }
-#define CUT(a, b, factor)                                                                          \
-    {                                                                                              \
-        a, b, factor, .both_ways = true                                                            \
-    }
+#define SENDER(id, factor) {ONLY(id), ANY, factor}
+#define RECEIVER(id, factor) {ANY, ONLY(id), factor}
+#define BOTH(range, factor) {range, ANY, factor, .both_ways = true}
+#define LINK(src, dst, factor) {ONLY(src), ONLY(dst), factor}
+#define CUT(a, b, factor) {a, b, factor, .both_ways = true}
 
 #define MADE_UP(...) made_up_run(&(struct made_up){__VA_ARGS__})
 #define assert_faults(run, expected) assert_string_equal(made_up_findings(run, "fault"), expected)
