@@ -1,4 +1,4 @@
-/* Runs side by side, by path and pattern. docs/compare.md describes the JSON. */
+/* Runs side by side, by path and pattern. docs/layouts.md describes the JSON. */
 #ifndef MESHBW_COMPARE_LAYOUTS_H
 #define MESHBW_COMPARE_LAYOUTS_H
 

@@ -1,4 +1,4 @@
-/* A run from nvbandwidth's text or JSON. docs/reports.md has the rules. */
+/* A run from nvbandwidth's text or JSON. docs/logs.md has the rules. */
 #ifndef MESHBW_NVBANDWIDTH_IMPORT_H
 #define MESHBW_NVBANDWIDTH_IMPORT_H
 
