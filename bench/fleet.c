@@ -33,6 +33,8 @@ const char *fleet_transport_name(const struct fleet *fleet, int transport)
 
 void fleet_send(struct fleet *fleet, int endpoint, struct command *command)
 {
+    if (endpoint_leader(fleet->placement.endpoints, endpoint) != endpoint)
+        return;
     command->envelope.endpoint = endpoint;
     command->envelope.rank = fleet->placement.endpoints[endpoint].rank;
     command->envelope.slot = fleet->placement.endpoints[endpoint].slot;
@@ -70,6 +72,10 @@ static void describe_job(const struct fleet *fleet, int host, struct describe_or
     layout->sp_block = given->sp_block;
     snprintf(layout->rank_table, sizeof layout->rank_table, "%s",
              given->rank_table ? given->rank_table : "");
+    snprintf(layout->ipu_topology, sizeof layout->ipu_topology, "%s",
+             given->ipu_topology ? given->ipu_topology : "");
+    snprintf(layout->gw_topology, sizeof layout->gw_topology, "%s",
+             given->gw_topology ? given->gw_topology : "");
     const struct placement *placement = &fleet->placement;
     out->place = (struct job_place){placement->endpoint_count, placement->host_count, host, 0};
     for (int i = 0; i < placement->endpoint_count; i++)
@@ -120,6 +126,23 @@ static void absorb(struct fleet *fleet, const struct reply *reply, int transport
     }
 }
 
+/* What became of a group's worker holds for all its endpoints. */
+static void follow_leaders(struct fleet *fleet, enum command_kind kind, int transport)
+{
+    struct fleet_transport *described = &fleet->transports[transport];
+    for (int i = 0; i < fleet->placement.endpoint_count; i++) {
+        const struct endpoint *at = &fleet->placement.endpoints[i];
+        int leader = endpoint_leader(fleet->placement.endpoints, i);
+        if (leader == i)
+            continue;
+        fleet->workers[i] = fleet->workers[leader];
+        if (kind != COMMAND_DESCRIBE)
+            continue;
+        described->refusals[i] = described->refusals[leader];
+        described->sites[i] = (struct site){i, at->host, at->device, described->sites[leader].card};
+    }
+}
+
 static void set_up(struct fleet *fleet, enum worker_state state, enum command_kind kind,
                    int transport)
 {
@@ -133,6 +156,7 @@ static void set_up(struct fleet *fleet, enum worker_state state, enum command_ki
     }
     for (const struct reply *reply; (reply = fleet_receive(fleet));)
         absorb(fleet, reply, transport, state == WORKER_READY);
+    follow_leaders(fleet, kind, transport);
 }
 
 /* A broken device is a result. What no device passes, or what breaks nothing, is the job's fault.
@@ -226,6 +250,34 @@ static bool survey_ranks(struct fleet *fleet, struct error *error)
     return fleet_is_broken(fleet) ? fail(error, ERROR_FAILED, "%s", fleet->fatal) : surveyed;
 }
 
+/* No other transport can reach devices in lockstep, and theirs can reach nothing else. */
+static void match_transports_to_devices(struct fleet *fleet, int rank_count)
+{
+    const struct plugin *lockstep = NULL;
+    for (int rank = 0; rank < rank_count; rank++) {
+        struct survey *survey = fleet->surveys[rank];
+        if (!survey->device_count || !survey->devices[0].in_lockstep)
+            continue;
+        for (int i = 0; i < fleet->transport_count; i++)
+            if (strcmp(fleet->transports[i].plugin->name, survey->memory_plugin) == 0)
+                lockstep = fleet->transports[i].plugin;
+        if (lockstep)
+            continue;
+        survey->device_count = 0;
+        fail(&survey->no_devices, ERROR_UNSUPPORTED, "only --transport %s reaches those here",
+             survey->memory_plugin);
+    }
+    fleet->in_lockstep = lockstep;
+    int kept = 0;
+    for (int i = 0; i < fleet->transport_count; i++) {
+        const struct plugin *plugin = fleet->transports[i].plugin;
+        if (lockstep ? plugin == lockstep : !plugin->transport->lockstep)
+            fleet->transports[kept++].plugin = plugin;
+    }
+    /* One that is left alone says why it cannot work. */
+    fleet->transport_count = kept ? kept : fleet->transport_count;
+}
+
 /* Hosts may name their devices differently, so each needs only one of the names. */
 static bool check_nics(const struct fleet *fleet, struct error *error)
 {
@@ -258,8 +310,10 @@ bool fleet_start(struct fleet *fleet, const struct options *options, struct cont
         .control = control,
         .surveys = allocate(rank_count, sizeof(struct survey *)),
     };
-    return choose_transports(fleet, error) && survey_ranks(fleet, error) &&
-           fleet_place(fleet, rank_count, error);
+    if (!choose_transports(fleet, error) || !survey_ranks(fleet, error))
+        return false;
+    match_transports_to_devices(fleet, rank_count);
+    return fleet_place(fleet, rank_count, error);
 }
 
 bool fleet_place(struct fleet *fleet, int rank_count, struct error *error)

@@ -7,7 +7,7 @@
 #include "report/pairs.h"
 #include "report/why.h"
 
-enum { NO_TRANSPORT = -1 };
+enum { NO_TRANSPORT = -1, MAX_DEAD_LINKS = 256 };
 
 enum worker_state {
     WORKER_READY,
@@ -46,7 +46,13 @@ struct fleet {
     enum purpose purpose; /* of the connections */
     uint64_t serial;      /* of handshake steps */
     uint64_t flows_run;
-    char fatal[WHY_BYTES]; /* has text once the run cannot go on */
+    bool in_lockstep; /* the devices are, and their transport is the only one */
+    struct breakdowns {
+        int link_count;
+        struct pair links[MAX_DEAD_LINKS]; /* of one hop, which failed when last tried */
+        int whole_steps;                   /* that failed in a row */
+    } breakdowns;                          /* for lockstep.c */
+    char fatal[WHY_BYTES];                 /* has text once the run cannot go on */
 };
 
 /* Finds the endpoints, and loads no device. Free the fleet even after a failure. */
@@ -61,7 +67,7 @@ bool fleet_describe(struct fleet *fleet, int transport, struct error *error);
 bool fleet_attach(struct fleet *fleet, const struct attach_order *buffers, struct error *error);
 void fleet_free(struct fleet *fleet);
 
-/* The caller sets the command's kind, size and timeout. */
+/* The caller sets the command's kind, size and timeout. One that another drives is not asked. */
 void fleet_send(struct fleet *fleet, int endpoint, struct command *command);
 /* As control_receive(). A worker that was lost is marked as killed. */
 const struct reply *fleet_receive(struct fleet *fleet);

@@ -103,6 +103,9 @@ static bool repeat_class(struct runner *runner, int class, struct time_budget bu
 static bool confirm_class(struct runner *runner, const struct schedule *schedule, int class,
                           struct time_budget budget)
 {
+    /* Its pairs had the links to themselves, or can never have, and each size is a compilation. */
+    if (runner->session->fleet.in_lockstep)
+        return true;
     bool grew = false;
     return recheck_class(runner, schedule, class, budget) &&
            (!seeks_plateau(runner) || plateau_revisit(runner, schedule, class, &grew)) &&

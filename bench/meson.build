@@ -54,7 +54,7 @@ bench_library = static_library(
 
   # Rank 0: measuring it.
   'connect.c', 'deadline.c', 'fleet.c', 'host_twin.c', 'measure.c', 'plateau.c', 'progress.c',
-  'round.c', 'runner.c', 'soak.c', 'sweep.c', 'triage.c', 'witness.c',
+  'lockstep.c', 'round.c', 'runner.c', 'soak.c', 'sweep.c', 'triage.c', 'witness.c',
 
   # Rank 0: pairs that slow each other.
   'bottleneck.c', 'congestion.c', 'recheck.c',

@@ -32,6 +32,9 @@ enum command_kind {
     COMMAND_TALLY,  /* flows that compete: all stop sampling, and go on sending */
     COMMAND_UNLOAD, /* under load only: stop sending */
     COMMAND_FINISH, /* check destinations, and end the flows */
+    /* Devices in lockstep have these in place of a round. */
+    COMMAND_PREPARE,
+    COMMAND_EXCHANGE,
     /* For the driver. */
     COMMAND_KILL, /* the next command starts a new worker */
     /* Notices between drivers, which come last. The first three are sent back to rank 0. */
@@ -115,6 +118,11 @@ struct command {
             int count;
             struct flow_order flows[MAX_FLOWS];
         } round;
+        struct exchange_order {
+            int transport;
+            bool may_compile;
+            struct lockstep_exchange exchange;
+        } lockstep;
     };
 };
 
@@ -159,6 +167,11 @@ struct reply {
         } connect;
         struct team_answer team;
         struct flow_report flows[MAX_FLOWS];
+        bool needs_compiling;
+        struct exchange_answer {
+            bool stopped; /* at the flows that failed, for the reply's error */
+            struct exchange_outcome outcomes[MAX_EXCHANGE_FLOWS];
+        } exchange;
     };
 };
 

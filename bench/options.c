@@ -190,6 +190,24 @@ static bool parse_queue_pairs(const char *text, void *field, struct error *error
     return parse_whole(text, field, 1, MAX_QUEUE_PAIRS, error);
 }
 
+static bool parse_either(const char *text, void *field, const char *one, const char *other,
+                         struct error *error)
+{
+    *(const char **)field = text;
+    return !strcmp(text, one) || !strcmp(text, other) ||
+           fail(error, ERROR_FAILED, "'%s' is neither %s nor %s", text, one, other);
+}
+
+static bool parse_ipu_topology(const char *text, void *field, struct error *error)
+{
+    return parse_either(text, field, "mesh", "torus", error);
+}
+
+static bool parse_gw_topology(const char *text, void *field, struct error *error)
+{
+    return parse_either(text, field, "looped", "switched", error);
+}
+
 static bool parse_list(const char *text, void *field, struct error *error)
 {
     (void)text, (void)error;
@@ -291,6 +309,10 @@ static const struct option_row {
      "hccs: devices in a logical SuperPoD (default: the job's own split)"},
     {0, SET_UP, "rank-table", NULL, "FILE", parse_once, FIELD(layout.rank_table),
      "hccs: the job's rank table (default: RANK_TABLE_FILE)"},
+    {0, SET_UP, "ipu-topology", NULL, "SHAPE", parse_ipu_topology, FIELD(layout.ipu_topology),
+     "ipulink: mesh or torus, as cabled (default: Poplar's answer)"},
+    {0, SET_UP, "gw-topology", NULL, "SHAPE", parse_gw_topology, FIELD(layout.gw_topology),
+     "ipulink: GW-Links are looped (the default) or switched"},
     {0, COUNT, "expect", NULL, "COUNTS", parse_once, FIELD(criteria.expect),
      "fail below these: hosts=144,devices=576,domains=8"},
     {0, JUDGE, "limits", NULL, "FILE", parse_once, FIELD(criteria.limits),

@@ -28,7 +28,7 @@ struct repeats {
 /* What the user says of the fabric. 0 or NULL where nothing was said. */
 struct layout_options {
     int sp_block;
-    const char *rank_table;
+    const char *rank_table, *ipu_topology, *gw_topology;
 };
 
 enum job_kind { JOB_MEASURE, JOB_LIST, JOB_DOCTOR, JOB_CHECK, JOB_COMPARE, JOB_REPORT, JOB_TOPO };

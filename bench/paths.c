@@ -47,6 +47,12 @@ static enum path_answer ask(const struct builder *builder, int index, struct pai
     uint32_t refuser = *transport->refusals[pair.src].text ? pair.src : pair.dst;
     const struct error *refusal = &transport->refusals[refuser];
     const struct endpoint *endpoint = &builder->fleet->placement.endpoints[refuser];
+    /* Groups in lockstep wait for each other, so none can be left out. */
+    if (*refusal->text && builder->fleet->in_lockstep) {
+        const struct fleet_worker *worker = &builder->fleet->workers[refuser];
+        *why = worker->state == WORKER_DEAD ? worker->cause : *refusal;
+        return PATH_REFUSED;
+    }
     if (*refusal->text && transport->plugin->memory && endpoint->device.kind == MEMORY_HOST) {
         struct error lack;
         fail(&lack, ERROR_UNSUPPORTED,
@@ -168,6 +174,8 @@ static bool add_pair(struct builder *builder, struct pair pair, struct error *er
 
     struct path_map *map = &builder->paths->maps[builder->span];
     map->class_of[path_index(map, pair)] = (int8_t)index;
+    if (map->step_of)
+        map->step_of[path_index(map, pair)] = path.step;
     if (builder->resources_used + MAX_PATH_RESOURCES > builder->resources_room) {
         builder->resources_room = 2 * builder->resources_room + MAX_PATH_RESOURCES;
         map->resource_ids =
@@ -192,6 +200,8 @@ bool paths_build(struct paths *paths, enum span span, struct fleet *fleet, struc
     size_t entries = map->within_endpoint ? count : pair_set_size(&run->pairs);
     map->class_of = allocate(entries, sizeof *map->class_of);
     map->first_resource = allocate(entries + 1, sizeof *map->first_resource);
+    if (fleet->in_lockstep)
+        map->step_of = allocate(entries, sizeof *map->step_of);
 
     struct builder builder = {.paths = paths, .fleet = fleet, .run = run, .span = span};
     for (size_t i = 0; i < entries; i++) {
@@ -240,6 +250,7 @@ void paths_add_pairs(struct paths *paths, struct fleet *fleet, struct run *run,
                      const struct pair *pairs, size_t count)
 {
     run_add_pairs(run, pairs, count);
+    free(paths->maps[SPAN_PEERS].step_of);
     paths->maps[SPAN_PEERS] = (struct path_map){0};
     for (int i = 0; i < paths->class_count; i++)
         if (paths->classes[i].span == SPAN_PEERS)
@@ -258,6 +269,8 @@ void paths_free(struct paths *paths)
         free(map->first_resource);
         free(map->resource_ids);
     }
+    for (int span = 0; span < SPAN_COUNT; span++)
+        free(paths->maps[span].step_of);
     tdestroy(paths->resource_tree, free);
     json_decref(paths->resources);
 }

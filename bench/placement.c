@@ -111,6 +111,17 @@ static int least_shared_device(const struct deal *deal, const struct survey *sur
     return best;
 }
 
+/* A group cannot be split, so the first rank that sees it has it all, and others are spare. */
+static void deal_groups(struct deal *deal, struct survey *const surveys[])
+{
+    for (int device = 0; device < deal->device_count; device++) {
+        const int *rank = deal->ranks;
+        while (!find_device(surveys[*rank], deal->devices[device]->uuid))
+            rank++;
+        give(deal, *rank, device);
+    }
+}
+
 /* `most_devices` is the count of the job's fullest host. */
 static bool deal_host(struct deal *deal, struct survey *const surveys[], const struct host *host,
                       int most_devices, bool share_devices, struct error *error)
@@ -220,7 +231,9 @@ static bool deal_hosts(struct placement *placement, struct deal deals[],
     }
     for (int i = 0; i < placement->host_count; i++) {
         const struct host *host = &placement->hosts[i];
-        if (!deal_host(&deals[i], surveys, host, most_devices, share_devices, error))
+        if (deals[i].device_count && deals[i].devices[0]->in_lockstep)
+            deal_groups(&deals[i], surveys);
+        else if (!deal_host(&deals[i], surveys, host, most_devices, share_devices, error))
             return false;
         deal_ports(&deals[i], host->survey, placement->host_count == 1);
         add_endpoints(placement, &deals[i], surveys, i);

@@ -24,6 +24,12 @@ struct endpoint {
     const struct survey *survey; /* of its rank */
 };
 
+/* The endpoint whose worker drives this one: itself, unless it is in lockstep with others. */
+static inline int endpoint_leader(const struct endpoint *endpoints, int id)
+{
+    return endpoints[id].device.in_lockstep ? id - endpoints[id].slot : id;
+}
+
 struct placement {
     int machine_count, host_count, endpoint_count;
     struct machine *machines;

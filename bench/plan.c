@@ -28,14 +28,18 @@ int plan_engine(const struct transport_ops *ops, const char *engine)
 
 /* ---- Tests ---- */
 
-static void add_once(struct test_list *tests, const struct test_kind *kind, const char *engine)
+/* False when the list is full. */
+static bool add_once(struct test_list *tests, const struct test_kind *kind, const char *engine)
 {
     for (int i = 0; i < tests->count; i++)
         if (tests->items[i].kind == kind && strcmp(tests->items[i].engine, engine) == 0)
-            return;
+            return true;
+    if (tests->count == MAX_TESTS)
+        return false;
     struct test *added = &tests->items[tests->count++];
     added->kind = kind;
     snprintf(added->engine, sizeof added->engine, "%s", engine);
+    return true;
 }
 
 bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct test *asked,
@@ -43,7 +47,7 @@ bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct te
 {
     const struct test_kind *kind = asked->kind;
     const struct path_class *pathless = NULL;
-    bool has_path = false, has_engine = false;
+    bool has_path = false, has_engine = false, fits = true;
     for (const struct path_class *class = plan->paths.classes;
          class < plan->paths.classes + plan->paths.class_count; ++class) {
         if (class->span != kind->span)
@@ -57,7 +61,7 @@ bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct te
                  (*asked->engine && ops->processor_engines >> i & 1)) &&
                 (*asked->engine ? strcmp(asked->engine, ops->engines[i]) == 0
                                 : !(class->named_engines >> i & 1))) {
-                add_once(&plan->tests, kind, ops->engines[i]);
+                fits &= add_once(&plan->tests, kind, ops->engines[i]);
                 has_engine = true;
             }
     }
@@ -70,8 +74,9 @@ bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct te
                     "no transport in use has an engine '%s'; write -t %s, or see 'meshbw list'",
                     asked->engine, kind->name);
     if (!has_engine)
-        add_once(&plan->tests, kind, "");
-    return true;
+        fits = add_once(&plan->tests, kind, "");
+    return fits || fail(error, ERROR_FAILED,
+                        "with each engine, these are more than %d tests; name fewer", MAX_TESTS);
 }
 
 struct chooser {
@@ -81,11 +86,23 @@ struct chooser {
     struct error *error;
 };
 
+/* A compiled program does one kind of thing at a time, and loads nothing. */
+static bool suits_devices(const struct fleet *fleet, const struct test_kind *kind)
+{
+    bool is_loaded = pattern_is_loaded(kind->pattern),
+         is_latency = kind->quantity == QUANTITY_LATENCY;
+    return !fleet->in_lockstep ||
+           (kind->span == SPAN_PEERS ? !(is_loaded && is_latency) : !is_loaded && !is_latency);
+}
+
 static bool choose(const struct chooser *chooser, const struct test *asked)
 {
     struct plan *plan = chooser->plan;
     const struct test_kind *kind = asked->kind - asked->kind->statistic;
     const struct test_kind *load = catalog_load_of(kind);
+    if (!suits_devices(chooser->fleet, kind))
+        return fail(chooser->error, ERROR_FAILED, "%s cannot run on %s; leave it out of -t",
+                    kind->name, fleet_transport_name(chooser->fleet, 0));
     bool chosen =
         paths_build(&plan->paths, kind->span, chooser->fleet, chooser->run, chooser->error) &&
         (!load ||
@@ -119,13 +136,16 @@ static bool choose_suite(const struct chooser *chooser, bool acceptance)
     const struct placement *placement = &chooser->fleet->placement;
     int endpoints = placement->endpoint_count;
     for (const struct test_kind *kind = test_kinds; kind->name; kind++)
-        if (catalog_is_default(kind, endpoints) && !choose(chooser, &(struct test){.kind = kind}))
+        if (catalog_is_default(kind, endpoints) && suits_devices(chooser->fleet, kind) &&
+            !choose(chooser, &(struct test){.kind = kind}))
             return false;
     if (!acceptance)
         return placement->host_count < BISECTION_HOSTS || chooser->fleet->options->serial ||
                choose_on_one_engine(chooser, "bisect_random_write");
     if (endpoints > 1 && !choose_named(chooser, "duplex_write"))
         return false;
+    if (chooser->fleet->in_lockstep)
+        return endpoints < 3 || choose_named(chooser, "bisect_random_write");
     return endpoints < 3 || (choose_on_one_engine(chooser, "bisect_random_write") &&
                              choose_on_one_engine(chooser, "incast_write") &&
                              choose_named(chooser, "loaded_latency"));
@@ -209,6 +229,15 @@ static void size_buffers(struct plan *plan, const struct fleet *fleet)
             buffers->receive_factor = 2;
 }
 
+/* Two buffers leave half of a device to the programs, which hold them in its own memory. */
+static bool check_lockstep_memory(const struct fleet *fleet, struct error *error)
+{
+    uint64_t most = fleet->placement.endpoints[0].device.memory_bytes / 4;
+    return !fleet->in_lockstep || fleet->options->message_bytes <= most ||
+           fail(error, ERROR_FAILED, "the buffers do not fit the devices; give a -b of %d or less",
+                (int)(most / MIB));
+}
+
 /* Linux grants more than it has, and kills the job when the pages are touched. */
 bool plan_check_memory(const struct plan *plan, const struct fleet *fleet, struct error *error)
 {
@@ -280,7 +309,7 @@ bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct 
     paths_hand_over(&plan->paths, fleet, run);
     if (chosen)
         size_buffers(plan, fleet);
-    return chosen;
+    return chosen && check_lockstep_memory(fleet, error);
 }
 
 static size_t cell_count(const struct plan *plan, const struct run *run, int test, int class)

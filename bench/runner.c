@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "bench/like.h"
+#include "bench/lockstep.h"
 #include "bench/round.h"
 #include "kernels/pattern.h"
 #include "report/alloc.h"
@@ -38,7 +39,8 @@ struct runner runner_start(struct session *session, int test)
         }
     }
     for (int class = 0; class < MAX_CLASSES; ++class)
-        if (runner_is_latency(&runner) || session->options.message_bytes)
+        if (runner_is_latency(&runner) || session->options.message_bytes ||
+            session->fleet.in_lockstep)
             runner.message_bytes[class] = session->plan.capacity[class];
     like_set_sizes(&runner);
     return runner;
@@ -259,7 +261,10 @@ void runner_try(struct runner *runner, struct attempt *attempts, size_t count)
     }
     bool loaded = pattern_is_loaded(runner->test->kind->pattern);
     fleet_set_purpose(&session->fleet, loaded ? PURPOSE_LOAD : PURPOSE_PAIRS);
-    round_run(&session->fleet, jobs, (int)count);
+    if (session->fleet.in_lockstep)
+        lockstep_run(&session->fleet, &session->progress, runner->results->name, jobs, (int)count);
+    else
+        round_run(&session->fleet, jobs, (int)count);
 
     for (size_t i = 0; i < count; i++) {
         const struct flow_report *report = &jobs[i].report;

@@ -78,6 +78,8 @@ static int claim_path(const struct packer *packer, struct pair pair, struct cale
 static size_t find_round(struct packer *packer, struct pair pair, int class)
 {
     const struct schedule_rules *rules = packer->rules;
+    if (packer->map->step_of)
+        return path_step_of(packer->map, pair, packer->pattern == PATTERN_DUPLEX);
     struct calendar *claims[MAX_CLAIMS] = {&packer->endpoints[pair.src],
                                            &packer->endpoints[pair.dst]};
     int count = 2;
@@ -154,6 +156,16 @@ static struct schedule sort_into_rounds(const struct packer *packer)
     return schedule;
 }
 
+/* Steps need not follow each other. */
+static void drop_empty_rounds(struct schedule *schedule)
+{
+    size_t kept = 0;
+    for (size_t round = 0; round < schedule->round_count; round++)
+        if (schedule->first[round + 1] > schedule->first[kept])
+            schedule->first[++kept] = schedule->first[round + 1];
+    schedule->round_count = kept;
+}
+
 static struct packer start_packing(enum pattern pattern, const struct path_map *map,
                                    const struct schedule_rules *rules, size_t most_pairs)
 {
@@ -182,6 +194,7 @@ static struct packer start_packing(enum pattern pattern, const struct path_map *
 static struct schedule finish_packing(struct packer *packer)
 {
     struct schedule schedule = sort_into_rounds(packer);
+    drop_empty_rounds(&schedule);
     for (size_t i = 0; i < packer->calendar_count; i++)
         free(packer->endpoints[i].taken);
     free(packer->endpoints);

@@ -15,6 +15,7 @@ struct path_map {
     int8_t *class_of;              /* -1 on a mesh's diagonal */
     uint32_t *first_resource, *resource_ids;
     uint32_t resource_count; /* above every id */
+    uint16_t *step_of;       /* NULL unless the devices are in lockstep: see struct path */
 };
 
 static inline size_t path_index(const struct path_map *map, struct pair pair)
@@ -51,6 +52,14 @@ struct schedule {
 static inline size_t schedule_round_size(const struct schedule *schedule, size_t round)
 {
     return schedule->first[round + 1] - schedule->first[round];
+}
+
+/* A duplex pair goes with the earlier of its two ways. */
+static inline uint16_t path_step_of(const struct path_map *map, struct pair pair, bool duplex)
+{
+    uint16_t own = map->step_of[path_index(map, pair)];
+    uint16_t back = duplex ? map->step_of[path_index(map, pair_reversed(pair))] : own;
+    return own < back ? own : back;
 }
 
 /* Every pair of the map. */

@@ -38,6 +38,8 @@ static const struct setting {
     {"queue_pairs", "--queue-pairs", SET_INDEX, FIELD(rdma.queue_pairs)},
     {"sp_block", "--sp-block", SET_COUNT, FIELD(layout.sp_block)},
     {"rank_table", "--rank-table", SET_TEXT, FIELD(layout.rank_table)},
+    {"ipu_topology", "--ipu-topology", SET_TEXT, FIELD(layout.ipu_topology)},
+    {"gw_topology", "--gw-topology", SET_TEXT, FIELD(layout.gw_topology)},
     {"flows", "--flows", SET_TEXT, FIELD(flows)},
     {"sweep", "--sweep", SET_FLAG, FIELD(sweep)},
     {"sweep_sms", "--sweep-sms", SET_FLAG, FIELD(sweep_sms)},

@@ -78,6 +78,8 @@ bool station_describe(struct station *station, const struct describe_order *orde
 
 bool station_attach(struct station *station, const struct attach_order *order, struct error *error)
 {
+    if (station->device.in_lockstep)
+        return true;
     size_t receive_factor = order->receive_factor;
     const struct memory_ops *memory = station->memory_ops;
     if (memory &&
@@ -136,6 +138,25 @@ bool station_connect(struct station *station, struct connect_order *order, struc
     return result != CONNECT_FAILED &&
            (!out->out.fd_count ||
             mailbox_send(station->mailbox, &order->mailbox, order->serial, &out->out, error));
+}
+
+bool station_prepare(struct station *station, const struct exchange_order *order,
+                     bool *needs_compiling, struct error *error)
+{
+    const struct station_transport *transport = &station->transports[order->transport];
+    enum readiness readiness = transport->ops->lockstep->prepare(
+        transport->instance, &order->exchange, order->may_compile, error);
+    *needs_compiling = readiness == READY_NEEDS_COMPILING;
+    return readiness != READY_FAILED;
+}
+
+void station_exchange(struct station *station, const struct exchange_order *order,
+                      struct exchange_answer *out, struct error *error)
+{
+    const struct station_transport *transport = &station->transports[order->transport];
+    memset(out->outcomes, 0, order->exchange.flow_count * sizeof *out->outcomes);
+    out->stopped =
+        !transport->ops->lockstep->run(transport->instance, &order->exchange, out->outcomes, error);
 }
 
 void station_disconnect(struct station *station)

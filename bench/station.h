@@ -33,6 +33,10 @@ bool station_describe(struct station *station, const struct describe_order *orde
 bool station_attach(struct station *station, const struct attach_order *order, struct error *error);
 bool station_connect(struct station *station, struct connect_order *order, struct connect_step *out,
                      struct error *error);
+bool station_prepare(struct station *station, const struct exchange_order *order,
+                     bool *needs_compiling, struct error *error);
+void station_exchange(struct station *station, const struct exchange_order *order,
+                      struct exchange_answer *out, struct error *error);
 /* NULL if it is not connected. */
 struct peer *station_peer(const struct station *station, int id);
 void station_disconnect(struct station *station);

@@ -237,6 +237,14 @@ static bool obey(struct worker *worker)
             return false;
         *bytes = BYTES_BEFORE(reply, team.invitation.data[reply->team.invitation.bytes]);
         return true;
+    case COMMAND_PREPARE:
+        *bytes = BYTES_THROUGH(reply, needs_compiling);
+        return station_prepare(&worker->station, &command->lockstep, &reply->needs_compiling,
+                               &reply->error);
+    case COMMAND_EXCHANGE:
+        *bytes = BYTES_BEFORE(reply, exchange.outcomes[command->lockstep.exchange.flow_count]);
+        station_exchange(&worker->station, &command->lockstep, &reply->exchange, &reply->error);
+        return true;
     case COMMAND_DISCONNECT:
         station_disconnect(&worker->station);
         return true;

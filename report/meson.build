@@ -31,9 +31,10 @@ report_dep = declare_dependency(
     'verdict/describe.c', 'verdict/failures.c', 'verdict/fallbacks.c', 'verdict/findings.c',
     'verdict/inventory.c', 'verdict/judge.c', 'verdict/leftovers.c', 'verdict/level.c',
     'verdict/networks.c', 'verdict/parts.c', 'verdict/search.c', 'verdict/soak.c', 'verdict/speeds.c',
-    'verdict/domains.c', 'verdict/host_pairs.c',
     'verdict/narrow_links.c',
+    'verdict/domains.c', 'verdict/host_pairs.c', 'verdict/logged_errors.c',
     'verdict/rails.c',
+    'verdict/cable_harms.c', 'verdict/cables.c', 'verdict/pod.c', 'verdict/pod_coverage.c',
     'verdict/multicast.c', 'verdict/shares.c', 'verdict/under_load.c',
     'verdict/islands.c', 'verdict/speed_pass.c', 'verdict/whole_parts.c', 'verdict/wording.c',
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "report/nvbandwidth/errors.h"
 #include "report/verdict/judge.h"
 #include "report/verdict/narrow_links.h"
 
@@ -68,6 +67,7 @@ static void find_all(struct judge *judge)
 {
     judge_logged_errors(judge);
     judge_soak(judge);
+    judge_cables(judge);
     judge_failures(judge);
     judge_multicast(judge);
     judge_fallbacks(judge);

@@ -117,6 +117,14 @@ static void print_coverage(FILE *out, const json_t *coverage)
     free(text);
 }
 
+static void print_pod(FILE *out, const json_t *pod)
+{
+    const char *measured = text_at(pod, "measured");
+    if (pod)
+        text_print_line(out, "IPU-Links: declared a %s; %s%s", text_at(pod, "declared"),
+                        *measured ? "measured as a " : "no latencies tell the shape", measured);
+}
+
 void verdict_print_not_judged(FILE *out, const json_t *coverage)
 {
     const json_t *skipped = json_object_get(coverage, "not_judged");
@@ -130,6 +138,7 @@ void verdict_print(FILE *out, const struct run *run)
     const json_t *verdict = run->verdict, *hosts = json_object_get(verdict, "hosts");
     const json_t *coverage = json_object_get(verdict, "coverage");
     print_coverage(out, coverage);
+    print_pod(out, json_object_get(coverage, "pod"));
     verdict_print_not_judged(out, coverage);
     print_expectations(out, json_object_get(verdict, "expectations"));
     verdict_print_findings(out, json_object_get(verdict, "findings"));

@@ -7,6 +7,7 @@ plugin_settings = {
 }
 
 subdir('hccs')
+subdir('ipulink')
 subdir('mpi')
 subdir('nvlink')
 subdir('roce')

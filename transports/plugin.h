@@ -32,6 +32,8 @@ enum {
     HANDSHAKE_BYTES = 16384,
     HANDSHAKE_FDS = 2,
     MAX_QUEUE_PAIRS = 16, /* for each peer */
+    MAX_EXCHANGE_FLOWS = 4096,
+    MAX_EXCHANGE_SAMPLES = 6,
 };
 
 /* ---- Errors ---- */
@@ -146,7 +148,7 @@ struct port_plan {
 
 /* ---- Memory ---- */
 
-enum memory_kind { MEMORY_HOST, MEMORY_CUDA, MEMORY_ASCEND };
+enum memory_kind { MEMORY_HOST, MEMORY_CUDA, MEMORY_ASCEND, MEMORY_IPU };
 
 struct device {
     enum memory_kind kind;
@@ -161,7 +163,8 @@ struct device {
     uint64_t cache_bytes;          /* last level */
     uint64_t default_buffer_bytes; /* large enough for the plateau and to exceed the cache */
     unsigned processors;           /* that a copy can be spread over, such as SMs; else 0 */
-    bool is_port; /* MEMORY_HOST only: the endpoint is port number `ordinal` of the port_list */
+    bool is_port;     /* MEMORY_HOST only: the endpoint is port number `ordinal` of the port_list */
+    bool in_lockstep; /* with all that list() gave: one process drives them, see lockstep_ops */
     struct port_plan port_plan; /* set by the core */
 };
 
@@ -260,6 +263,10 @@ struct path {
     bool cached;            /* a cache could raise the result */
     bool optional;          /* a healthy cluster may join no pair of the class, as between rails */
     unsigned named_engines; /* a bit for each engine that runs only where a test names it */
+    unsigned hops;          /* links on the way; 0 if unknown */
+    /* Lockstep only. */
+    uint16_t step;   /* pairs of one step share a round; at most two of them have one endpoint */
+    bool whole_step; /* it runs only while every other pair of its step does */
     int resource_count;
     struct resource resources[MAX_PATH_RESOURCES];
 };
@@ -283,6 +290,8 @@ struct rdma_settings {
 struct layout {
     int sp_block;
     char rank_table[4096]; /* a path */
+    char ipu_topology[16]; /* "mesh" or "torus" */
+    char gw_topology[16];  /* "looped" or "switched" */
 };
 
 /* Where an endpoint stands. Hosts are numbered in rank order. All zero outside a job. */
@@ -422,6 +431,48 @@ struct multicast_ops {
                           uint32_t times, struct mismatch *out, struct error *error);
 };
 
+/* Flows for devices in lockstep. Every group gets them all, and does its own part. */
+struct lockstep_exchange {
+    enum operation operation;
+    enum span span;
+    bool competes;   /* as in a flow: they are one bundle, whatever their steps */
+    int samples;     /* timed runs of each bundle; more than one follow a warm-up */
+    uint64_t bytes;  /* of a message */
+    uint64_t key;    /* of the pattern, once each flow's src and dst are folded in */
+    double patience; /* seconds to wait for one run */
+    int flow_count;  /* of one step, unless they compete */
+    struct exchange_flow {
+        uint16_t src, dst;
+        bool with_previous; /* a bundle's flows run at once, and bundles one after another */
+    } flows[MAX_EXCHANGE_FLOWS];
+};
+
+enum exchange_state { EXCHANGE_NOT_RUN, EXCHANGE_DONE, EXCHANGE_FAILED };
+
+/* Of one flow, from the group that checks it. */
+struct exchange_outcome {
+    enum exchange_state state;
+    float seconds[MAX_EXCHANGE_SAMPLES]; /* for one message, on the device's clock */
+    uint32_t wrong_words, first_offset;  /* as in a mismatch */
+};
+
+enum readiness { READY_FAILED, READY_NEEDS_COMPILING, READY_DONE };
+
+/*
+ * For devices that run only compiled programs, all at the same pace. They have no buffers,
+ * connections or batches, so the plugin needs only memory_ops' list(), open() and close(), and
+ * transport_ops' open(), path() and close(). Only a group's first endpoint is opened, and its card
+ * stands for all. These calls may wait for other groups, which make them at the same time.
+ */
+struct lockstep_ops {
+    /* Loads the program. ERROR_UNSUPPORTED leaves the devices sound. */
+    enum readiness (*prepare)(void *transport, const struct lockstep_exchange *exchange,
+                              bool may_compile, struct error *error);
+    /* Fills, spoils, times and checks. Stops at a bundle that fails. `out` starts zeroed. */
+    bool (*run)(void *transport, const struct lockstep_exchange *exchange,
+                struct exchange_outcome out[], struct error *error);
+};
+
 struct transport_ops {
     int priority;               /* `auto` takes the highest that joins a pair */
     const char *const *engines; /* NULL-terminated, or NULL where there is no choice */
@@ -433,6 +484,7 @@ struct transport_ops {
     unsigned processor_engines; /* a bit for each engine that heeds flow.processors */
     bool heeds_purpose;         /* connect() differs by peer.purpose */
     const struct multicast_ops *multicast; /* without it, path() is not asked about those spans */
+    const struct lockstep_ops *lockstep;
 
     /*
      * Set only by a transport that needs MPI, which then runs on a thread of the driver, with

@@ -1,7 +1,6 @@
 #include "report/compare/comparison.h"
 
 #include "report/compare/inquiry.h"
-#include "report/nvbandwidth/errors.h"
 
 static bool check_pair(const struct run *before, const struct run *after, const uint32_t *before_of,
                        char why[WHY_BYTES])

@@ -57,7 +57,7 @@ struct likes {
 
 static bool is_compared(const struct cohorts *cohorts, unsigned number)
 {
-    return cohorts->items[number].trust != TRUST_NONE && !test_is_loaded(cohorts->test);
+    return cohort_is_comparable(&cohorts->items[number]) && !test_is_loaded(cohorts->test);
 }
 
 static struct reading read_beside_like(const struct map_source *source, size_t index,

@@ -1,3 +1,3 @@
 report_sources += files(
-  'errors.c', 'gpus.c', 'import.c', 'json.c', 'log.c', 'matrix.c', 'read.c', 'tests.c', 'text.c',
+  'gpus.c', 'import.c', 'json.c', 'log.c', 'matrix.c', 'read.c', 'tests.c', 'text.c',
 )

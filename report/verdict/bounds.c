@@ -109,6 +109,7 @@ static enum mark mark_at(const struct pass *pass, const struct pair_walk *at)
 {
     const struct cell *cell = &pass->test->cells[at->number];
     if (cell->status != CELL_OK ||
+        judge_is_excused(pass->judge, pass->test->within_endpoint, at->number, HARM_SLOWNESS) ||
         judge_is_unstable(pass->judge, pass->test->within_endpoint, at->number))
         return MARK_NONE;
     if (pass->bound >= WORSE_THAN_LIMIT) {

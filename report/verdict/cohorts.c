@@ -47,7 +47,8 @@ static void set_trust(struct cohort *cohort, const struct judge *judge, const st
     cohort->by_software = by_software;
     bool by_rdma = uses(label, "rdma") || uses(label, "roce") || uses(label, "nic-loop") ||
                    !strncmp(label->path, "ib", strlen("ib"));
-    bool host_timed = is_latency && (by_rdma || strstr(label->detail, WORDS_PINGPONG));
+    bool host_timed =
+        is_latency && !judge->pod && (by_rdma || strstr(label->detail, WORDS_PINGPONG));
     bool by_pcie = uses(label, "pcie") || uses(label, "p2p") || uses(label, "cuda_ipc");
     if ((uses(label, "shm") && !uses(label, "cuda_ipc")) || label_is_loopback(label) ||
         (by_software && (is_latency || cohort->same_host)))
@@ -85,10 +86,17 @@ static unsigned cohort_for(struct builder *builder, const struct pair_walk *at)
     const int8_t *class_of = cohorts->test->within_endpoint ? NULL : judge->run->paths.class_of;
     bool same_host = parts_share_host(&judge->parts, at->pair);
     int distance = groups_distance(judge->parts.groups, at->pair.src, at->pair.dst);
+    int likeness = distance;
+    bool is_mixed = false;
+    if (judge->pod && !cohorts->test->within_endpoint) {
+        likeness = pod_likeness(judge->pod, at->pair);
+        is_mixed = likeness == POD_UNLIKE;
+        distance = is_mixed ? 0 : (int)ladder_hops(&judge->pod->routed, at->pair.src, at->pair.dst);
+    }
     uint64_t key = (uint64_t)way_of(builder, cell->label) << 48 |
                    (uint64_t)builder->model_of[at->pair.src] << 33 |
                    (uint64_t)builder->model_of[at->pair.dst] << 18 | (unsigned)same_host << 16 |
-                   (uint8_t)distance << 8 | (uint8_t)(class_of ? class_of[at->number] : 0);
+                   (uint8_t)likeness << 8 | (uint8_t)(class_of ? class_of[at->number] : 0);
     size_t slot = scramble(key) % SLOTS;
     for (; builder->slots[slot]; slot = (slot + 1) % SLOTS)
         if (cohorts->items[builder->slots[slot] - 1].key == key)
@@ -100,6 +108,7 @@ static unsigned cohort_for(struct builder *builder, const struct pair_walk *at)
                               .label = run_label_at(judge->run, cell->label),
                               .example = at->pair,
                               .same_host = same_host,
+                              .is_mixed = is_mixed,
                               .distance = distance};
     set_trust(cohort, judge, cohorts->test);
     builder->samples[cohorts->count] = allocate(1, sizeof(struct sample));
@@ -116,6 +125,15 @@ static void add_cell(struct builder *builder, unsigned number, const struct cell
     sample->count += place == sample->count;
     sample->scores[place] = (float)score_of(builder->cohorts->test, cell);
     sample->doubts[place] = (float)doubt_of(cell);
+}
+
+static bool is_comparable(const struct judge *judge, const struct run_test *test,
+                          const struct pair_walk *at)
+{
+    const struct cell *cell = &test->cells[at->number];
+    return cell->status == CELL_OK && !test_is_loaded(test) && isfinite(cell->value) &&
+           !judge_is_unstable(judge, test->within_endpoint, at->number) &&
+           !judge_is_excused(judge, test->within_endpoint, at->number, HARM_SLOWNESS);
 }
 
 static uint32_t *number_models(const struct run *run)
@@ -144,9 +162,7 @@ void cohorts_build(struct cohorts *cohorts, struct judge *judge, const struct ru
     bool overflowed = false;
     for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);) {
         const struct cell *cell = &test->cells[at.number];
-        bool has_figure = cell->status == CELL_OK && !test_is_loaded(test) &&
-                          isfinite(cell->value) &&
-                          !judge_is_unstable(judge, test->within_endpoint, at.number);
+        bool has_figure = is_comparable(judge, test, &at);
         unsigned number = has_figure ? cohort_for(&builder, &at) : NO_COHORT;
         cohorts->of_cell[at.number] = (uint8_t)number;
         if (number != NO_COHORT)
@@ -164,4 +180,19 @@ void cohorts_build(struct cohorts *cohorts, struct judge *judge, const struct ru
     json_decref(builder.ways);
     free(builder.way_of_label);
     free(builder.model_of);
+}
+
+struct cohorts *cohorts_of_run(struct judge *judge)
+{
+    struct cohorts *all = allocate(judge->run->test_count, sizeof *all);
+    for (uint32_t t = 0; t < judge->run->test_count; t++)
+        cohorts_build(&all[t], judge, judge->run->tests[t]);
+    return all;
+}
+
+void cohorts_free(struct cohorts *all, const struct run *run)
+{
+    for (uint32_t t = 0; t < run->test_count; t++)
+        free(all[t].of_cell);
+    free(all);
 }

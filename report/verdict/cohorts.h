@@ -19,6 +19,7 @@ struct cohort {
     bool same_host;
     bool by_software;       /* a busy core can slow one of its cells */
     bool rests_on_one_pair; /* no other reaches the level */
+    bool is_mixed;          /* of cells that have no like, since each ran under another load */
     int distance;
     enum trust trust;
     size_t count;
@@ -26,6 +27,12 @@ struct cohort {
     double scatter; /* their standard deviation */
     double least;   /* a smaller shortfall is never a fault */
 };
+
+/* Whether its cells can be held to its level. */
+static inline bool cohort_is_comparable(const struct cohort *cohort)
+{
+    return cohort->trust != TRUST_NONE && !cohort->is_mixed;
+}
 
 enum { NO_COHORT = MAX_LAYERS - 1 };
 
@@ -42,6 +49,9 @@ bool label_is_loopback(const struct cell_label *label);
 
 /* A loaded test has none: its flows are not alike. */
 void cohorts_build(struct cohorts *cohorts, struct judge *judge, const struct run_test *test);
+/* For each test. */
+struct cohorts *cohorts_of_run(struct judge *judge);
+void cohorts_free(struct cohorts *all, const struct run *run);
 
 static inline double score_of(const struct run_test *test, const struct cell *cell)
 {

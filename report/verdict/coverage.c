@@ -119,7 +119,7 @@ static json_t *paths_taken(const struct judge *judge)
     return paths;
 }
 
-json_t *judge_coverage(const struct judge *judge)
+json_t *judge_coverage(struct judge *judge)
 {
     const struct run *run = judge->run;
     json_t *tests = json_array();
@@ -128,10 +128,12 @@ json_t *judge_coverage(const struct judge *judge)
     json_int_t measured = 0, endpoints = run->endpoint_count;
     for (size_t i = 0, count = pair_set_size(&run->pairs); i < count; i++)
         measured += has_status(judge, false, i, was_tried);
-    return json_pack(
-        "{sb si sI sI sI so so sI sI sO sO}", "complete", run->complete, "hosts",
-        (int)judge->parts.host_count, "endpoints", endpoints, "devices",
-        (json_int_t)inventory_devices(judge), "domains", (json_int_t)inventory_domains(judge),
-        "tests", tests, "paths", paths_taken(judge), "pairs_measured", measured, "pairs",
-        endpoints * (endpoints - 1), "classes", judge->classes, "not_judged", judge->not_judged);
+    json_t *pod = judge->pod ? judge_pod_coverage(judge) : NULL;
+    return json_pack("{sb si sI sI sI so so sI sI sO sO so*}", "complete", run->complete, "hosts",
+                     (int)judge->parts.host_count, "endpoints", endpoints, "devices",
+                     (json_int_t)inventory_devices(judge), "domains",
+                     (json_int_t)inventory_domains(judge), "tests", tests, "paths",
+                     paths_taken(judge), "pairs_measured", measured, "pairs",
+                     endpoints * (endpoints - 1), "classes", judge->classes, "not_judged",
+                     judge->not_judged, "pod", pod);
 }

@@ -51,6 +51,8 @@ static void mark(struct pass *pass, const uint8_t *seen)
     for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);) {
         uint8_t own = seen[at.number];
         if (!own ||
+            judge_is_excused(pass->judge, pass->within_endpoint, at.number,
+                             pass->corrupt ? HARM_CORRUPT : HARM_FAILURE) ||
             (!pass->corrupt && judge_is_unstable(pass->judge, pass->within_endpoint, at.number)))
             continue;
         bool bad = own & SEEN_BAD;
@@ -164,6 +166,12 @@ static struct finding finding_of(const struct pass *pass, struct cause *cause)
         json_object_set_new(finding.fields, "offset",
                             json_integer(strtoll(offset + strlen(WORDS_OFFSET), NULL, 0)));
     return finding;
+}
+
+struct finding judge_failure_finding(struct judge *judge, struct cause *cause, bool corrupt)
+{
+    struct pass pass = {.judge = judge, .corrupt = corrupt, .evidence.pairs = &judge->run->pairs};
+    return finding_of(&pass, cause);
 }
 
 static bool is_optional(const struct judge *judge, unsigned layer)

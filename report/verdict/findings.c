@@ -19,6 +19,7 @@ static void release(struct finding *finding)
     json_decref(finding->readings);
     json_decref(finding->fields);
     free(finding->message);
+    free(finding->subject);
     free(finding->detail);
 }
 

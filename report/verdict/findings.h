@@ -37,6 +37,7 @@ struct finding {
     json_t *readings;
     json_t *fields;    /* more keys for its JSON; may be NULL */
     char *message;     /* NULL to have it made from the cause and the readings */
+    char *subject;     /* "On this cable, data"; NULL to have it made from the cause */
     char *detail;      /* said after that; may be NULL */
     const char *next;  /* what to try; NULL for the usual step of its kind and scope */
     const char *rival; /* what an ambiguous cause cannot be told from; NULL for the usual */

@@ -11,6 +11,7 @@ struct judge judge_new(const struct run *run)
     return (struct judge){
         .run = run,
         .parts = parts_of(run),
+        .pod = pod_of(run),
         .findings = findings_new(run->endpoint_count),
         .usual = json_object(),
         .classes = json_array(),
@@ -23,6 +24,7 @@ void judge_free(struct judge *judge)
 {
     findings_free(&judge->findings);
     parts_free(&judge->parts);
+    pod_free(judge->pod);
     free(judge->clues);
     free(judge->unstable[0]);
     free(judge->unstable[1]);

@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "report/verdict/findings.h"
+#include "report/verdict/pod.h"
 #include "report/verdict/tools.h"
 
 struct judge {
     const struct run *run;
     struct parts parts;
+    struct pod *pod; /* NULL unless the endpoints are IPUs */
     struct findings findings;
     struct clue *clues; /* for judge_evidence() */
     /* By [within_endpoint][cell's number]: a soak event accounts for it. NULL when none has one. */
@@ -39,6 +41,8 @@ void judge_skip(struct judge *judge, char *what, const char *why);
 /* A finding of this cause, whose members it takes, on the path of the typical cell in `test`. */
 struct finding judge_finding(const struct judge *judge, enum finding_kind kind, struct cause *cause,
                              const struct run_test *test);
+/* Likewise, of cells between endpoints that failed or were corrupt. It quotes one. */
+struct finding judge_failure_finding(struct judge *judge, struct cause *cause, bool corrupt);
 /* An entry for a finding's readings. `basis` is NULL when the expected figure is its like's. */
 json_t *judge_reading(const struct run_test *test, double measured, double expected,
                       const char *basis);
@@ -60,8 +64,17 @@ static inline bool judge_is_unstable(const struct judge *judge, bool within_endp
     return judge->unstable[within_endpoint] && judge->unstable[within_endpoint][number];
 }
 
+/* Whether a finding about a cable on its route already accounts for this harm to a cell. */
+static inline bool judge_is_excused(const struct judge *judge, bool within_endpoint, size_t number,
+                                    enum harm harm)
+{
+    return judge->pod && !within_endpoint && judge->pod->excused[number] >> harm & 1;
+}
+
 /* In this order. Each adds findings. */
+void judge_logged_errors(struct judge *judge);
 void judge_soak(struct judge *judge);
+void judge_cables(struct judge *judge);
 void judge_failures(struct judge *judge);
 void judge_multicast(struct judge *judge);
 void judge_fallbacks(struct judge *judge);
@@ -87,6 +100,8 @@ size_t inventory_domains(const struct judge *judge);
 /* Parts of the verdict's JSON, from the findings. */
 json_t *judge_describe(const struct judge *judge);
 json_t *judge_host_lists(const struct judge *judge);
-json_t *judge_coverage(const struct judge *judge);
+json_t *judge_coverage(struct judge *judge);
+/* Part of that, for a run that has a pod. */
+json_t *judge_pod_coverage(struct judge *judge);
 
 #endif

@@ -30,7 +30,7 @@ static inline const struct cohort *cohort_at(const struct cohorts *cohorts, size
     if (number == NO_PAIR || cohorts->of_cell[number] == NO_COHORT)
         return NULL;
     const struct cohort *cohort = &cohorts->items[cohorts->of_cell[number]];
-    return cohort->trust == TRUST_NONE || cohort->count < 2 ? NULL : cohort;
+    return cohort_is_comparable(cohort) && cohort->count >= 2 ? cohort : NULL;
 }
 
 static inline double shortfall_at(const struct cohorts *cohorts, size_t number, int sign)

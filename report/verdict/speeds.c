@@ -178,9 +178,11 @@ static bool record_cohorts(struct judge *judge, const struct cohorts *cohorts)
     bool any = false;
     for (const struct cohort *one = cohorts->items; one < cohorts->items + cohorts->count; one++) {
         const char *why = one->trust == TRUST_NONE ? "they measure the hosts' CPUs and memory"
-                          : one->count < 2         ? "a single cell has no like"
-                                                   : judge_doubt(judge, test, one->example);
-        any |= one->trust != TRUST_NONE && one->count >= 2;
+                          : one->is_mixed
+                              ? "beyond one hop, they share links with their whole permutation"
+                          : one->count < 2 ? "a single cell has no like"
+                                           : judge_doubt(judge, test, one->example);
+        any |= cohort_is_comparable(one) && one->count >= 2;
         judge->speeds_judged |= !why;
         if (why)
             judge_skip(judge,
@@ -202,9 +204,7 @@ static bool record_cohorts(struct judge *judge, const struct cohorts *cohorts)
 void judge_speeds(struct judge *judge)
 {
     const struct run *run = judge->run;
-    struct cohorts *all = allocate(run->test_count, sizeof *all);
-    for (uint32_t t = 0; t < run->test_count; t++)
-        cohorts_build(&all[t], judge, run->tests[t]);
+    struct cohorts *all = cohorts_of_run(judge);
     for (uint32_t t = 0; t < run->test_count; t++) {
         if (test_is_multicast(run->tests[t]) || !record_cohorts(judge, &all[t]))
             continue;
@@ -212,7 +212,5 @@ void judge_speeds(struct judge *judge)
         if (!test_is_indirect(run->tests[t]))
             judge_test(judge, all, t, -1);
     }
-    for (uint32_t t = 0; t < run->test_count; t++)
-        free(all[t].of_cell);
-    free(all);
+    cohorts_free(all, run);
 }

@@ -285,6 +285,11 @@ static void judge_test(struct judge *judge, const struct run_test *test)
                    "healthy machines differ in them; --limits can bound them");
         return;
     }
+    if (judge->pod) {
+        judge_skip(judge, copy_text("bandwidths under load"),
+                   "routes on a ladder share links by design; --limits can bound them");
+        return;
+    }
     if (!pass.alone) {
         judge_skip(judge, copy_text("bandwidths under load"),
                    "the run has no mesh test of the same operation to set them against");

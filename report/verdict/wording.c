@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/text_matrix.h"
+#include "report/figure_text.h"
 
 enum { MOST_NAMED = 4 };
 
@@ -180,7 +180,9 @@ char *wording_message(const struct judge *judge, const struct finding *finding)
     if (finding->message)
         return copy_text(finding->message);
     const struct cause *cause = &finding->cause;
-    char *text = cause->sample_count ? wording_subject(judge, cause) : wording_part(judge, cause);
+    char *text = finding->subject      ? copy_text(finding->subject)
+                 : cause->sample_count ? wording_subject(judge, cause)
+                                       : wording_part(judge, cause);
     if (KINDS[finding->kind].predicate)
         append_text(&text, " ", "%s", KINDS[finding->kind].predicate);
     else

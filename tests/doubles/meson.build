@@ -4,6 +4,7 @@ double_runner = find_program('run')
 double_environment = {'MESHBW_BUILD': meson.project_build_root()}
 
 subdir('ascend')
+subdir('poplar')
 if verbs_dep.found()
   subdir('verbs')
 endif

@@ -1,5 +1,4 @@
-#include "report/nvbandwidth/errors.h"
-
+/* Makes a fault of each error in an imported log that no cell shows. */
 #include "report/verdict/judge.h"
 
 static void add_error(struct judge *judge, const json_t *error)

@@ -1,0 +1,1 @@
+#include <poplar/double.hpp>
