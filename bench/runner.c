@@ -10,6 +10,7 @@
 #include "bench/round.h"
 #include "kernels/pattern.h"
 #include "report/alloc.h"
+#include "report/cause_words.h"
 #include "report/json_fields.h"
 
 enum { LATENCY_BYTES = 8 };
@@ -182,7 +183,7 @@ static uint32_t label_of(const struct runner *runner, const struct attempt *atte
     const struct path_class *class = &session->plan.paths.classes[index];
     const struct route *route = &job->report.route;
     const char *remarks[] = {
-        job->flow.operation == OPERATION_PINGPONG ? "half a ping-pong" : "",
+        job->flow.operation == OPERATION_PINGPONG ? "half a " WORDS_PINGPONG : "",
         job->flow.operation == OPERATION_CHASE ? "one dependent load" : "",
         samples,
         route->detail,

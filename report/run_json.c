@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "report/figure.h"
+#include "report/json_fields.h"
 #include "report/run_totals.h"
-#include "report/verdict/tools.h"
 
 struct writer {
     FILE *out;

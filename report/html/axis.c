@@ -1,7 +1,7 @@
 #include "report/html/axis.h"
 
+#include "report/alloc.h"
 #include "report/verdict/parts.h"
-#include "report/verdict/tools.h"
 
 struct placed_host {
     const struct part *host;

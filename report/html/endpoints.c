@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/html/budget.h"
-#include "report/verdict/tools.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
 
 enum { MOST_FACTS = 64 };
 

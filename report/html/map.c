@@ -1,10 +1,13 @@
 #include "report/html/map.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/figure.h"
 #include "report/html/budget.h"
-#include "report/verdict/tools.h"
+#include "report/pair_walk.h"
+#include "report/samples.h"
 
 enum {
     MOST_SIDE = 2048,    /* tiles */

@@ -3,12 +3,14 @@
 
 #include <string.h>
 
+#include "report/alloc.h"
 #include "report/html/assets.h"
 #include "report/html/budget.h"
 #include "report/html/endpoints.h"
 #include "report/html/maps.h"
+#include "report/json_fields.h"
+#include "report/phrases.h"
 #include "report/text.h"
-#include "report/verdict/tools.h"
 
 static void write_as_text(FILE *out, const char *text)
 {
