@@ -253,10 +253,12 @@ static struct reading read_beside_earlier(const struct map_source *source, size_
     const struct cell *before = comparison_before(changes->comparison, changes->test, pair);
     enum change_kind kind = changes->test->kinds[index];
     struct reading reading = {.reference = before && before->status == CELL_OK ? before->value : 0};
-    if (kind == CHANGE_NONE || !before) {
+    if (kind == CHANGE_BROKE) {
+        reading.look = look_of_status(after->status);
+    } else if (kind == CHANGE_NONE || !before) {
         reading.look = LOOK_NOT_RUN;
     } else if (after->status != CELL_OK) {
-        reading.look = kind == CHANGE_BROKE ? look_of_status(after->status) : LOOK_STILL_FAILS;
+        reading.look = LOOK_STILL_FAILS;
     } else if (before->status != CELL_OK) {
         reading.look = LOOK_MENDED;
     } else {
