@@ -13,9 +13,7 @@ const char *chart_unlocated(const struct run *run, uint32_t endpoint, const char
 
 static void append(json_t *setup, const char *key, json_t *item)
 {
-    if (!json_object_get(setup, key))
-        json_object_set_new(setup, key, json_array());
-    json_array_append_new(json_object_get(setup, key), item);
+    json_array_append_new(array_at(setup, key), item);
 }
 
 static void add_host(const struct host *host, const struct port_plan *plan, json_t *setup)

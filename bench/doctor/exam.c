@@ -29,13 +29,6 @@ void exam_free(struct exam *exam)
     json_decref(exam->not_checked);
 }
 
-json_t *object_at(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new_nocheck(object, key, json_object());
-    return json_object_get(object, key);
-}
-
 void count_one(json_t *tally, const char *key)
 {
     json_object_set_new_nocheck(tally, key, json_integer((json_int_t)number_at(tally, key) + 1));

@@ -2,6 +2,7 @@
 #ifndef MESHBW_DOCTOR_EXAM_H
 #define MESHBW_DOCTOR_EXAM_H
 
+#include "report/json_nest.h"
 #include "report/verdict/tools.h"
 
 /* Worst first. A note alone does not fail doctor, and a run does not print it. */
@@ -75,8 +76,6 @@ const char *poll_winner(json_t *tally);
 /* Reports those that differ from their group's winner, and frees the poll. False with no votes. */
 bool poll_close(struct poll *poll, struct exam *exam, struct symptom symptom);
 
-/* The member of this name, which is added as an empty object if it is missing. */
-json_t *object_at(json_t *object, const char *key);
 void count_one(json_t *tally, const char *key);
 
 #endif

@@ -10,7 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "report/verdict/tools.h"
+#include "report/alloc.h"
+#include "report/json_fields.h"
 #include "transports/sysfs.h"
 
 /* The kernel honours CAP_IPC_LOCK only in the first user namespace, which maps every user. */

@@ -19,13 +19,8 @@ static void take_port(const struct machine *machine, struct nic *nic, const stru
 /* The best transport that lists ports knows which it takes, and how fast they are. */
 static void ask_transport(struct machine *machine)
 {
-    struct plugin_file files[MAX_PLUGINS];
     struct port_list list = {0};
-    int file_count = plugins_load_all(files);
-    for (int i = 0; i < file_count && !list.count; i++)
-        if (files[i].plugin && files[i].plugin->transport && files[i].plugin->transport->list_ports)
-            files[i].plugin->transport->list_ports(NULL, &list);
-
+    plugins_list_ports("", &list);
     for (struct nic *nic = machine->nics; nic < machine->nics + machine->nic_count; nic++)
         for (const struct rdma_port *port = list.ports; port < list.ports + list.count; port++)
             if (strcmp(port->name, nic->port) == 0)

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "transports/cause_words.h"
+
 static bool needs_polling(const struct flow *flow)
 {
     return flow->drives || flow->operation == OPERATION_PINGPONG;
@@ -161,7 +163,7 @@ void roce_end(void *transport, struct flow *flow, struct route *out)
     snprintf(out->detail, sizeof out->detail, "%s to %s", src->nic, dst->nic);
     if (src->mtu != dst->mtu) {
         char remark[48];
-        snprintf(remark, sizeof remark, "unequal MTU, %d and %d", mtu_bytes(src->mtu),
+        snprintf(remark, sizeof remark, "unequal " WORDS_MTU ", %d and %d", mtu_bytes(src->mtu),
                  mtu_bytes(dst->mtu));
         route_remark(out, remark);
     }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "transports/cause_words.h"
 #include "transports/roce/data_direct.h"
 #include "transports/roce/roce.h"
 
@@ -118,7 +119,7 @@ bool memory_prepare(struct roce *roce, struct error *error)
     find_gpudirect(roce, &trial);
     if (!roce->gpudirect)
         snprintf(roce->card.staged, sizeof roce->card.staged,
-                 "no GPUDirect (dma-buf or nvidia-peermem)");
+                 WORDS_NO_GPUDIRECT " (dma-buf or nvidia-peermem)");
     roce->card.misses_data_direct =
         suits_place(&roce->port, GPUDIRECT_DATA_DIRECT) && roce->gpudirect > GPUDIRECT_DATA_DIRECT;
     release(&roce->regions[REGION_DEVICE_SEND]);

@@ -1,6 +1,7 @@
 /* Posting requests, and taking their completions. */
 #include <errno.h>
 
+#include "transports/cause_words.h"
 #include "transports/roce/flow.h"
 
 bool queue_submit(struct queue *queue, struct ibv_send_wr *requests, int count, bool signalled,
@@ -67,8 +68,9 @@ static bool explain(const struct roce *roce, const struct flow *flow,
                     "retry exceeded: port %s went down; check its cable and switch port", own);
     if (queue->probed && queue->carried_word && !queue->carried_data && has_long_packets(flow))
         return fail(error, ERROR_UNREACHABLE,
-                    "retry exceeded: short packets pass between %s and %s, but not those of their "
-                    "MTU, %d; raise the MTU of the switches between them, or lower the ports'",
+                    "retry exceeded: short packets pass between %s and %s, but not those of "
+                    "their " WORDS_MTU
+                    ", %d; raise the MTU of the switches between them, or lower the ports'",
                     own, far, mtu_bytes(connection->mtu));
     return fail_to_reach(roce, connection, "retry exceeded: no answer",
                          "check cables, switch ports and routes", error);
