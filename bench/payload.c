@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "kernels/cpu.h"
+#include "transports/cause_words.h"
 
 /* One end's data. With both addresses, the device owns it and the transport moves the host's copy.
  */
@@ -81,6 +82,6 @@ bool payload_check(const struct station *station, const struct flow_order *order
         return false;
     return !mismatch.words ||
            fail(error, ERROR_CORRUPT,
-                "%" PRIu64 " of %zu words are wrong, the first at offset %" PRIu64, mismatch.words,
-                bytes / sizeof(uint64_t), mismatch.first_offset);
+                "%" PRIu64 " of %zu words are wrong, the first at " WORDS_OFFSET "%" PRIu64,
+                mismatch.words, bytes / sizeof(uint64_t), mismatch.first_offset);
 }

@@ -43,7 +43,7 @@ static bool try_size(struct runner *runner, const struct schedule *schedule, int
     struct pair pairs[TRIAL_PAIRS];
     *rate = 0;
     for (size_t count; *rate == 0 && (count = pick_pairs(runner, schedule, class, pairs));) {
-        struct attempt tries[TRIAL_PAIRS * MAX_FLOWS];
+        struct attempt tries[TRIAL_PAIRS * MAX_WAYS];
         if (!triage_round(runner, pairs, count, KEEP_FAILURES, tries))
             return false;
         for (size_t i = 0; i < count * runner_ways(runner); i++)

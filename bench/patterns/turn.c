@@ -5,7 +5,7 @@
 
 #include "bench/patterns/room.h"
 #include "report/alloc.h"
-#include "report/twin.h"
+#include "report/cause_words.h"
 
 enum { MOST_TRIES = 8, DEAD_STRIKES = 3, TRIAL_BYTES = 64 << 10 };
 /* Seconds of sampling, at most. A test of few turns can afford more for each. */
@@ -89,11 +89,11 @@ static bool write_off(const struct turn_runner *turns, struct attempt *flow)
     bool src_is_dead = *strikes_of(turns, flow, SIDE_SENDING) == DEAD_STRIKES;
     if (failed) {
         fail_flow(runner, flow, run_cell(run, failed, flow->pair.src, flow->pair.dst)->status,
-                  format_text("not tried: it failed in %s", failed->name));
+                  format_text(WORDS_NOT_TRIED ": it failed in %s", failed->name));
     } else if (src_is_dead || *strikes_of(turns, flow, SIDE_RECEIVING) == DEAD_STRIKES) {
         char *name = run_endpoint_name(run, src_is_dead ? flow->pair.src : flow->pair.dst);
         fail_flow(runner, flow, CELL_UNREACHABLE,
-                  format_text("not tried: %s could not %s any of the last peers tried", name,
+                  format_text(WORDS_NOT_TRIED ": %s could not %s any of the last peers tried", name,
                               src_is_dead ? "send to" : "receive from"));
         free(name);
     }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "transports/cause_words.h"
 #include "transports/nvlink/memory.h"
 
 /* Far longer than a batch takes to queue, and short enough to bear when launches are serialised. */
@@ -201,7 +202,7 @@ static bool finish_batch(struct lane *lane, uint64_t *device_ns, struct error *e
     uint64_t slot = lane->delivered++ % LANE_SLOTS;
     uint64_t wrong_offset = __atomic_load_n(&lane->signals->wrong_offset, __ATOMIC_ACQUIRE);
     if (wrong_offset != GPU_NO_OFFSET)
-        return fail(error, ERROR_CORRUPT, "a load gave a wrong word at offset %" PRIu64,
+        return fail(error, ERROR_CORRUPT, "a load gave a wrong word at " WORDS_OFFSET "%" PRIu64,
                     wrong_offset);
 
     float milliseconds = 0;
