@@ -6,6 +6,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
+#include "transports/cause_words.h"
 #include "transports/mpi/mpi_transport.h"
 #include "transports/pingpong.h"
 #include "transports/tcp_backlog.h"
@@ -233,8 +234,8 @@ void mpi_end(void *transport, struct flow *flow, struct route *out)
     snprintf(out->path, sizeof out->path, "library");
     route_remark(out, flow->peer->same_host ? "MPI chose the path within the host"
                                             : "MPI chose the path between hosts");
-    route_remark(out, flow->operation == OPERATION_READ ? "send and receive, on request"
-                                                        : "send and receive");
+    route_remark(out, flow->operation == OPERATION_READ ? WORDS_TWO_SIDED ", on request"
+                                                        : WORDS_TWO_SIDED);
     if (mpi->device.send.address && !flow->through_host)
         route_remark(out, flow->operation == OPERATION_PINGPONG
                               ? "through host memory"
