@@ -34,7 +34,7 @@ bench_library = static_library(
   'bench',
   bench_sources,
   stored_sources,
-  'list.c', 'live.c', 'plugin_folder.c', 'plugins.c',
+  'list.c', 'live.c', 'plugin_folder.c', 'plugin_check.c', 'plugins.c',
 
   # meshbw doctor.
   'doctor/chart.c', 'doctor/devices.c', 'doctor/doctor.c', 'doctor/exam.c', 'doctor/network.c',

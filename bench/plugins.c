@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "bench/plugin_check.h"
 #include "bench/plugin_shelf.h"
 
 const struct plugin *plugins_load(const char *name, struct error *error)
@@ -17,7 +18,7 @@ const struct plugin *plugins_load(const char *name, struct error *error)
     else if (plugin->abi != PLUGIN_ABI)
         fail(error, ERROR_UNSUPPORTED, "%s.so is for plugin interface %u, not %d; rebuild it", name,
              plugin->abi, PLUGIN_ABI);
-    else
+    else if (plugin_check(plugin, name, error))
         return plugin;
     return NULL;
 }

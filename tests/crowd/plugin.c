@@ -74,6 +74,13 @@ static bool check(void *memory, const void *address, size_t bytes, uint64_t key,
     return true;
 }
 
+static bool copy(void *memory, void *to, const void *from, size_t bytes, struct error *error)
+{
+    (void)memory, (void)error;
+    memcpy(to, from, bytes);
+    return true;
+}
+
 static void forget(void *instance)
 {
     (void)instance;
@@ -165,6 +172,7 @@ const struct plugin meshbw_plugin = {
                                          .alloc = alloc,
                                          .fill = fill,
                                          .check = check,
+                                         .copy = copy,
                                          .close = forget},
     .transport = &(const struct transport_ops){.latency = OPERATION_CHASE,
                                                .device_clock = true,
