@@ -4,7 +4,7 @@
 _meshbw() {
     # BEGIN tables, by scripts/reference
     local commands='list doctor check compare report topo nvbandwidth'
-    local transports='auto hccs mpi nvlink roce ucx'
+    local transports='auto hccs ipulink mpi nvlink roce ucx'
     local tests='mesh_write mesh_read mesh_latency duplex_write duplex_read host_to_device
             device_to_host local_copy host_latency local_read local_write multicast_write
             multicast_reduce multicast_read multicast_all_write multicast_all_reduce
@@ -20,14 +20,16 @@ _meshbw() {
         [measuring]='--test --size --output --resume --like --flows --seed --sweep --sweep-sms
             --duration --peers --serial --timeout --force --dry-run --list --transport --nic
             --share-devices --no-binding --gid-index --traffic-class --service-level --queue-pairs
-            --sp-block --rank-table --topology --oversubscription --label --help --version'
+            --sp-block --rank-table --expect --topology --limits --oversubscription --label --help
+            --version'
         [list]='--help --version'
         [doctor]='--transport --nic --share-devices --no-binding --gid-index --traffic-class
-            --service-level --queue-pairs --sp-block --rank-table --topology --format --help
-            --version'
-        [check]='--topology --oversubscription --format --help --version'
+            --service-level --queue-pairs --sp-block --rank-table --expect --topology --format
+            --help --version'
+        [check]='--expect --topology --limits --oversubscription --format --help --version'
         [compare]='--label --tolerance --baseline --layouts --format --help --version'
-        [report]='--topology --oversubscription --matrix --format --help --version'
+        [report]='--expect --topology --limits --oversubscription --matrix --format --help
+            --version'
         [topo]='--input --check-gres --format --help --version'
         [nvbandwidth]='--help --version --list --testcase --testcasePrefixes --bufferSize
             --testSamples --loopCount --useMean --targetNumPairs --pair --disableAffinity --verbose
@@ -37,14 +39,15 @@ _meshbw() {
             --share-devices'
     )
     local -A values=(
-        [--baseline]=RUN [--bufferSize]=MIB [--check-gres]=FILE [--duration]=TIME [--flows]=FILE
-        [--format]=NAME [--gid-index]=N [--input]=XML [--label]=TEXT [--like]=RUN [--loopCount]=N
-        [--matrix]=TEST [--nic]=NAME,... [--output]=DIR [--oversubscription]=RATIO [--pair]=UUID
-        [--peers]=K [--queue-pairs]=N [--rank-table]=FILE [--resume]=DIR [--seed]=N
-        [--service-level]=N [--size]=SIZE [--sp-block]=N [--targetNumPairs]=N [--test]=TEST...
-        [--testSamples]=N [--testcase]=TEST... [--testcasePrefixes]=PREFIX... [--timeout]=SECONDS
-        [--tolerance]=PERCENT [--topology]=FILE [--traffic-class]=N [--transport]=NAME [-F]=NAME
-        [-P]=N [-b]=SIZE [-i]=N [-o]=DIR [-p]=PREFIX... [-t]=TEST...
+        [--baseline]=RUN [--bufferSize]=MIB [--check-gres]=FILE [--duration]=TIME [--expect]=COUNTS
+        [--flows]=FILE [--format]=NAME [--gid-index]=N [--input]=XML [--label]=TEXT [--like]=RUN
+        [--limits]=FILE [--loopCount]=N [--matrix]=TEST [--nic]=NAME,... [--output]=DIR
+        [--oversubscription]=RATIO [--pair]=UUID [--peers]=K [--queue-pairs]=N [--rank-table]=FILE
+        [--resume]=DIR [--seed]=N [--service-level]=N [--size]=SIZE [--sp-block]=N
+        [--targetNumPairs]=N [--test]=TEST... [--testSamples]=N [--testcase]=TEST...
+        [--testcasePrefixes]=PREFIX... [--timeout]=SECONDS [--tolerance]=PERCENT [--topology]=FILE
+        [--traffic-class]=N [--transport]=NAME [-F]=NAME [-P]=N [-b]=SIZE [-i]=N [-o]=DIR
+        [-p]=PREFIX... [-t]=TEST...
     )
     # END
     local -A formats=(
