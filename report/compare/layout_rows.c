@@ -34,9 +34,26 @@ static json_t *put(const struct sheet *sheet, char *title, const char *measure, 
     return row;
 }
 
+/* No test supports the pair. */
+static bool has_no_path(const struct run *run, size_t pair)
+{
+    bool is_unsupported = false;
+    for (uint32_t t = 0; t < run->test_count; t++) {
+        const struct run_test *test = run->tests[t];
+        if (test->within_endpoint)
+            continue;
+        if (test->cells[pair].status == CELL_OK)
+            return false;
+        is_unsupported |= test->cells[pair].status == CELL_UNSUPPORTED;
+    }
+    return is_unsupported;
+}
+
 static bool is_lost(const struct run *run, const struct run_test *test, size_t index)
 {
     enum cell_status status = test->cells[index].status;
+    if (status == CELL_UNSUPPORTED)
+        return !test->within_endpoint && has_no_path(run, index);
     if (!cell_status_is_fault(status))
         return false;
     const int8_t *class_of = test->within_endpoint ? NULL : run->paths.class_of;
@@ -49,17 +66,10 @@ size_t layout_failed_pairs(const struct run *run)
 {
     size_t failed = 0;
     for (size_t i = 0, count = pair_set_size(&run->pairs); i < count; i++) {
-        bool fails = false, is_unsupported = false, works = false;
-        for (uint32_t t = 0; t < run->test_count; t++) {
-            const struct run_test *test = run->tests[t];
-            if (test->within_endpoint)
-                continue;
-            fails |= is_lost(run, test, i);
-            is_unsupported |= test->cells[i].status == CELL_UNSUPPORTED;
-            works |= test->cells[i].status == CELL_OK;
-        }
-        /* A pair that no test supports has no path. */
-        failed += fails || (is_unsupported && !works);
+        bool fails = false;
+        for (uint32_t t = 0; t < run->test_count; t++)
+            fails |= !run->tests[t]->within_endpoint && is_lost(run, run->tests[t], i);
+        failed += fails;
     }
     return failed;
 }
@@ -107,7 +117,7 @@ static json_t *put_figure(const struct sheet *sheet, const struct run_test *test
 static void put_worst(const struct sheet *sheet, const struct run_test *test, const char *name)
 {
     const struct run *run = sheet->run;
-    size_t worst = NO_PAIR, measured = 0;
+    size_t worst = NO_PAIR, cells = 0;
     double sum = 0, lowest = INFINITY;
     for (size_t i = 0, count = run_cell_count(run, test); i < count; i++) {
         const struct cell *cell = &test->cells[i];
@@ -118,12 +128,13 @@ static void put_worst(const struct sheet *sheet, const struct run_test *test, co
                                                  : -cell->value;
         if (merit < lowest)
             lowest = merit, worst = i;
-        sum += cell->status == CELL_OK ? cell->value : 0;
-        measured += cell->status == CELL_OK;
+        /* A lost pair moves nothing, ever. Left out, it would raise the mean of a broken layout. */
+        sum += cell->status == CELL_OK ? cell->value : test->unit == UNIT_GBPS ? 0 : INFINITY;
+        cells++;
     }
     if (worst == NO_PAIR)
         return;
-    put_figure(sheet, test, name, "mean", "mean", sum / (double)measured);
+    put_figure(sheet, test, name, "mean", "mean", sum / (double)cells);
     json_t *row = put_figure(sheet, test, name, "worst",
                              test->within_endpoint ? "worst" : "worst pair", fabs(lowest));
     if (!json_object_get(row, "pairs"))
@@ -153,17 +164,19 @@ static void put_medians(const struct sheet *sheet, const struct run_test *test, 
     summary_free(&summary);
 }
 
-/* The mean of its turns. A pattern that lacks a flow has no total. */
+/* Means of its turns. A pattern that lacks a flow has neither figure. */
 static void put_total(const struct sheet *sheet, const struct run_test *test, const char *name)
 {
     struct turn_totals totals = run_totals(sheet->run, test);
-    double sum = 0, turns = 0;
+    double sum = 0, slowest = 0, turns = 0;
     for (const struct turn_total *turn = totals.items; turn < totals.items + totals.count; turn++)
         if (turn->flows) {
             sum += turn_has_total(test, turn) ? turn->total : NAN;
+            slowest += turn_has_total(test, turn) ? turn->minimum : NAN;
             turns++;
         }
     put_figure(sheet, test, name, "total", "total", sum / turns);
+    put_figure(sheet, test, name, "slowest", "slowest flow", slowest / turns);
     free(totals.items);
 }
 

@@ -80,6 +80,7 @@ static char *score(struct contest *contest, const char *measure)
     char *tests = NULL;
     double rows = 0;
     contest->measure = measure;
+    memset(contest->scores, 0, contest->count * sizeof *contest->scores);
     for (size_t i = 0; i < json_array_size(contest->rows); i++) {
         const json_t *row = json_array_get(contest->rows, i);
         if (!decides(contest, row))
@@ -116,6 +117,25 @@ static void add_exceptions(const struct contest *contest, size_t winner, char **
     }
 }
 
+/* A few slow flows hardly show in a total, but a collective waits for them. */
+static void add_slowest_flows(struct contest *contest, size_t first, size_t second, char **text)
+{
+    double in_totals = contest->scores[first] - contest->scores[second];
+    free(score(contest, "slowest"));
+    double gap = contest->scores[first] - contest->scores[second];
+    if (expm1(fabs(gap)) > contest->least && expm1(fabs(gap - in_totals)) > contest->least)
+        append_text(text, " ",
+                    "In the slowest flows, which set a collective's pace, %s leads by %.0f%%.",
+                    run_name(contest->runs[gap > 0 ? first : second]), 100 * expm1(fabs(gap)));
+}
+
+/* Takes the text. */
+static void add_note(json_t *result, char *text)
+{
+    json_array_append_new(json_object_get(result, "notes"), run_text(text));
+    free(text);
+}
+
 /* Sets "summary", "better" and "lead". Returns false if no bandwidth is common to all. */
 static bool decide(struct contest *contest, json_t *result)
 {
@@ -140,25 +160,23 @@ static bool decide(struct contest *contest, json_t *result)
                            100 * contest->least, basis, tests);
     bool is_decided = by_failures || lead > contest->least;
     add_exceptions(contest, is_decided ? first : SIZE_MAX, &text);
+    if (is_loaded && !by_failures)
+        add_slowest_flows(contest, first, second, &text);
+    if (contest->failed[first])
+        append_text(&text, " ", "In every layout, %zu or more pairs fail.", contest->failed[first]);
     json_object_update_new(result, json_pack("{so so so}", "summary", run_text(text), "better",
                                              is_decided ? run_text(winner) : json_null(), "lead",
                                              by_failures ? json_null() : figure_json(lead)));
     if (!is_loaded)
-        json_array_append_new(
-            json_object_get(result, "notes"),
-            json_string("No loaded test has a total in every run, and pairs alone cannot show a "
-                        "shared link. Measure with -t mesh_write ring_write bisect_write "
-                        "all_to_all_write."));
+        add_note(result,
+                 format_text("No loaded test has a total in every run, and pairs alone cannot show "
+                             "a shared link. %s with -t mesh_write ring_write bisect_write "
+                             "all_to_all_write.",
+                             contest->failed[first] ? "Repair the pairs that fail, and measure"
+                                                    : "Measure"));
     free(tests);
     free(text);
     return true;
-}
-
-/* Takes the text. */
-static void add_note(json_t *result, char *text)
-{
-    json_array_append_new(json_object_get(result, "notes"), run_text(text));
-    free(text);
 }
 
 static void describe_layout(const struct contest *contest, size_t index, json_t *result)

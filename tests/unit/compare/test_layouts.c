@@ -88,6 +88,45 @@ TEST(without_totals_the_mean_pair_decides)
     json_decref(result);
 }
 
+TEST(pairs_that_fail_or_have_no_path_do_not_raise_the_mean)
+{
+    for (int has_path = 0; has_path < 2; has_path++) {
+        struct run *cut = layout("cut", "far", 25, 0);
+        for (struct pair_walk at = {.set = &cut->pairs}; pair_walk_next(&at);)
+            if (at.pair.src / 4 != at.pair.dst / 4)
+                fixture_fail(cut, cut->tests[0], at.pair,
+                             has_path ? CELL_UNREACHABLE : CELL_UNSUPPORTED, "");
+        json_t *result = side_by_side(cut, layout("whole", "far", 60, 0));
+        /* 24 pairs at 200, and 32 at 0 or 60. */
+        assert_json(row_field(result, "mesh_write mean", "values"), "[85.7143, 120.0]");
+        assert_string_equal(text_at(result, "summary"),
+                            "whole is better than cut, where 32 pairs fail.");
+        json_decref(result);
+    }
+}
+
+TEST(layouts_that_are_equally_broken_are_not_just_alike)
+{
+    struct run *a = layout("a", "far", 200, 0), *b = layout("b", "far", 200, 0);
+    fixture_fail(a, a->tests[0], (struct pair){3, 4}, CELL_UNREACHABLE, "");
+    fixture_fail(b, b->tests[0], (struct pair){4, 3}, CELL_UNREACHABLE, "");
+    json_t *result = side_by_side(a, b);
+    assert_contains(text_at(result, "summary"), "In every layout, 1 or more pairs fail.");
+    json_decref(result);
+}
+
+TEST(a_slow_flow_that_the_totals_hide_is_told)
+{
+    struct run *split = layout("split", "far", 200, 110);
+    run_cell(split, split->tests[1], 3, 4)->value = 25;
+    json_t *result = side_by_side(split, layout("whole", "far", 200, 100));
+    assert_json(row_field(result, "ring_write total", "values"), "[795.0, 800.0]");
+    assert_json(row_field(result, "ring_write slowest flow", "values"), "[25.0, 100.0]");
+    /* Four times in the ring, and level in the bisection. */
+    assert_contains(text_at(result, "summary"), "collective's pace, whole leads by 100%.");
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +135,9 @@ int main(void)
         cmocka_unit_test(close_layouts_are_alike),
         cmocka_unit_test(a_layout_with_failed_pairs_loses),
         cmocka_unit_test(without_totals_the_mean_pair_decides),
+        cmocka_unit_test(pairs_that_fail_or_have_no_path_do_not_raise_the_mean),
+        cmocka_unit_test(layouts_that_are_equally_broken_are_not_just_alike),
+        cmocka_unit_test(a_slow_flow_that_the_totals_hide_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
