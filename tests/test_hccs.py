@@ -169,6 +169,9 @@ def test_published_rank_tables_are_read(name, pod, tmp_path, folder):
 @pytest.mark.parametrize("text, cause", [
     (None, "No such file"),
     ('{"status": ', "not JSON"),
+    (b"", "is empty"),
+    (json.dumps(rank_table([[0, 1]])).encode("utf-16"), "line 1 is not UTF-8"),
+    ('{\n"note": "\u673a\u67dc"}'.encode("gbk"), "line 2 is not UTF-8"),
     (json.dumps({**rank_table([[0, 1]]), "status": "initializing"}), "status"),
     (json.dumps({**rank_table([[0, 1]]), "server_list": [{"server_id": "a"}]}), "device_id"),
     (json.dumps(rank_table([[1]])), "server-0"),
@@ -177,14 +180,38 @@ def test_published_rank_tables_are_read(name, pod, tmp_path, folder):
     (json.dumps(rank_table([[0]])).replace("server-1", "server-0"), "two servers"),
     (json.dumps(rank_table([[0], [1]])).replace('pod_id": "1"', 'pod_id": "0"'), "of its own"),
     (json.dumps(rank_table([[0, 1]])).replace('pod_id": "0"', 'pod_id": 0'), "in quotes"),
-], ids=["missing", "cut", "unfinished", "no-devices", "no-superpod", "another-job", "no-sdid",
-        "server-twice", "superpod-twice", "number"])
+], ids=["missing", "cut", "empty", "utf-16", "gbk", "unfinished", "no-devices", "no-superpod",
+        "another-job", "no-sdid", "server-twice", "superpod-twice", "number"])
 def test_a_bad_rank_table_is_refused(text, cause, tmp_path, folder):
     table = tmp_path / "hccl.json"
-    if text:
-        table.write_text(text)
+    if text is not None:
+        table.write_bytes(text.encode() if isinstance(text, str) else text)
     alone = on_double("a3-32 --hosts 1 --devices 2 --ranks-per-host 0")
     assert_refused([*alone, "--rank-table", str(table)], folder, "hccl.json", cause)
+
+
+def test_a_folder_is_no_rank_table(tmp_path, folder):
+    """Kubernetes mounts the folder that holds hccl.json."""
+    assert_refused([*on_double("a3-32 --hosts 1 --devices 2 --ranks-per-host 0"), "--rank-table",
+                    str(tmp_path)], folder, "Is a directory")
+
+
+def test_a_refusal_names_the_npu_that_the_table_lacks(tmp_path, folder):
+    table = rank_table([[0], [1]])
+    del table["server_list"][1]["device"][1]
+    (tmp_path / "hccl.json").write_text(json.dumps(table))
+    assert_refused([*on("a3-32"), "--rank-table", str(tmp_path / "hccl.json")], folder,
+                   "node1 npu1: rank table", "no one server", "or --sp-block")
+
+
+def test_a_table_that_parts_the_npus_of_one_host_is_refused(tmp_path, folder):
+    """Half of the pairs between the hosts would be measured over HCCS."""
+    table = rank_table([[0], [1]])
+    one, other = (server["device"][1] for server in table["server_list"])
+    one["device_ip"], other["device_ip"] = other["device_ip"], one["device_ip"]
+    (tmp_path / "hccl.json").write_text(json.dumps(table))
+    assert_refused([*on("a3-32"), "--rank-table", str(tmp_path / "hccl.json")], folder,
+                   "node0 npu0", "npu1 share a host", "two logical SuperPoDs")
 
 
 @pytest.mark.parametrize("command, block, cause", [

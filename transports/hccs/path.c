@@ -1,5 +1,8 @@
 #include "transports/hccs/path.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "transports/hccs/superpod.h"
 
 _Static_assert(sizeof(struct npu_card) <= CARD_BYTES, "the card fits");
@@ -38,6 +41,9 @@ bool card_write(const struct npu *npu, const struct transport_setup *setup, stru
                 struct error *error)
 {
     *out = (struct npu_card){0};
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    snprintf(out->host, sizeof out->host, "%.*s", (int)strcspn(host, "."), host);
     if (!npu) {
         struct error lack = {.text = "no NPU is visible"};
         struct device devices[MAX_DEVICES];
@@ -81,6 +87,26 @@ static void add_resource(struct path *path, int host, const char *name)
     snprintf(resource->name, sizeof resource->name, "%s", name);
 }
 
+/* The caller puts the source's name before the text, so another's refusal must name its owner. */
+static bool may_start(const struct site *src, const struct site *dst, struct error *why)
+{
+    struct npu_card own = card_of(src), peer = card_of(dst);
+    if (*own.refusal.text) {
+        *why = own.refusal;
+        return false;
+    }
+    if (*peer.refusal.text)
+        return fail(why, ERROR_FAILED, "at its peer %s %s: %s", peer.host, dst->device.name,
+                    peer.refusal.text);
+    if (src->host != dst->host)
+        return superpod_sources_agree(&own, &peer, why);
+    return !strcmp(own.superpod, peer.superpod) ||
+           fail(why, ERROR_FAILED,
+                "it and %s share a host, but are given two logical SuperPoDs; correct the rank "
+                "table's device_ip values or HCCL_LOGIC_SUPERPOD_ID, or give --sp-block",
+                dst->device.name);
+}
+
 enum path_answer path_between(const struct site *src, const struct site *dst, enum span span,
                               struct path *out, struct error *why)
 {
@@ -92,14 +118,10 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
         [LINK_BETWEEN_SERVERS] = "hccs-superpod",
         [LINK_ROCE] = "roce",
     };
+    if (!may_start(src, dst, why))
+        return PATH_REFUSED;
     const struct site *low = src->id < dst->id ? src : dst, *high = low == src ? dst : src;
     struct npu_card a = card_of(low), b = card_of(high);
-    if (*a.refusal.text || *b.refusal.text) {
-        *why = *a.refusal.text ? a.refusal : b.refusal;
-        return PATH_REFUSED;
-    }
-    if (low->host != high->host && !superpod_sources_agree(&a, &b, why))
-        return PATH_REFUSED;
     enum link link = link_between(&a, &b, low->host == high->host);
     if (link == LINK_BETWEEN_SERVERS && a.identity.superpod != b.identity.superpod) {
         fail(why, ERROR_FAILED,

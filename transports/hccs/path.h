@@ -17,6 +17,7 @@ struct npu_card {
     char split_by[48];                  /* "sp-block 16"; empty for the hardware's own layout */
     struct port port;                   /* read only where it may be needed */
     struct error refusal;               /* has text if the job must not start */
+    char host[32];                      /* the start of its name, to say whose refusal it is */
 };
 
 /* `npu` is NULL for an endpoint that is none, which can only refuse. */

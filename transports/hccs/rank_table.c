@@ -166,16 +166,22 @@ static json_t *load(const char *path, struct error *why)
         ungetc(first, file);
     json_error_t problem;
     json_t *table = json_loadf(file, 0, &problem);
-    fclose(file);
-    if (!table)
+    if (!table && ferror(file))
+        fail(why, ERROR_FAILED, "%s", strerror(errno));
+    else if (first == EOF)
+        fail(why, ERROR_FAILED, "it is empty");
+    else if (!table && json_error_code(&problem) == json_error_invalid_utf8)
+        fail(why, ERROR_FAILED, "line %d is not UTF-8, so save the file as that", problem.line);
+    else if (!table)
         fail(why, ERROR_FAILED, "line %d is not JSON: %s", problem.line, problem.text);
+    fclose(file);
     return table;
 }
 
 bool rank_table_find(const char *path, const struct identity *npu, const char *address,
                      char out[SUPERPOD_NAME_BYTES], struct error *error)
 {
-    enum { SHOWN = 80 }; /* of the path, so that the cause fits */
+    enum { SHOWN = 50 }; /* of the path, so that the cause fits */
     struct error why;
     json_t *table = load(path, &why);
     bool found = table && follow(table, npu, address, out, &why);
