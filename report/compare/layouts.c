@@ -207,16 +207,17 @@ static void describe_layout(const struct contest *contest, size_t index, json_t 
 
 static bool check_sizes(struct run *const *runs, size_t count, char why[WHY_BYTES])
 {
-    char *sizes = NULL;
     for (size_t a = 0; a < count; a++)
-        for (size_t b = a + 1; b < count; b++)
-            if ((sizes = fit_differing_settings(runs[a], runs[b], "bytes"))) {
+        for (size_t b = a + 1; b < count; b++) {
+            char *sizes = fit_differing_settings(runs[a], runs[b], "bytes");
+            if (sizes) {
                 explain(why,
                         "cannot compare '%.100s' with '%.100s': %s. Measure both with one size",
                         run_name(runs[a]), run_name(runs[b]), sizes);
                 free(sizes);
                 return false;
             }
+        }
     return true;
 }
 

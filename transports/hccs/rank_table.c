@@ -153,6 +153,26 @@ static bool follow(json_t *table, const struct identity *npu, const char *addres
     return good;
 }
 
+static json_t *parse(FILE *file, struct error *why)
+{
+    int first = getc(file);
+    /* Some editors start a file with a byte order mark. */
+    if (first != EOF && (first != 0xef || getc(file) != 0xbb || getc(file) != 0xbf) &&
+        !ferror(file))
+        ungetc(first, file);
+    if (first == EOF || ferror(file)) {
+        fail(why, ERROR_FAILED, "%s", ferror(file) ? strerror(errno) : "it is empty");
+        return nullptr;
+    }
+    json_error_t problem;
+    json_t *table = json_loadf(file, 0, &problem);
+    if (!table && json_error_code(&problem) == json_error_invalid_utf8)
+        fail(why, ERROR_FAILED, "line %d is not UTF-8, so save the file as that", problem.line);
+    else if (!table)
+        fail(why, ERROR_FAILED, "line %d is not JSON: %s", problem.line, problem.text);
+    return table;
+}
+
 static json_t *load(const char *path, struct error *why)
 {
     FILE *file = fopen(path, "re");
@@ -160,20 +180,7 @@ static json_t *load(const char *path, struct error *why)
         fail(why, ERROR_FAILED, "%s", strerror(errno));
         return NULL;
     }
-    /* Some editors start a file with a byte order mark. */
-    int first = getc(file);
-    if (first != 0xef || getc(file) != 0xbb || getc(file) != 0xbf)
-        ungetc(first, file);
-    json_error_t problem;
-    json_t *table = json_loadf(file, 0, &problem);
-    if (!table && ferror(file))
-        fail(why, ERROR_FAILED, "%s", strerror(errno));
-    else if (first == EOF)
-        fail(why, ERROR_FAILED, "it is empty");
-    else if (!table && json_error_code(&problem) == json_error_invalid_utf8)
-        fail(why, ERROR_FAILED, "line %d is not UTF-8, so save the file as that", problem.line);
-    else if (!table)
-        fail(why, ERROR_FAILED, "line %d is not JSON: %s", problem.line, problem.text);
+    json_t *table = parse(file, why);
     fclose(file);
     return table;
 }
