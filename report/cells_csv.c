@@ -11,12 +11,14 @@
 #include "report/run_totals.h"
 
 /* Nearly every field is like this, and needs no copy. */
-static bool is_plain(const char *text)
+static inline bool is_plain(const char *text, size_t *length)
 {
-    for (const char *next = text; *next; next++)
-        if (*next < ' ' || *next > '~' || *next == ',' || *next == '"')
-            return false;
-    return !*text || (!strchr("=+-@ ", *text) && text[strlen(text) - 1] != ' ');
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~' && *end != ',' && *end != '"')
+        end++;
+    *length = (size_t)(end - text);
+    return !*end && (!*text || (*text != '=' && *text != '+' && *text != '-' && *text != '@' &&
+                                *text != ' ' && end[-1] != ' '));
 }
 
 static void write_awkward_text(FILE *out, const char *text)
@@ -37,24 +39,60 @@ static void write_awkward_text(FILE *out, const char *text)
 
 void cells_csv_write_text(FILE *out, const char *text, char separator)
 {
-    if (text && is_plain(text))
-        fputs_unlocked(text, out);
+    size_t length;
+    if (text && is_plain(text, &length))
+        fwrite_unlocked(text, 1, length, out);
     else if (text)
         write_awkward_text(out, text);
     putc_unlocked(separator, out);
 }
 
-static void write_figure(FILE *out, const struct cell *cell, float figure)
+/* A row is gathered here, since a call to the stream for each field costs more than the fields. */
+struct row {
+    FILE *out;
+    char *end;
+    char text[512];
+};
+
+static void flush_row(struct row *row)
 {
-    if (cell->status == CELL_OK && isfinite(figure))
-        figure_write(out, figure);
-    putc_unlocked(',', out);
+    fwrite_unlocked(row->text, 1, (size_t)(row->end - row->text), row->out);
+    row->end = row->text;
 }
 
-static void write_whole(FILE *out, uint64_t number)
+/* For so many bytes and a separator. */
+static bool has_room(const struct row *row, size_t bytes)
 {
-    figure_write_whole(out, number);
-    putc_unlocked(',', out);
+    return bytes < (size_t)(row->text + sizeof row->text - row->end);
+}
+
+static void add_text(struct row *row, const char *text, char separator)
+{
+    size_t length;
+    if (text && is_plain(text, &length) && has_room(row, length)) {
+        row->end = mempcpy(row->end, text, length);
+        *row->end++ = separator;
+    } else {
+        flush_row(row);
+        cells_csv_write_text(row->out, text, separator);
+    }
+}
+
+static void add_figure(struct row *row, const struct cell *cell, float figure)
+{
+    if (!has_room(row, FIGURE_MOST_BYTES))
+        flush_row(row);
+    if (cell->status == CELL_OK && isfinite(figure))
+        row->end = figure_put(row->end, figure);
+    *row->end++ = ',';
+}
+
+static void add_whole(struct row *row, uint64_t number)
+{
+    if (!has_room(row, FIGURE_MOST_BYTES))
+        flush_row(row);
+    row->end = figure_put_whole(row->end, number);
+    *row->end++ = ',';
 }
 
 /* False where the test has no such cell. */
@@ -65,21 +103,25 @@ static bool write_cell(FILE *out, const struct run *run, const struct run_test *
     if (!cell || cell->status == CELL_ABSENT)
         return false;
     const struct cell_label *label = run_label_at(run, cell->label);
-    cells_csv_write_text(out, test->name, ',');
-    write_whole(out, pair.src);
-    write_whole(out, pair.dst);
-    cells_csv_write_text(out, run->endpoints[pair.src].host, ',');
-    cells_csv_write_text(out, run->endpoints[pair.src].device, ',');
-    cells_csv_write_text(out, run->endpoints[pair.dst].host, ',');
-    cells_csv_write_text(out, run->endpoints[pair.dst].device, ',');
-    cells_csv_write_text(out, label->transport, ',');
-    cells_csv_write_text(out, label->path, ',');
-    write_whole(out, label->bytes);
-    write_figure(out, cell, cell->value);
-    cells_csv_write_text(out, unit_name(test->unit), ',');
-    write_figure(out, cell, cell->uncertainty);
-    cells_csv_write_text(out, cell_status_name(cell->status), ',');
-    cells_csv_write_text(out, label->detail, end);
+    struct row row;
+    row.out = out;
+    row.end = row.text;
+    add_text(&row, test->name, ',');
+    add_whole(&row, pair.src);
+    add_whole(&row, pair.dst);
+    add_text(&row, run->endpoints[pair.src].host, ',');
+    add_text(&row, run->endpoints[pair.src].device, ',');
+    add_text(&row, run->endpoints[pair.dst].host, ',');
+    add_text(&row, run->endpoints[pair.dst].device, ',');
+    add_text(&row, label->transport, ',');
+    add_text(&row, label->path, ',');
+    add_whole(&row, label->bytes);
+    add_figure(&row, cell, cell->value);
+    add_text(&row, unit_name(test->unit), ',');
+    add_figure(&row, cell, cell->uncertainty);
+    add_text(&row, cell_status_name(cell->status), ',');
+    add_text(&row, label->detail, end);
+    flush_row(&row);
     return true;
 }
 

@@ -6,30 +6,29 @@
 #include <string.h>
 
 /* With a point before the last `decimals` digits. */
-static void write_digits(FILE *out, uint64_t number, int decimals)
+static inline char *put_digits(char *at, uint64_t number, int decimals)
 {
-    char digits[24];
-    int count = 0;
-    for (; number || count <= decimals; number /= 10)
-        digits[count++] = (char)('0' + number % 10);
-    while (count--) {
-        putc_unlocked(digits[count], out);
-        if (count && count == decimals)
-            putc_unlocked('.', out);
+    int count = 1;
+    for (uint64_t rest = number / 10; rest || count <= decimals; rest /= 10)
+        count++;
+    char *end = at + count + (decimals > 0), *next = end;
+    for (int i = 0; i < count; i++, number /= 10) {
+        if (i && i == decimals)
+            *--next = '.';
+        *--next = (char)('0' + number % 10);
     }
+    return end;
 }
 
-void figure_write_whole(FILE *out, uint64_t number)
+char *figure_put_whole(char *at, uint64_t number)
 {
-    write_digits(out, number, 0);
+    return put_digits(at, number, 0);
 }
 
-void figure_write(FILE *out, float figure)
+char *figure_put(char *at, float figure)
 {
-    if (!(figure >= 1e-4 && figure < 1e5)) {
-        fprintf(out, "%.6g", figure);
-        return;
-    }
+    if (!(figure >= 1e-4 && figure < 1e5))
+        return at + snprintf(at, FIGURE_MOST_BYTES, "%.6g", figure);
     /* A float times a power of ten up to 10^12 is exact in a double, so this rounds only once. */
     double scaled = figure;
     int decimals = 0;
@@ -38,7 +37,26 @@ void figure_write(FILE *out, float figure)
     uint64_t digits = (uint64_t)llrint(scaled);
     for (; decimals && digits % 10 == 0; decimals--)
         digits /= 10;
-    write_digits(out, digits, decimals);
+    return put_digits(at, digits, decimals);
+}
+
+/* For a few bytes, fwrite() costs more. */
+static void write_short(FILE *out, const char *text, const char *end)
+{
+    for (; text < end; text++)
+        putc_unlocked(*text, out);
+}
+
+void figure_write_whole(FILE *out, uint64_t number)
+{
+    char text[FIGURE_MOST_BYTES];
+    write_short(out, text, figure_put_whole(text, number));
+}
+
+void figure_write(FILE *out, float figure)
+{
+    char text[FIGURE_MOST_BYTES];
+    write_short(out, text, figure_put(text, figure));
 }
 
 /* What figure_write() gives, faster than strtod(), and as exact: one division rounds. */

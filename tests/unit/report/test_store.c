@@ -82,6 +82,23 @@ TEST(outside_text_stays_text)
         " {\"id\":1,\"host\":\"n1\",\"device\":\"gpu0\",\"model\":\"Model X\"}]");
 }
 
+/* Rows are gathered in 512 bytes, and each field here comes to lie across their end. */
+TEST(a_long_row_is_whole)
+{
+    struct store *store = create("out");
+    for (int length = 430; length < 520; length++) {
+        char *host = format_text("%0*d", length, length);
+        char *row = format_text("mesh_write,0,1,%s%s", host, strstr(ROW_0_1, ",gpu0"));
+        fixture_rename_host(run, 0, host);
+        size_t before = strlen(contents("out/cells.csv"));
+        assert_true(store_append(store, run, mesh, &pair_0_1, 1, why));
+        assert_string_equal(contents("out/cells.csv") + before, row);
+        free(row);
+        free(host);
+    }
+    store_close(store);
+}
+
 static void assert_refused(const char *folder, const char *cause)
 {
     assert_false(store_usable(folder, why));
@@ -333,6 +350,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(rows_grow_and_end_as_one_for_each_cell),
         IN_SCRATCH(outside_text_stays_text),
+        IN_SCRATCH(a_long_row_is_whole),
         IN_SCRATCH(parents_are_made_and_bad_folders_refused),
         IN_SCRATCH(a_run_behind_a_missing_folder_is_not_overwritten),
         IN_SCRATCH(a_folder_that_cannot_be_written_is_refused),
