@@ -69,8 +69,10 @@ TEST(outside_text_is_escaped)
 TEST(running_out_of_memory_exits_with_status_2)
 {
     pid_t child = fork();
-    if (!child)
-        _exit(allocated(NULL) ? 0 : 1);
+    if (!child) {
+        allocated(nullptr);
+        _exit(0);
+    }
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(WEXITSTATUS(status), 2);
