@@ -65,9 +65,8 @@ static bool post_transfers(const struct ucx *ucx, const struct flow *flow,
     const struct connection *connection = pending->connection;
     bool puts = flow->operation == OPERATION_WRITE;
     bool peer_uses_device = flow->peer->site.device.kind != MEMORY_HOST && !flow->through_host;
-    /* Each receive region follows its send region. */
-    int own = (uses_device(ucx, flow) ? REGION_DEVICE_SEND : REGION_HOST_SEND) + !puts;
-    int remote = (peer_uses_device ? REGION_DEVICE_SEND : REGION_HOST_SEND) + puts;
+    enum region_kind own = payload_region(uses_device(ucx, flow), !puts);
+    enum region_kind remote = payload_region(peer_uses_device, puts);
     char *local = ucx->regions[own].address + (puts ? 0 : batch->receive_base);
     uint64_t far = connection->addresses[remote] + (puts ? batch->receive_base : 0);
     ucp_request_param_t parameters = {

@@ -5,21 +5,7 @@
 #include <ucp/api/ucp.h>
 
 #include "transports/plugin.h"
-
-enum region_kind {
-    REGION_HOST_SEND,
-    REGION_HOST_RECEIVE,
-    REGION_DEVICE_SEND,
-    REGION_DEVICE_RECEIVE,
-    REGION_SIGNALS,
-    REGION_COUNT,
-};
-
-/* Where ping-pongs land. The words are far enough apart not to be prefetched together. */
-struct signals {
-    _Alignas(128) volatile uint64_t ping;
-    _Alignas(128) volatile uint64_t echo;
-};
+#include "transports/regions.h"
 
 struct region {
     char *address; /* NULL where there is none */
