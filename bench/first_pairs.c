@@ -22,7 +22,7 @@ static int kind_of(void *context, struct pair pair)
 {
     struct sorter *sorter = context;
     struct session *session = sorter->session;
-    int class = 0, distance = (int)groups_distance(session->groups, pair.src, pair.dst);
+    int class = 0, distance = groups_distance(session->groups, pair.src, pair.dst);
     sorter->failed =
         sorter->failed || !paths_classify(&session->plan.paths, &session->fleet, session->run, pair,
                                           true, &class, sorter->error);

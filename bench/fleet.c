@@ -196,9 +196,11 @@ static bool choose_transports(struct fleet *fleet, struct error *error)
     if (fleet->transport_count)
         return true;
     if (*fleet->unloaded.text)
-        return fail(error, ERROR_FAILED, "%s", fleet->unloaded.text);
-    return fail(error, ERROR_FAILED, "there is no transport '%s'; 'meshbw list' names them",
-                wanted ? wanted : "auto");
+        fail(error, ERROR_FAILED, "%s", fleet->unloaded.text);
+    else
+        fail(error, ERROR_FAILED, "there is no transport '%s'; 'meshbw list' names them",
+             wanted ? wanted : "auto");
+    return false;
 }
 
 static void ask_for_survey(struct fleet *fleet, int rank, bool without_devices)

@@ -175,10 +175,10 @@ struct reply {
     };
 };
 
+/* The size of a message that ends where `member` starts. */
+#define BYTES_BEFORE(message, member) ((uint32_t)offsetof(typeof(*(message)), member))
 /* The size of a message that ends where `member` does. */
 #define BYTES_THROUGH(message, member)                                                             \
-    ((uint32_t)((char *)&(message)->member - (char *)(message) + sizeof(message)->member))
-/* The size of a message that ends where `member` starts. */
-#define BYTES_BEFORE(message, member) ((uint32_t)((char *)&(message)->member - (char *)(message)))
+    (BYTES_BEFORE(message, member) + (uint32_t)sizeof(message)->member)
 
 #endif
