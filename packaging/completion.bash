@@ -20,12 +20,12 @@ _meshbw() {
         [measuring]='--test --size --output --resume --like --flows --seed --sweep --sweep-sms
             --duration --peers --serial --timeout --force --dry-run --list --transport --nic
             --share-devices --no-binding --gid-index --traffic-class --service-level --queue-pairs
-            --sp-block --rank-table --expect --topology --limits --oversubscription --label --help
-            --version'
+            --sp-block --rank-table --ipu-topology --gw-topology --expect --topology --limits
+            --oversubscription --label --help --version'
         [list]='--help --version'
         [doctor]='--transport --nic --share-devices --no-binding --gid-index --traffic-class
-            --service-level --queue-pairs --sp-block --rank-table --expect --topology --format
-            --help --version'
+            --service-level --queue-pairs --sp-block --rank-table --ipu-topology --gw-topology
+            --expect --topology --format --help --version'
         [check]='--expect --topology --limits --oversubscription --format --help --version'
         [compare]='--label --tolerance --baseline --layouts --format --help --version'
         [report]='--expect --topology --limits --oversubscription --matrix --format --help
@@ -40,14 +40,14 @@ _meshbw() {
     )
     local -A values=(
         [--baseline]=RUN [--bufferSize]=MIB [--check-gres]=FILE [--duration]=TIME [--expect]=COUNTS
-        [--flows]=FILE [--format]=NAME [--gid-index]=N [--input]=XML [--label]=TEXT [--like]=RUN
-        [--limits]=FILE [--loopCount]=N [--matrix]=TEST [--nic]=NAME,... [--output]=DIR
-        [--oversubscription]=RATIO [--pair]=UUID [--peers]=K [--queue-pairs]=N [--rank-table]=FILE
-        [--resume]=DIR [--seed]=N [--service-level]=N [--size]=SIZE [--sp-block]=N
-        [--targetNumPairs]=N [--test]=TEST... [--testSamples]=N [--testcase]=TEST...
-        [--testcasePrefixes]=PREFIX... [--timeout]=SECONDS [--tolerance]=PERCENT [--topology]=FILE
-        [--traffic-class]=N [--transport]=NAME [-F]=NAME [-P]=N [-b]=SIZE [-i]=N [-o]=DIR
-        [-p]=PREFIX... [-t]=TEST...
+        [--flows]=FILE [--format]=NAME [--gid-index]=N [--gw-topology]=SHAPE [--input]=XML
+        [--ipu-topology]=SHAPE [--label]=TEXT [--like]=RUN [--limits]=FILE [--loopCount]=N
+        [--matrix]=TEST [--nic]=NAME,... [--output]=DIR [--oversubscription]=RATIO [--pair]=UUID
+        [--peers]=K [--queue-pairs]=N [--rank-table]=FILE [--resume]=DIR [--seed]=N
+        [--service-level]=N [--size]=SIZE [--sp-block]=N [--targetNumPairs]=N [--test]=TEST...
+        [--testSamples]=N [--testcase]=TEST... [--testcasePrefixes]=PREFIX... [--timeout]=SECONDS
+        [--tolerance]=PERCENT [--topology]=FILE [--traffic-class]=N [--transport]=NAME [-F]=NAME
+        [-P]=N [-b]=SIZE [-i]=N [-o]=DIR [-p]=PREFIX... [-t]=TEST...
     )
     # END
     local -A formats=(

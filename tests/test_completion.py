@@ -26,7 +26,7 @@ def complete(tmp_path):
             env={"PATH": os.environ["PATH"], "TERM": "dumb", "INPUTRC": "/dev/null",
                  "HISTFILE": ""},
             start_new_session=True, timeout=60, check=True)
-        assert "_meshbw" not in shell.stderr and "subscript" not in shell.stderr
+        assert not re.search("_meshbw|array subscript|syntax error", shell.stderr)
         return set(shell.stdout.split()[line.count(" "):])
 
     return words

@@ -29,10 +29,10 @@ def test_the_readme_leads_to_every_page():
 @each_page
 def test_the_files_that_a_page_names_exist(page):
     folders = "bench|docs|examples|kernels|packaging|report|scripts|tests|transports"
-    named = re.findall(rf"(?:^|`| )((?:{folders})/[\w./-]*\w)(?![\w./-]*[A-Z*{{])",
+    named = re.findall(rf"(?:^|`| )((?:{folders})/[\w./-]*\w)(?![\w./-]*[*{{])",
                        "\n".join([prose(ROOT / page), *commands(ROOT / page)]), re.MULTILINE)
-    of_other_projects = {"tests/bats"}
-    assert [name for name in set(named) - of_other_projects if not (ROOT / name).exists()] == []
+    not_ours = {"tests/bats", "tests/doubles/NAME/family.py"}
+    assert [name for name in set(named) - not_ours if not (ROOT / name).exists()] == []
 
 
 def test_the_pages_that_comments_name_exist():
@@ -57,6 +57,12 @@ def test_the_reference_and_the_man_page_lack_nothing():
         assert {*options, *tests} - set(re.findall(r"[\w-]+", text)) == set()
 
 
+def test_the_man_pages_example_is_one_that_is_run():
+    example = re.search(r"^\.EX\n(.*)\n\.EE", (ROOT / "packaging/meshbw.1").read_text(), re.S | re.M)
+    shown = [line.split("#")[0].strip() for line in commands_to_run("docs/compare.md")]
+    assert [line for line in example[1].replace(r"\-", "-").splitlines() if line not in shown] == []
+
+
 def test_every_plugin_says_what_it_has_run_on():
     rows = re.findall(r"^\| \[?`(\w+)`", (ROOT / "docs/transports.md").read_text(), re.MULTILINE)
     assert {path.parent.name for path in ROOT.glob("transports/*/meson.build")} <= set(rows)
@@ -72,7 +78,8 @@ def test_meshbw_takes_the_arguments(page):
 
 
 GPUS, NPUS = "nvl72 --hosts 2 --gpus 2", "a3-32 --hosts 2 --devices 2"
-MACHINES = {"docs/hccs.md": NPUS, "docs/layouts.md": NPUS}
+MACHINES = {"docs/hccs.md": NPUS, "docs/layouts.md": NPUS,
+            "docs/doctor.md": "two-racks --hosts 2 --gpus 2"}
 # What the manual says of a rack, for these two hosts.
 SCALED = {"hosts=18": "hosts=2", "devices=72": "devices=4", "ppr:4:": "ppr:2:", "8h": "1s",
           "sp-block 32": "sp-block 4", "sp-block 16": "sp-block 2", "/tmp/": "$PWD/copied/"}
@@ -106,8 +113,12 @@ mpirun() {
 scp() { mkdir -p "${2#*:}" && cp "$1" "${2#*:}"; }
 scontrol() { false; }
 """
-SSH = f"""#!/bin/sh
-MESHBW_DOUBLE_HOST=${{1#n}} exec {STATE}/enter-host "$@"
+# The hosts share one network, since only loopback joins the Ascend double's.
+SSH = """#!/bin/sh
+host=$1
+shift
+export MESHBW_DOUBLE_HOST=${host#n} HCCL_IF_IP=127.0.0.1
+exec unshare --uts sh -c "hostname $host; $*"
 """
 
 
