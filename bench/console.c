@@ -16,21 +16,57 @@ void console_reserve_descriptors(void)
             return;
 }
 
+FILE *console_divert_output(void)
+{
+    int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    FILE *results = fdopen(fd, "w");
+    if (!results) {
+        close(fd);
+        return stdout;
+    }
+    fflush(stdout);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return results;
+}
+
+static int number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, nullptr, 10) : -1;
+}
+
+struct launch console_launch(void)
+{
+    /* An mpirun that started its daemons by srun leaves srun's variables too, so it comes first. */
+    static const struct {
+        const char *rank, *size;
+    } launchers[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "PMI_SIZE"},
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+    };
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
+        if (getenv(launchers[i].rank))
+            return (struct launch){.rank = number_in(launchers[i].rank),
+                                   .size = number_in(launchers[i].size),
+                                   .offers_mpi = true,
+                                   .is_hydra = getenv("MPI_LOCALRANKID") != nullptr};
+    /* The shell of srun --pty is one task, whatever the size of its step. */
+    return (struct launch){.rank = number_in("SLURM_PROCID"),
+                           .size =
+                               getenv("SLURM_PTY_PORT") ? 1 : number_in("SLURM_STEP_NUM_TASKS")};
+}
+
 int console_launcher_rank(void)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        const char *rank = getenv(variables[i]);
-        if (rank)
-            return (int)strtol(rank, NULL, 10);
-    }
-    return -1;
+    struct launch launch = console_launch();
+    return launch.offers_mpi ? launch.rank : -1;
 }
 
 bool console_is_terminal(int fd)
 {
     if (console_launcher_rank() < 0)
-        return isatty(fd);
+        return isatty(fd == STDOUT_FILENO ? fileno(stdout) : fd);
     /* mpirun gives ranks a terminal and a pipe wherever its own output goes, so look at that. */
     char link[64], target[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/fd/%d", (int)getppid(), fd);

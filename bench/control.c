@@ -10,11 +10,14 @@
 #include "bench/roster.h"
 #include "bench/sentinel.h"
 #include "report/alloc.h"
+#include "report/why.h"
 
 /* Seconds. A rank that owes a reply is pinged once it has been quiet for so long. */
 static const double QUIET = 1.5, REVIEW_INTERVAL = 0.25;
 /* Seconds for the roll call after a signal. mpirun sends SIGKILL one second after SIGTERM. */
 static const double ROLL_CALL = 0.4;
+/* Seconds by which ranks that MPI did not join may differ in starting. */
+static constexpr double REFUSAL_DELAY = 3;
 
 struct control {
     struct driver driver;
@@ -30,6 +33,24 @@ struct control {
 /* A process has one, as it has one MPI. */
 static struct control *the_control;
 
+/* A rank that cannot talk to its launcher is a job of one, and would pass on its own host alone. */
+[[noreturn]] static void refuse_to_run_apart(struct control *control, struct launch launch)
+{
+    char library[64], why[WHY_BYTES];
+    wire_library_version(library, sizeof library);
+    explain(why,
+            "the launcher started %d ranks, but MPI (%s) did not join them; use that library's own "
+            "mpirun, or srun --mpi=pmix (--mpi=pmi2 for MPICH)",
+            launch.size, library);
+    if (launch.rank == 0)
+        console_error(why);
+    control_finish(control);
+    /* The launcher may end the job when a rank fails, so the others let the first one speak. */
+    struct timespec delay = clock_span(launch.rank == 0 ? 0 : REFUSAL_DELAY);
+    nanosleep(&delay, nullptr);
+    _Exit(EXIT_CANNOT_START);
+}
+
 struct control *control_start(bool in_driver)
 {
     struct control *control = the_control = allocate(1, sizeof *control);
@@ -38,6 +59,9 @@ struct control *control_start(bool in_driver)
     control->roster = (struct roster){.wire = control->driver.wire, .rank_count = count};
     control->roster.ranks = allocate(count, sizeof *control->roster.ranks);
     control->patience = PATIENCE;
+    struct launch launch = console_launch();
+    if (control_rank_count(control) == 1 && launch.size > 1)
+        refuse_to_run_apart(control, launch);
     return control;
 }
 
@@ -199,6 +223,12 @@ static void dismiss(struct control *control, enum command_kind kind, int status)
     /* Before any time limit starts: a reader may take as long as it likes. */
     fflush(NULL);
     control->driver.status = status;
+    /* Once Hydra has passed on a signal it exits with 0, unless a rank aborts. */
+    if (status != EXIT_PASS && (sentinel_signal() || control->signalled.value) &&
+        console_launch().is_hydra)
+        driver_abort(&control->driver, status);
+    /* UCX warns of a message that nobody took. */
+    wire_stop_beating(control->driver.wire);
     struct absence absence = call_roll(control, notice_of(kind, 0, status), PATIENCE);
     if (!absence.count)
         return;

@@ -6,7 +6,7 @@
 
 struct control;
 
-/* Starts MPI. With `in_driver`, workers are threads that use it too. */
+/* Starts MPI, or exits. With `in_driver`, workers are threads that use it too. */
 struct control *control_start(bool in_driver);
 int control_rank(const struct control *control);
 int control_rank_count(const struct control *control);

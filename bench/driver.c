@@ -29,7 +29,10 @@ void driver_start(struct driver *driver, bool in_driver)
                                 "reached, so try the launcher with 'hostname'"
                               : "");
     *driver = (struct driver){.in_driver = in_driver, .crew = crew_new(in_driver)};
+    /* An MPI on UCX keeps the stream that it finds, and would print warnings among the results. */
+    FILE *results = console_divert_output();
     driver->wire = wire_open(in_driver, &driver->facts);
+    stdout = results;
     sentinel_clear_limit();
     sentinel_defer_signals();
     driver->last_message = clock_now();

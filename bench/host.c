@@ -21,7 +21,7 @@ static void read_field(const char *path, const char *prefix, char *out, size_t s
     char line[PATH_MAX];
     while (fgets(line, sizeof line, file))
         if (strncmp(line, prefix, strlen(prefix)) == 0) {
-            line[strcspn(line, "\n")] = '\0';
+            *strchrnul(line, '\n') = '\0';
             snprintf(out, size, "%s", line + strlen(prefix));
             break;
         }
@@ -58,6 +58,20 @@ void host_survey(struct host_facts *out)
     /* This fails only where the kernel has more CPUs than the set can hold. */
     if (sched_getaffinity(0, sizeof out->cpus, &out->cpus) != 0)
         memset(&out->cpus, 0xff, sizeof out->cpus);
+    const char *granted = getenv("SLURM_GPUS_ON_NODE");
+    out->granted_gpus = granted ? (int)strtol(granted, nullptr, 10) : 0;
+}
+
+/* Slurm 22.05 hides no GPU under --gpu-bind=none, and not every site confines devices. */
+bool host_owns(const struct host_facts *host, const struct device *const devices[], int count,
+               struct error *error)
+{
+    if (host->granted_gpus < 1 || count <= host->granted_gpus || devices[0]->kind != MEMORY_CUDA)
+        return true;
+    return fail(error, ERROR_FAILED,
+                "%d GPUs are visible on %s, but Slurm gave the job %d; ask for them with "
+                "--gpus-per-node, and leave --gpu-bind and CUDA_VISIBLE_DEVICES to Slurm",
+                count, host->name, host->granted_gpus);
 }
 
 static void append_name(char *list, size_t size, const char *name)

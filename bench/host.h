@@ -13,10 +13,14 @@ struct host_facts {
     uint64_t network;       /* the network namespace */
     uint64_t memory_bytes;  /* available to this job */
     cpu_set_t cpus;         /* what the launcher allows */
+    int granted_gpus;       /* what Slurm gave the job here; 0 where it does not say */
     struct port_list ports; /* host_survey() leaves it empty, for plugins_list_ports() */
 };
 
 void host_survey(struct host_facts *out);
+/* Whether these, which the host's ranks see between them, can all be the job's own. */
+bool host_owns(const struct host_facts *host, const struct device *const devices[], int count,
+               struct error *error);
 /* Copies the names that exist here to `present`. Bit i of the result is set if name i does. */
 uint64_t host_find_nics(const char *names, char present[NIC_LIST_BYTES]);
 /* The names of this host's network devices, comma-separated. */

@@ -226,6 +226,9 @@ static bool deal_hosts(struct placement *placement, struct deal deals[],
         if (!gather_devices(&deals[i], surveys))
             return fail(error, ERROR_FAILED, "%s has more than %d devices; show fewer to the job",
                         placement->hosts[i].name, MAX_DEVICES);
+        if (!host_owns(&placement->hosts[i].survey->host, deals[i].devices, deals[i].device_count,
+                       error))
+            return false;
         placement->hosts[i].device_count = deals[i].device_count;
         most_devices = MAX(most_devices, deals[i].device_count);
     }

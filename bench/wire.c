@@ -133,8 +133,6 @@ struct wire *wire_open(bool any_thread, struct wire_facts *out)
 {
     /* Alone, Open MPI would start a daemon, and look for ssh, in case we spawn more ranks. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    /* An MPI on UCX would print its warnings among the results. */
-    setenv("UCX_LOG_FILE", "stderr", 0);
     int provided;
     MPI_Init_thread(NULL, NULL, any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
                     &provided);
@@ -167,7 +165,13 @@ void wire_library_version(char *out, size_t size)
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
     MPI_Get_library_version(version, &length);
-    snprintf(out, size, "%.*s", (int)strcspn(version, ",\n"), version);
+    version[strcspn(version, ",\n")] = '\0';
+    /* MPICH prints a table. */
+    const char *label = "MPICH Version:", *rest = version + strlen(label);
+    if (strncmp(version, label, strlen(label)) == 0)
+        snprintf(out, size, "MPICH %s", rest + strspn(rest, " \t"));
+    else
+        snprintf(out, size, "%s", version);
 }
 
 /*
@@ -216,7 +220,7 @@ const union message *wire_take(struct wire *wire)
 
 /* ---- Ending ---- */
 
-static void stop_beating(struct wire *wire)
+void wire_stop_beating(struct wire *wire)
 {
     pthread_mutex_lock(&wire->lock);
     bool was_beating = wire->beating;
@@ -229,7 +233,7 @@ static void stop_beating(struct wire *wire)
 
 void wire_close(struct wire *wire)
 {
-    stop_beating(wire);
+    wire_stop_beating(wire);
     struct timespec nap = clock_span(CLOSING_NAP);
     while (!flush(wire))
         nanosleep(&nap, NULL);
@@ -245,7 +249,7 @@ void wire_close(struct wire *wire)
 
 void wire_abort(struct wire *wire, int status)
 {
-    stop_beating(wire);
+    wire_stop_beating(wire);
     MPI_Abort(MPI_COMM_WORLD, status);
     _Exit(status);
 }

@@ -53,6 +53,8 @@ bool wire_flush(struct wire *wire);
 /* The next message, valid until the next call, or NULL. */
 const union message *wire_take(struct wire *wire);
 
+/* What is posted after this is the last that the deputy gets. */
+void wire_stop_beating(struct wire *wire);
 /* Ends MPI, and waits for every rank. */
 void wire_close(struct wire *wire);
 /* Has the launcher end every rank. */

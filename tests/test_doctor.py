@@ -83,7 +83,7 @@ def test_healthy_machines_pass(machine, checks, double):
      "reseat"),
     ("hgx8 --gpus 2 --fault slow-slot:0",
      ("pcie", "spoils", "node0 gpu0 (generation 4, where its like have 5)"), "BIOS"),
-    ("hgx8 --gpus 2 --bind-gpus", ("paths", "stops", "node0"), "--gpu-bind=none"),
+    ("hgx8 --gpus 2 --bind-gpus", ("paths", "stops", "node0"), "--gpus-per-node"),
     ("hgx8 --gpus 2 --ranks-per-host 3", ("launch", "stops", ""), "--share-devices"),
 ])
 def test_a_planted_cause_is_the_one_problem(machine, problem, word, double):

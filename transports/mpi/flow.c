@@ -184,7 +184,8 @@ static void acknowledge(const struct flow_state *state)
 static bool are_finished(MPI_Request *requests, uint32_t count)
 {
     int finished;
-    MPI_Testall((int)count, requests, &finished, MPI_STATUSES_IGNORE);
+    MPI_Status unused[MPI_MAX_BATCH]; /* GCC warns of MPICH's MPI_STATUSES_IGNORE */
+    MPI_Testall((int)count, requests, &finished, unused);
     return finished;
 }
 
@@ -228,7 +229,8 @@ void mpi_end(void *transport, struct flow *flow, struct route *out)
     /* Sends whose data has arrived, though this end has not yet heard so. */
     for (; state->moved < state->started; state->moved++) {
         struct pending *pending = batch_at(flow, state->moved);
-        MPI_Waitall((int)pending->header.count, pending->data, MPI_STATUSES_IGNORE);
+        for (uint32_t i = 0; i < pending->header.count; i++)
+            MPI_Wait(&pending->data[i], MPI_STATUS_IGNORE);
     }
     tcp_limit_backlog(&state->backlog_limited, false);
     snprintf(out->path, sizeof out->path, "library");

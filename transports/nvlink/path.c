@@ -106,8 +106,8 @@ static enum path_answer within_host(const struct gpu_card *a, const struct gpu_c
     if (!forward || !backward)
         return decline(
             PATH_REFUSED, why,
-            "ranks of one host cannot see each other's GPUs; turn off the launcher's "
-            "GPU binding (srun --gpu-bind=none), and give them all the same CUDA_VISIBLE_DEVICES");
+            "ranks of one host cannot see each other's GPUs; give them all the same "
+            "CUDA_VISIBLE_DEVICES, as srun does with --gpus-per-node in place of --gpus-per-task");
 
     /* Where the two ends differ, the lesser claim stands. */
     enum link link = forward->link < backward->link ? forward->link : backward->link;
