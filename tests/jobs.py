@@ -16,6 +16,7 @@ from tests.harness import (ALONE, HANG_SECONDS, Outcome, Run, descendants, kill_
 
 # Seconds from mpirun's SIGTERM to its SIGKILL. The default is 1, and the harness makes it 0.
 KILL_DELAY = ["--mca", "odls_base_sigkill_timeout", "2"]
+LAUNCHERS = ("mpirun", "prterun", "mpiexec", "srun")
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:
@@ -33,7 +34,8 @@ def is_running(pid: int) -> bool:
 
 
 def rank_of(driver: int) -> int:
-    found = re.search(rb"OMPI_COMM_WORLD_RANK=(\d+)", Path(f"/proc/{driver}/environ").read_bytes())
+    found = re.search(rb"(?:OMPI_COMM_WORLD|PMIX?)_RANK=(\d+)",
+                      Path(f"/proc/{driver}/environ").read_bytes())
     return int(found[1]) if found else 0
 
 
@@ -42,6 +44,7 @@ class Job:
     process: subprocess.Popen[str]
     folder: Path
     cluster: Cluster | None = None
+    program: Path = MESHBW
     ranks: dict[int, list[int]] = field(default_factory=dict)  # the driver, then its workers
 
     @property
@@ -51,13 +54,13 @@ class Job:
     @property
     def launcher(self) -> int:
         return next(pid for pid in (self.process.pid, *descendants(self.process.pid))
-                    if Path(f"/proc/{pid}/comm").read_text() == "mpirun\n")
+                    if Path(f"/proc/{pid}/comm").read_text().startswith(LAUNCHERS))
 
     def find_ranks(self) -> dict[int, list[int]]:
-        """In a cluster, the launcher's daemons leave it for the namespace's first process."""
-        root = self.cluster.holder_pid if self.cluster else self.process.pid
-        self.ranks = {rank_of(driver): [driver, *workers]
-                      for driver, workers in ranks_under(root, MESHBW).items()}
+        """In a cluster, some launchers' daemons leave for the namespace's first process."""
+        roots = [self.process.pid, *([self.cluster.holder_pid] if self.cluster else [])]
+        self.ranks = {rank_of(driver): [driver, *workers] for root in roots
+                      for driver, workers in ranks_under(root, self.program).items()}
         return self.ranks
 
     def await_text(self, name: str, pattern: str) -> None:
@@ -92,9 +95,10 @@ class Job:
 
 
 @contextmanager
-def job_of(command: Sequence[str], folder: Path, cluster: Cluster | None = None) -> Iterator[Job]:
+def job_of(command: Sequence[str], folder: Path, cluster: Cluster | None = None,
+           program: Path = MESHBW) -> Iterator[Job]:
     with started([*command, "-o", str(folder)]) as process:
-        yield Job(process, folder, cluster)
+        yield Job(process, folder, cluster, program)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Other MPI libraries, Slurm and sshd, for tests that start meshbw as a site would."""
