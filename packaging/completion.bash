@@ -39,15 +39,17 @@ _meshbw() {
             --share-devices'
     )
     local -A values=(
-        [--baseline]=RUN [--bufferSize]=MIB [--check-gres]=FILE [--duration]=TIME [--expect]=COUNTS
-        [--flows]=FILE [--format]=NAME [--gid-index]=N [--gw-topology]=SHAPE [--input]=XML
-        [--ipu-topology]=SHAPE [--label]=TEXT [--like]=RUN [--limits]=FILE [--loopCount]=N
-        [--matrix]=TEST [--nic]=NAME,... [--output]=DIR [--oversubscription]=RATIO [--pair]=UUID
-        [--peers]=K [--queue-pairs]=N [--rank-table]=FILE [--resume]=DIR [--seed]=N
-        [--service-level]=N [--size]=SIZE [--sp-block]=N [--targetNumPairs]=N [--test]=TEST...
-        [--testSamples]=N [--testcase]=TEST... [--testcasePrefixes]=PREFIX... [--timeout]=SECONDS
-        [--tolerance]=PERCENT [--topology]=FILE [--traffic-class]=N [--transport]=NAME [-F]=NAME
-        [-P]=N [-b]=SIZE [-i]=N [-o]=DIR [-p]=PREFIX... [-t]=TEST...
+        [--baseline]='RUN' [--bufferSize]='MIB' [--check-gres]='FILE' [--duration]='TIME'
+        [--expect]='COUNTS' [--flows]='FILE' [--format]='NAME' [--gid-index]='N'
+        [--gw-topology]='SHAPE' [--input]='XML' [--ipu-topology]='SHAPE' [--label]='TEXT'
+        [--like]='RUN' [--limits]='FILE' [--loopCount]='N' [--matrix]='TEST' [--nic]='NAME,...'
+        [--output]='DIR' [--oversubscription]='RATIO' [--pair]='UUID' [--peers]='K'
+        [--queue-pairs]='N' [--rank-table]='FILE' [--resume]='DIR' [--seed]='N'
+        [--service-level]='N' [--size]='SIZE' [--sp-block]='N' [--targetNumPairs]='N'
+        [--test]='TEST...' [--testSamples]='N' [--testcase]='TEST...'
+        [--testcasePrefixes]='PREFIX...' [--timeout]='SECONDS' [--tolerance]='PERCENT'
+        [--topology]='FILE' [--traffic-class]='N' [--transport]='NAME' [-F]='NAME' [-P]='N'
+        [-b]='SIZE' [-i]='N' [-o]='DIR' [-p]='PREFIX...' [-t]='TEST...'
     )
     # END
     local -A formats=(

@@ -12,6 +12,7 @@ from tests.cluster.network import STATE, Layout, make_cluster
 from tests.harness import ALONE, DOUBLE, execute
 from tests.manual import PAGES, anchors, commands, links, meshbw_arguments, prose
 
+MAN_PAGE = ROOT / "packaging/meshbw.1"
 each_page = pytest.mark.parametrize("page", PAGES)
 
 
@@ -51,14 +52,14 @@ def test_the_reference_and_the_man_page_lack_nothing():
     options = re.findall(r"--[\w-]+", execute([*ALONE, "--help"]).stdout)
     tests = re.findall(r'^    \{"(\w+)", PATTERN_', (ROOT / "bench/catalog.c").read_text(), re.M)
     assert "--sp-block" in options and "acceptance" in tests
-    man = execute(["groff", "-man", "-ww", "-Tascii", "-P-cbou", str(ROOT / "packaging/meshbw.1")])
+    man = execute(["groff", "-man", "-ww", "-Tascii", "-P-cbou", str(MAN_PAGE)])
     assert man.stderr == ""
     for text in (man.stdout, (ROOT / "docs/reference.md").read_text()):
         assert {*options, *tests} - set(re.findall(r"[\w-]+", text)) == set()
 
 
 def test_the_man_pages_example_is_one_that_is_run():
-    example = re.search(r"^\.EX\n(.*)\n\.EE", (ROOT / "packaging/meshbw.1").read_text(), re.S | re.M)
+    example = re.search(r"^\.EX\n(.*)\n\.EE", MAN_PAGE.read_text(), re.DOTALL | re.MULTILINE)
     shown = [line.split("#")[0].strip() for line in commands_to_run("docs/compare.md")]
     assert [line for line in example[1].replace(r"\-", "-").splitlines() if line not in shown] == []
 
