@@ -10,13 +10,15 @@ cc = meson.get_compiler('c')
 # Clang serves the fuzzer and cross builds.
 least_compiler = cc.get_id() == 'clang' ? '22' : '16'
 if cc.version().version_compare('<' + least_compiler)
-  error('meshbw is written in C23 and needs GCC 16 or Clang 22, not @0@ @1@; name one in CC'.format(
-    cc.get_id(), cc.version()))
+  error('meshbw is written in C23 and needs GCC 16 or Clang 22, not @0@ @1@;'.format(
+    cc.get_id(), cc.version()), 'remove the build folder, and name one in CC (docs/install.md)')
 endif
 add_project_arguments(
   '-std=c23', # not c_std, which takes this value only from Meson 1.4 on
   '-D_GNU_SOURCE',
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla', '-Wno-format-truncation'),
+  # Unlike GCC, Clang warns of the zeroed rest of a row in a table with designated rows.
+  cc.get_id() == 'clang' ? ['-Wno-missing-field-initializers'] : [],
   language: 'c',
 )
 
