@@ -1,5 +1,14 @@
 # What an install holds besides the program and its plugins.
-install_data('../LICENSE', install_dir: get_option('datadir') / 'doc' / 'meshbw')
+doc_dir = get_option('datadir') / 'doc' / 'meshbw'
+install_data('../LICENSE', '../README.md', '../CHANGELOG.md', install_dir: doc_dir)
+install_subdir('../docs', install_dir: doc_dir)
+install_subdir('../examples', install_dir: doc_dir)
+install_man('meshbw.1')
+install_data(
+  'completion.bash',
+  rename: 'meshbw',
+  install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+)
 
 if can_measure
   # meshbw.pc finds these from its own place, so they follow neither includedir nor libdir.
