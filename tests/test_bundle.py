@@ -37,11 +37,15 @@ def library_path(name):
 def node(namespaces, bundle, tmp_path):
     """Gives the start of a command on a node that lacks some libraries, and the checkout.
 
+    It lacks the compiler's library folder too, unless that is the system's.
+
     Its /mnt is tmp_path. Nowhere else can it both write a file and execute it.
     """
     def lacking(*names):
         shutil.copy(bundle, tmp_path)
         libraries = library_path("libhwloc").parent.resolve()
+        runtime = execute([*COMPILER, "-print-file-name=libgcc_s.so.1"]).stdout.strip()
+        compilers = Path(runtime).resolve().parent
         (tmp_path / "gone").mkdir()
         for name in names:
             for file in libraries.glob(f"{name}.so*"):
@@ -49,14 +53,15 @@ def node(namespaces, bundle, tmp_path):
         return ["unshare", "--mount", "sh", "-ec", """
             mount --bind "$1" /mnt
             mount -t overlay -o "ro,lowerdir=/mnt/gone:$2" none "$2"
-            for folder in "$3" /tmp /var/tmp "$HOME"; do
+            for folder in "$3" "$4" /tmp /var/tmp "$HOME"; do
                 [ ! -d "$folder" ] || mount -t tmpfs -o ro,noexec none "$folder"
             done
             mount -t tmpfs -o noexec none /dev/shm
             cd /
-            shift 3
+            shift 4
             TMPDIR=/dev/shm exec "$@"
-            """, "sh", str(tmp_path), str(libraries), str(ROOT)]
+            """, "sh", str(tmp_path), str(libraries), str(ROOT),
+                "" if compilers == libraries else str(compilers)]
 
     return lacking
 
@@ -74,11 +79,12 @@ def test_it_measures_on_a_bare_node(node, transport, tmp_path):
     assert (run.folder / "report.html").exists()
 
 
-def test_a_missing_library_disables_one_plugin_and_is_named(node):
-    def transports(command):
-        listed = execute([*command, "list"]).stdout.partition("best first:\n")[2]
-        return dict(line.split(maxsplit=1) for line in listed.splitlines())
+def transports(command):
+    listed = execute([*command, "list"]).stdout.partition("best first:\n")[2]
+    return dict(line.split(maxsplit=1) for line in listed.splitlines())
 
+
+def test_a_missing_library_disables_one_plugin_and_is_named(node):
     found = transports([*node("libucp", "libjansson"), *NO_GPUS, str(ON_NODE)])
     installed = transports([*NO_GPUS, str(MESHBW)])
     assert installed.pop("ucx").startswith("usable")
@@ -110,6 +116,24 @@ def test_the_gpu_kernels_are_inside(double, bundle, folder):
 
 def test_it_names_a_plugin_that_it_does_not_hold(bundle, folder):
     assert_refused([*local_ranks(2, bundle), "--transport", "pigeon"], folder, "pigeon")
+
+
+def test_a_plugin_brings_its_own_libraries(tmp_path):
+    """Like ipulink, it needs a part of its own, which needs a vendor's library."""
+    (tmp_path / "memcpy").mkdir()
+    (tmp_path / "empty.c").touch()
+    link = [*COMPILER, "-shared", "-Wl,--no-as-needed", "empty.c"]
+    execute([*link, "-o", "libvendor.so"], cwd=tmp_path)
+    execute([*link, "-o", "memcpy/libpart.so", "-Wl,-soname,libpart.so", "-L.", "-lvendor"],
+            cwd=tmp_path)
+    build_example(BUILD / "stage", tmp_path / "memcpy.so", "-Wl,--no-as-needed",
+                  str(tmp_path / "memcpy/libpart.so"))
+    execute([SCRIPT, "meshbw", "memcpy.so"], cwd=tmp_path, limit=600)
+    shutil.rmtree(tmp_path / "memcpy")
+    program = str(tmp_path / "meshbw")
+    assert transports([*NO_GPUS, program])["memcpy"].startswith("not usable: libvendor.so: cannot")
+    assert transports([*NO_GPUS, f"LD_LIBRARY_PATH={tmp_path}", program])["memcpy"].startswith(
+        "usable")
 
 
 def test_a_copy_that_was_cut_short_says_so(bundle, tmp_path):

@@ -12,8 +12,8 @@
 enum { MAX_CARGO = 64 };
 
 struct cargo {
-    char kind[16]; /* "library", "program" or "plugin" */
-    char name[64];
+    char kind[16];       /* "library", "program", "plugin", or "part": a plugin's own library */
+    char name[64];       /* a part has its plugin's */
     off_t offset, bytes; /* in the running program's file */
 };
 

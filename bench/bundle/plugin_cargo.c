@@ -22,14 +22,24 @@ int plugin_shelf_list(struct plugin_file out[MAX_PLUGINS])
     return count;
 }
 
+/* A plugin then finds each by its soname. They come before it in the file. */
+static bool load_parts(const struct cargo cargo[], int plugin, struct error *error)
+{
+    for (const struct cargo *part = cargo; part < cargo + plugin; part++)
+        if (strcmp(part->kind, "part") == 0 && strcmp(part->name, cargo[plugin].name) == 0 &&
+            !cargo_load(part, RTLD_NOW | RTLD_LOCAL, error))
+            return false;
+    return true;
+}
+
 /* A driver's workers can be threads. */
-static void *load_once(const struct cargo *cargo, int index, struct error *error)
+static void *load_once(const struct cargo cargo[], int index, struct error *error)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static void *libraries[MAX_CARGO];
     pthread_mutex_lock(&lock);
-    if (!libraries[index])
-        libraries[index] = cargo_load(cargo, RTLD_NOW | RTLD_LOCAL, error);
+    if (!libraries[index] && load_parts(cargo, index, error))
+        libraries[index] = cargo_load(&cargo[index], RTLD_NOW | RTLD_LOCAL, error);
     void *library = libraries[index];
     pthread_mutex_unlock(&lock);
     return library;
@@ -41,7 +51,7 @@ void *plugin_shelf_open(const char *name, struct error *error)
     int count = cargo_list(cargo, error);
     for (int i = 0; i < count; i++)
         if (is_plugin(&cargo[i]) && strcmp(cargo[i].name, name) == 0)
-            return load_once(&cargo[i], i, error);
+            return load_once(cargo, i, error);
     if (count >= 0)
         fail(error, ERROR_UNSUPPORTED,
              "this bundle has no %s plugin; 'meshbw list' names the transports", name);
