@@ -3,6 +3,7 @@ double_verbs_headers = verbs_dep.partial_dependency(includes: true, compile_args
 double_verbs = shared_library(
   'ibverbs',
   'device.c', 'fabric.c', 'memory.c', 'queue.c', 'transfer.c',
+  meson.is_cross_build() ? ['qemu_process_vm.c'] : [],
   soversion: '1',
   include_directories: root_include,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map',
