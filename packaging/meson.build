@@ -3,6 +3,7 @@ doc_dir = get_option('datadir') / 'doc' / 'meshbw'
 install_data('../LICENSE', '../README.md', '../CHANGELOG.md', install_dir: doc_dir)
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../examples', install_dir: doc_dir)
+install_subdir('../scripts/jobs', install_dir: get_option('datadir') / 'meshbw')
 install_man('meshbw.1')
 install_data(
   'completion.bash',
