@@ -14,12 +14,12 @@ from tests.harness import HANG_SECONDS, NO_GPUS, Run, execute, measure, started
 from tests.jobs import job_of, wait_until
 from tests.launchers.libraries import mpich, open_mpi_5
 from tests.launchers.outcomes import assert_ended_early, measure_to_a_verdict
+from tests.launchers.page import from_the_manual
 from tests.launchers.site import GPUS, HOSTS, MODEL
 from tests.launchers.slurm import make_slurm
 
 ON_GPUS = ["-t", "mesh_write_ce", "-b", "64K"]
 TWO_TASKS = "--mpi=pmix --nodes=1 --ntasks=2 --overcommit"
-TEMPLATE = ROOT / "scripts/jobs/meshbw.sbatch"
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +50,27 @@ def test_the_template_measures_every_gpu_of_its_nodes(slurm, tmp_path):
     wrapper = tmp_path / "wrapper"
     wrapper.write_text(f'#!/bin/sh\nCUDA_VISIBLE_DEVICES=$SLURM_STEP_GPUS exec {MESHBW} "$@"\n')
     wrapper.chmod(0o755)
-    outcome = execute(slurm.command([f"MESHBW={wrapper}", "sbatch", "--wait", "--parsable",
-                                     f"--chdir={tmp_path}", f"--nodes={HOSTS}", str(TEMPLATE),
-                                     *ON_GPUS]))
+    sbatch, *arguments = from_the_manual("sbatch").split()
+    outcome = execute(slurm.command(["env", f"--chdir={ROOT}", f"MESHBW={wrapper}", sbatch,
+                                     "--wait", "--parsable", f"--chdir={tmp_path}", *arguments,
+                                     "-b", "64K"]))
     name = f"meshbw-{outcome.stdout.strip()}"
     run = Run(outcome, tmp_path / name)
     assert_full_mesh(run, ["mesh_write_ce"], HOSTS * GPUS)
     assert_modelled(MODEL, run.cells)
     assert "Verdict: pass" in (tmp_path / f"{name}.out").read_text()
+
+
+def test_the_manuals_srun_measures_every_gpu(srun, tmp_path):
+    options = from_the_manual("srun").removeprefix("srun")
+    outcome = execute(srun(f"--chdir={tmp_path} {options}", *ON_GPUS))
+    assert_full_mesh(Run(outcome, tmp_path / "rack7"), ["mesh_write_ce"], HOSTS * GPUS)
+
+
+def test_the_template_fails_when_meshbw_does(slurm, tmp_path):
+    execute(slurm.command(["sbatch", "--wait", f"--chdir={tmp_path}",
+                           str(ROOT / "scripts/jobs/meshbw.sbatch"), "--no-such-option"]), status=2)
+    assert "--no-such-option" in next(tmp_path.glob("meshbw-*.out")).read_text()
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs a core for another job")

@@ -7,6 +7,7 @@ import pytest
 from tests.checks import assert_full_mesh, assert_modelled
 from tests.cluster.network import CONTROL
 from tests.harness import Run, execute
+from tests.launchers.page import from_the_manual
 from tests.launchers.site import GPUS, HOSTS, MODEL
 from tests.launchers.ssh import HOME, NODES_CONFIG, USER, USER_ID, make_rack
 from tests.nvbandwidth import readers
@@ -21,7 +22,8 @@ def rack(namespaces, double, obtain):
 
 
 def measure_on(rack, line, name):
-    return Run(execute(rack.command([*line.split(), "-b", "64K", "-o", name])),
+    """`name` is the folder that the line gives to -o."""
+    return Run(execute(rack.command([*line.split(), "-b", "64K"])),
                rack.site.path(f"{HOME}/{name}"))
 
 
@@ -30,8 +32,7 @@ def cores_of(run):
 
 
 def test_a_rank_for_each_tray_measures_every_gpu_from_its_own_socket(rack):
-    run = measure_on(rack, f"mpirun --hostfile {NODES_CONFIG} --map-by ppr:1:node --bind-to none "
-                     "meshbw -t mesh_write_ce", "plain")
+    run = measure_on(rack, f"{from_the_manual('mpirun')} -t mesh_write_ce", "rack7")
     assert_full_mesh(run, ["mesh_write_ce"], HOSTS * GPUS)
     assert_modelled(MODEL, run.cells)
     assert {cell.path for cell in run.between_hosts} == {"mnnvl"}
@@ -45,7 +46,7 @@ def test_nvidias_own_command_line_keeps_to_its_cores_and_says_which_are_far(rack
     name = "multinode_device_to_device_memcpy_read_ce"
     run = measure_on(rack, "mpirun --allow-run-as-root --map-by ppr:4:node --bind-to core -np 8 "
                      f"--report-bindings -q -mca btl_tcp_if_include {CONTROL} "
-                     f"--hostfile {NODES_CONFIG} nvbandwidth -t {name}", "nvidia")
+                     f"--hostfile {NODES_CONFIG} nvbandwidth -t {name} -o nvidia", "nvidia")
     assert_full_mesh(run, ["mesh_read_ce"], HOSTS * GPUS)
     assert_modelled(MODEL, run.cells)
     assert list(readers.matrices(run.outcome.stdout)) == [name]
@@ -56,7 +57,7 @@ def test_nvidias_own_command_line_keeps_to_its_cores_and_says_which_are_far(rack
 
 def test_two_ranks_for_each_socket_are_all_near_their_gpus(rack):
     run = measure_on(rack, f"mpirun --hostfile {NODES_CONFIG} --map-by ppr:2:socket --bind-to core "
-                     "meshbw -t host_to_device_ce", "near")
+                     "meshbw -t host_to_device_ce -o near", "near")
     assert cores_of(run) == ["0", "1", "72", "73"] * HOSTS
     assert run.json["notes"] == []
 
