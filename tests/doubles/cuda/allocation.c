@@ -33,7 +33,7 @@ static struct allocation *adopt(int fd, bool imported)
 {
     struct stat file;
     struct allocation *allocation = calloc(1, sizeof *allocation);
-    if (allocation && fcntl(fd, F_GET_SEALS) == SEALS && fstat(fd, &file) == 0) {
+    if (allocation && fd >= 0 && fcntl(fd, F_GET_SEALS) == SEALS && fstat(fd, &file) == 0) {
         size_t bytes = file.st_size / (GRANULARITY + label_bytes(GRANULARITY)) * GRANULARITY;
         void *label =
             mmap(NULL, label_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)bytes);
