@@ -156,8 +156,9 @@ static double judge_host(struct judge *judge, const struct part *host, const cha
         .fault = true,
         .cause = finding_cause(SCOPE_HOST, host->members, host->member_count),
         .fields = count < usual ? shortfall_fields(count, usual) : NULL,
-        .next = "Compare lspci and nvidia-smi -L with a good host's, look for Xid lines in dmesg, "
-                "and check that the job was given every device.",
+        .next = "Compare lspci and the vendor's list (nvidia-smi -L, npu-smi info) with a good "
+                "host's, look for the driver's errors in dmesg, and check that the job was given "
+                "every device.",
     };
     if (count < usual)
         append_text(&finding.message, "", "%s has %.0f device%s, where its like have %.0f.",
