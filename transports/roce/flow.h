@@ -34,7 +34,6 @@ struct flow_state {
         uint64_t batch, piece; /* the next that this queue pair sends */
     } cursors[MAX_QUEUE_PAIRS];
     struct pingpong game;
-    time_t wrong_since; /* when the echo became neither the last one nor the right one */
 };
 
 /* queue.c */

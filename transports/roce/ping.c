@@ -5,7 +5,6 @@ enum {
     SIGNAL_LOOKS = 4096, /* at a ping or an echo, between looks at the clock: about 1 us */
     WATCH_NS = 50000,    /* longer than a round trip over several switches */
     ECHOES_PER_POLL = 1024,
-    WRONG_ECHO_SECONDS = 2,
 };
 
 static int64_t now_ns(void)
@@ -52,15 +51,6 @@ enum poll_result ping_echo(struct roce *roce, const struct flow *flow, struct er
     return POLL_BUSY;
 }
 
-/* A software device may be seen half way through a word, at either end. That soon mends itself. */
-static bool echo_is_final(struct flow_state *state, const struct flow *flow, uint64_t echo)
-{
-    bool right = echo == pattern_word(flow->key, state->game.next);
-    if (right || !state->wrong_since)
-        state->wrong_since = right ? 0 : time(NULL);
-    return right || time(NULL) - state->wrong_since >= WRONG_ECHO_SECONDS;
-}
-
 enum poll_result ping_send(struct roce *roce, const struct flow *flow, struct error *error)
 {
     struct connection *connection = flow->peer->connection;
@@ -74,7 +64,7 @@ enum poll_result ping_send(struct roce *roce, const struct flow *flow, struct er
         if (queue_reap(roce, flow, error) < 0)
             return POLL_FAILED;
         uint64_t echo = watch(roce, &signals_of(roce)->echo, roce->last_echo);
-        if (!game->awaiting || echo == roce->last_echo || !echo_is_final(state, flow, echo))
+        if (!game->awaiting || echo == roce->last_echo || !pingpong_echo_is_final(game, flow, echo))
             return POLL_IDLE;
         roce->last_echo = echo;
         if (!pingpong_take_echo(game, flow, echo, error))

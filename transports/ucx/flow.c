@@ -157,9 +157,11 @@ static enum poll_result poll_pingpong(struct ucx *ucx, struct flow *flow, struct
         if (!game->awaiting &&
             !signal_peer(flow, offsetof(struct signals, ping), pingpong_serve(game, flow), error))
             return POLL_FAILED;
-        if (!await_signal(flow, &signals->echo, &ucx->last_echo))
+        uint64_t echo = ucx->last_echo;
+        if (!await_signal(flow, &signals->echo, &echo) || !pingpong_echo_is_final(game, flow, echo))
             return POLL_IDLE;
-        if (!pingpong_take_echo(game, flow, ucx->last_echo, error))
+        ucx->last_echo = echo;
+        if (!pingpong_take_echo(game, flow, echo, error))
             return POLL_FAILED;
         if (game->next == game->end)
             return POLL_DELIVERED;
