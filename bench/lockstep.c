@@ -8,7 +8,7 @@
 #include "report/hop_words.h"
 
 /* Seconds: to compile, to load or to get going, and for one run of a program. */
-static const double COMPILE_TIMEOUT = 1800, START_TIMEOUT = 120, RUN_PATIENCE = 5;
+static const double COMPILE_TIMEOUT = 1800, START_TIMEOUT = 120, RUN_PATIENCE = 20;
 /* Bytes a second, of all that one flow moves to be filled, sampled and checked. */
 static const double LEAST_RATE = 20e6;
 enum { TRANSPORT = 0, HOPELESS_STEPS = 2 };
@@ -30,7 +30,8 @@ struct lockstep {
     /* The exchange in hand. */
     int chosen_count;
     struct entry *chosen[MAX_EXCHANGE_FLOWS];
-    bool crosses; /* from one group to another, so that all wait for each other */
+    bool crosses;         /* from one group to another, so that all wait for each other */
+    bool needs_compiling; /* in some group */
     struct command command;
 };
 
@@ -240,7 +241,7 @@ static void take_answer(struct lockstep *lockstep, const struct reply *reply)
 }
 
 /* Takes every group's reply, and kills the workers that can no longer be trusted. */
-static bool gather(struct lockstep *lockstep, bool *needs_compiling)
+static bool gather(struct lockstep *lockstep)
 {
     struct fleet *fleet = lockstep->fleet;
     int *ruined = allocate(fleet->placement.endpoint_count, sizeof *ruined), ruined_count = 0;
@@ -250,13 +251,15 @@ static bool gather(struct lockstep *lockstep, bool *needs_compiling)
         if (failed) {
             fail_group(lockstep, reply);
         } else if (reply->envelope.kind == COMMAND_PREPARE) {
-            *needs_compiling |= reply->needs_compiling;
+            lockstep->needs_compiling |= reply->needs_compiling;
         } else {
             take_answer(lockstep, reply);
             failed = reply->exchange.stopped;
         }
-        all_well &= !failed;
-        if (failed && !reply->lost && reply->error.kind != ERROR_UNSUPPORTED)
+        bool is_sound = !failed || (!reply->lost && reply->error.kind == ERROR_UNSUPPORTED);
+        /* Flows that run() leaves out as unsupported say nothing against the links. */
+        all_well &= is_sound && !reply->failed;
+        if (!is_sound && !reply->lost)
             ruined[ruined_count++] = reply->envelope.endpoint;
     }
     fleet_kill(fleet, ruined, ruined_count, &(struct error){0});
@@ -272,25 +275,30 @@ static void say(const struct lockstep *lockstep, const char *news)
                 in_place ? "\033[K" : "\n");
 }
 
-static bool prepare(struct lockstep *lockstep)
+static bool prepare_all(struct lockstep *lockstep, enum prepare_stage stage)
 {
-    bool needs_compiling = false;
-    lockstep->command.lockstep.may_compile = false;
-    ask_all(lockstep, COMMAND_PREPARE, START_TIMEOUT);
-    if (!gather(lockstep, &needs_compiling))
-        return false;
-    if (!needs_compiling)
-        return true;
+    lockstep->command.lockstep.stage = stage;
+    lockstep->needs_compiling = false;
+    ask_all(lockstep, COMMAND_PREPARE, stage == PREPARE_COMPILE ? COMPILE_TIMEOUT : START_TIMEOUT);
+    return gather(lockstep);
+}
+
+static bool compile(struct lockstep *lockstep)
+{
     say(lockstep, "compiling");
     double started = clock_now();
-    lockstep->command.lockstep.may_compile = true;
-    ask_all(lockstep, COMMAND_PREPARE, COMPILE_TIMEOUT);
-    if (!gather(lockstep, &needs_compiling))
+    if (!prepare_all(lockstep, PREPARE_COMPILE))
         return false;
     char news[64];
     snprintf(news, sizeof news, "compiled in %.1f s", clock_now() - started);
     say(lockstep, news);
     return true;
+}
+
+static bool prepare(struct lockstep *lockstep)
+{
+    return prepare_all(lockstep, PREPARE_ASK) &&
+           (!lockstep->needs_compiling || compile(lockstep)) && prepare_all(lockstep, PREPARE_LOAD);
 }
 
 static void remember(struct lockstep *lockstep, bool all_well)
@@ -320,8 +328,7 @@ static void run_exchange(struct lockstep *lockstep, struct entry *first)
                        : exchange->flow_count;
     ask_all(lockstep, COMMAND_EXCHANGE,
             2 * exchange->patience + flows * (double)exchange->bytes / LEAST_RATE);
-    bool unused = false;
-    remember(lockstep, gather(lockstep, &unused));
+    remember(lockstep, gather(lockstep));
 }
 
 /* ---- The round ---- */

@@ -120,7 +120,7 @@ struct command {
         } round;
         struct exchange_order {
             int transport;
-            bool may_compile;
+            enum prepare_stage { PREPARE_ASK, PREPARE_COMPILE, PREPARE_LOAD } stage;
             struct lockstep_exchange exchange;
         } lockstep;
     };

@@ -144,10 +144,12 @@ bool station_prepare(struct station *station, const struct exchange_order *order
                      bool *needs_compiling, struct error *error)
 {
     const struct station_transport *transport = &station->transports[order->transport];
-    enum readiness readiness = transport->ops->lockstep->prepare(
-        transport->instance, &order->exchange, order->may_compile, error);
-    *needs_compiling = readiness == READY_NEEDS_COMPILING;
-    return readiness != READY_FAILED;
+    const struct lockstep_ops *ops = transport->ops->lockstep;
+    *needs_compiling =
+        order->stage == PREPARE_ASK && ops->needs_compiling(transport->instance, &order->exchange);
+    return order->stage == PREPARE_ASK ||
+           (order->stage == PREPARE_COMPILE ? ops->compile : ops->load)(transport->instance,
+                                                                        &order->exchange, error);
 }
 
 void station_exchange(struct station *station, const struct exchange_order *order,

@@ -19,7 +19,7 @@
 #include <string.h>
 
 enum {
-    PLUGIN_ABI = 4,
+    PLUGIN_ABI = 5,
     MAX_DEVICES = 64,       /* on one host */
     MAX_RDMA_PORTS = 64,    /* RDMA ports of one host */
     MAX_PEERS = 128,        /* connected to one endpoint at a time */
@@ -447,7 +447,11 @@ struct lockstep_exchange {
     } flows[MAX_EXCHANGE_FLOWS];
 };
 
-enum exchange_state { EXCHANGE_NOT_RUN, EXCHANGE_DONE, EXCHANGE_FAILED };
+enum exchange_state {
+    EXCHANGE_NOT_RUN,
+    EXCHANGE_DONE,
+    EXCHANGE_FAILED, /* for the cause in run()'s `error` */
+};
 
 /* Of one flow, from the group that checks it. */
 struct exchange_outcome {
@@ -456,8 +460,6 @@ struct exchange_outcome {
     uint32_t wrong_words, first_offset;  /* as in a mismatch */
 };
 
-enum readiness { READY_FAILED, READY_NEEDS_COMPILING, READY_DONE };
-
 /*
  * For devices that run only compiled programs, all at the same pace. They have no buffers,
  * connections or batches, so the plugin needs only memory_ops' list(), open() and close(), and
@@ -465,10 +467,15 @@ enum readiness { READY_FAILED, READY_NEEDS_COMPILING, READY_DONE };
  * stands for all. These calls may wait for other groups, which make them at the same time.
  */
 struct lockstep_ops {
-    /* Loads the program. ERROR_UNSUPPORTED leaves the devices sound. */
-    enum readiness (*prepare)(void *transport, const struct lockstep_exchange *exchange,
-                              bool may_compile, struct error *error);
-    /* Fills, spoils, times and checks. Stops at a bundle that fails. `out` starts zeroed. */
+    bool (*needs_compiling)(void *transport, const struct lockstep_exchange *exchange);
+    /* Every group ends this before any loads, so that no device waits for a compiler. */
+    bool (*compile)(void *transport, const struct lockstep_exchange *exchange, struct error *error);
+    /* ERROR_UNSUPPORTED leaves the devices sound. */
+    bool (*load)(void *transport, const struct lockstep_exchange *exchange, struct error *error);
+    /*
+     * Fills, spoils, times and checks. `out` starts zeroed. It stops at a bundle that fails, or
+     * ends with ERROR_UNSUPPORTED for those that the devices do not offer.
+     */
     bool (*run)(void *transport, const struct lockstep_exchange *exchange,
                 struct exchange_outcome out[], struct error *error);
 };

@@ -88,7 +88,9 @@ static enum shape measure_shape(const struct run *run, unsigned size)
     if (!test || test->within_endpoint || size <= IPUS_PER_MACHINE)
         return SHAPE_UNKNOWN;
     double near = latency_along_rail(run, test, size, 1);
-    double half = latency_along_rail(run, test, size, size / 4);
+    double half = INFINITY; /* of a rail, or as far as Poplar copies */
+    for (unsigned rungs = size / 4; rungs > 1 && !isfinite(half); rungs--)
+        half = latency_along_rail(run, test, size, rungs);
     double ends = latency_along_rail(run, test, size, size / 2 - 1);
     if (!isfinite(near + half + ends) || half < near * (1 + LEAST_GROWTH))
         return SHAPE_UNKNOWN;

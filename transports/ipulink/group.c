@@ -9,6 +9,15 @@ enum { ATTACH_PAUSE = 250000, ATTACH_TRIES = 12 };
 /* Long beside the sync that starts and ends a copy, yet quick to fill and check from the host. */
 enum { DEFAULT_BYTES = 8 << 20 };
 
+/* The loop closes only around a whole domain. */
+struct ladder group_ladder(const struct group *group)
+{
+    const struct device_facts *facts = &group->facts;
+    return (struct ladder){.size = facts->ipu_count,
+                           .racks = group->total / facts->ipu_count,
+                           .torus = facts->torus && facts->ipu_count == facts->domain_size};
+}
+
 bool group_fail(const struct poplar_failure *failure, struct error *error)
 {
     bool waited = strcasestr(failure->text, "timed out") || strcasestr(failure->text, "timeout");

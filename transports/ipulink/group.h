@@ -3,6 +3,7 @@
 #define MESHBW_IPULINK_GROUP_H
 
 #include "transports/ipulink/poplar_calls.h"
+#include "transports/ladder.h"
 #include "transports/plugin.h"
 
 struct group {
@@ -14,6 +15,9 @@ struct group {
 
 /* Its instance is a group. */
 extern const struct memory_ops group_memory;
+
+/* As Poplar routes it. */
+struct ladder group_ladder(const struct group *group);
 
 /* Returns false, like fail(). */
 bool group_fail(const struct poplar_failure *failure, struct error *error);

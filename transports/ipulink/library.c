@@ -29,15 +29,15 @@ static bool is_ours(const struct library *library, struct exchange_flow flow)
 bool library_next_bundle(const struct library *library, const struct lockstep_exchange *exchange,
                          struct bundle *bundle)
 {
-    bool is_whole = crosses(library, exchange), has_part = false;
-    while (!has_part && (bundle->first += bundle->count) < exchange->flow_count) {
+    bool is_whole = crosses(library, exchange), found = false;
+    while (!found && (bundle->first += bundle->count) < exchange->flow_count) {
         const struct exchange_flow *flows = exchange->flows + bundle->first;
         for (bundle->count = 0; bundle->first + bundle->count < exchange->flow_count &&
                                 (!bundle->count || is_whole || flows[bundle->count].with_previous);
              bundle->count++)
-            has_part |= is_whole || is_ours(library, flows[bundle->count]);
+            found |= is_whole || is_ours(library, flows[bundle->count]);
     }
-    return has_part;
+    return found;
 }
 
 /* ---- The copies of one program. These fill `out`, and return how many. ---- */
@@ -237,58 +237,70 @@ static bool is_permutation(const struct library *library, const struct lockstep_
     return (unsigned)exchange->flow_count == library->group->total;
 }
 
-static struct volume *compile_volume(struct library *library,
-                                     const struct lockstep_exchange *exchange)
+static bool is_impossible(const struct library *library, const struct lockstep_exchange *exchange)
 {
-    const struct group *group = library->group;
-    struct volume *volume = &library->volumes[library->made++ % MOST_VOLUMES];
-    struct graph like = graph_for(library, exchange);
-    struct poplar_failure failure;
-    for (unsigned span = steps_that_fit(library, &like);; span /= 2) {
-        empty_volume(library, volume);
-        if (!list_volume(library, exchange, span, volume)) {
-            fail(&volume->refusal, ERROR_FAILED, "out of memory");
-            return volume;
-        }
-        volume->engine = group->poplar->compile(group->device, &volume->graph, &failure);
-        if (volume->engine || !failure.out_of_memory || span <= 2 || exchange->competes)
-            break;
-        library->most_steps = like.replicas ? library->most_steps : span / 2;
-    }
-    fail(&volume->refusal, ERROR_UNSUPPORTED, "%s%s", failure.text,
-         failure.out_of_memory ? "; give a smaller -b" : "");
-    return volume;
+    return exchange->competes && crosses(library, exchange) && !is_permutation(library, exchange);
 }
 
-enum readiness library_load(struct library *library, const struct lockstep_exchange *exchange,
-                            bool may_compile, struct error *error)
+static bool has_part(const struct library *library, const struct lockstep_exchange *exchange)
 {
-    if (!library_next_bundle(library, exchange, &(struct bundle){0}))
-        return READY_DONE;
-    if (exchange->competes && crosses(library, exchange) && !is_permutation(library, exchange)) {
-        fail(error, ERROR_UNSUPPORTED,
-             "Poplar copies between racks only in whole permutations, and these flows are none");
-        return READY_FAILED;
+    return library_next_bundle(library, exchange, &(struct bundle){});
+}
+
+static struct volume *find_volume(struct library *library, const struct lockstep_exchange *exchange)
+{
+    for (int i = 0; i < MOST_VOLUMES; i++)
+        if (serves(library, &library->volumes[i].graph, exchange))
+            return &library->volumes[i];
+    return nullptr;
+}
+
+bool library_needs_compiling(void *library, const struct lockstep_exchange *exchange)
+{
+    return has_part(library, exchange) && !is_impossible(library, exchange) &&
+           !find_volume(library, exchange);
+}
+
+bool library_compile(void *instance, const struct lockstep_exchange *exchange, struct error *error)
+{
+    struct library *library = instance;
+    if (!library_needs_compiling(library, exchange))
+        return true;
+    struct volume *volume = &library->volumes[library->made++ % MOST_VOLUMES];
+    struct graph like = graph_for(library, exchange);
+    for (unsigned span = steps_that_fit(library, &like);; span /= 2) {
+        empty_volume(library, volume);
+        if (!list_volume(library, exchange, span, volume))
+            return fail(error, ERROR_FAILED, "out of memory");
+        volume_compile(volume, library->group);
+        if (!volume->is_too_large || span <= 2 || exchange->competes)
+            return true;
+        library->most_steps = like.replicas ? library->most_steps : span / 2;
     }
-    struct volume *volume = library->volumes;
-    while (volume < library->volumes + MOST_VOLUMES && !serves(library, &volume->graph, exchange))
-        volume++;
-    if (volume == library->volumes + MOST_VOLUMES && !may_compile)
-        return READY_NEEDS_COMPILING;
-    if (volume == library->volumes + MOST_VOLUMES)
-        volume = compile_volume(library, exchange);
-    struct poplar_failure failure;
+}
+
+bool library_load(void *instance, const struct lockstep_exchange *exchange, struct error *error)
+{
+    struct library *library = instance;
+    if (!has_part(library, exchange))
+        return true;
+    if (is_impossible(library, exchange))
+        return fail(error, ERROR_UNSUPPORTED,
+                    "Poplar copies between racks only in whole permutations, and these flows are "
+                    "none");
+    struct volume *volume = find_volume(library, exchange);
+    if (!volume)
+        return fail(error, ERROR_FAILED, "no program was compiled for these flows");
     if (!volume->engine) {
         *error = volume->refusal;
-        return READY_FAILED;
+        return false;
     }
+    struct poplar_failure failure;
     if (volume != library->loaded &&
-        !library->group->poplar->load(volume->engine, library->group->device, &failure)) {
-        fail(error, ERROR_FAILED, "%s", failure.text);
-        return READY_FAILED;
-    }
+        !library->group->poplar->load(volume->engine, library->group->device, &failure))
+        return fail(error, ERROR_FAILED, "%s", failure.text);
     library->loaded = volume;
-    return READY_DONE;
+    return true;
 }
 
 void library_free(struct library *library)

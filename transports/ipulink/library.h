@@ -2,18 +2,9 @@
 #ifndef MESHBW_IPULINK_LIBRARY_H
 #define MESHBW_IPULINK_LIBRARY_H
 
-#include "transports/ipulink/group.h"
-#include "transports/ladder.h"
+#include "transports/ipulink/volume.h"
 
 enum { MOST_VOLUMES = 32 };
-
-/* Programs that were compiled together. */
-struct volume {
-    struct graph graph;
-    struct copy *copies;          /* of all its programs */
-    struct poplar_engine *engine; /* NULL if Poplar refused */
-    struct error refusal;
-};
 
 struct library {
     const struct group *group;
@@ -36,8 +27,10 @@ struct bundle {
  */
 bool library_next_bundle(const struct library *library, const struct lockstep_exchange *exchange,
                          struct bundle *bundle);
-enum readiness library_load(struct library *library, const struct lockstep_exchange *exchange,
-                            bool may_compile, struct error *error);
+/* These three are as in lockstep_ops, whose instance is a library. */
+bool library_needs_compiling(void *library, const struct lockstep_exchange *exchange);
+bool library_compile(void *library, const struct lockstep_exchange *exchange, struct error *error);
+bool library_load(void *library, const struct lockstep_exchange *exchange, struct error *error);
 /* The bundle's program in the loaded volume. */
 unsigned library_program(struct library *library, const struct lockstep_exchange *exchange,
                          struct bundle bundle);

@@ -4,6 +4,7 @@ shared_module(
   'library.c',
   'plugin.c',
   'trial.c',
+  'volume.c',
   dependencies: [cpu_kernels_dep, dl_dep],
   install_rpath: '$ORIGIN/ipulink',
   kwargs: plugin_settings,
@@ -22,7 +23,11 @@ poplar = get_option('poplar')
 if poplar.disabled() or not add_languages('cpp', required: poplar, native: false)
   subdir_done()
 endif
-poplar_dep = meson.get_compiler('cpp').find_library('poplar', required: poplar)
+poplar_dep = meson.get_compiler('cpp').find_library(
+  'poplar',
+  has_headers: 'poplar/Engine.hpp',
+  required: poplar,
+)
 if poplar_dep.found()
   shared_library(
     'meshbw_poplar',

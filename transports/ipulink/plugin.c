@@ -4,17 +4,11 @@
 #include "transports/ipulink/steps.h"
 #include "transports/ipulink/trial.h"
 
-_Static_assert(sizeof(struct ladder) <= CARD_BYTES, "the card is the ladder, as it is declared");
+static_assert(sizeof(struct ladder) <= CARD_BYTES, "the card is the ladder, as it is declared");
 
 static bool is_power_of_two(unsigned number)
 {
     return number && !(number & (number - 1));
-}
-
-/* Poplar's loop closes only around a whole domain. */
-static bool is_torus(const struct device_facts *facts)
-{
-    return facts->torus && facts->ipu_count == facts->domain_size;
 }
 
 static bool check_launch(const struct group *group, struct error *error)
@@ -60,21 +54,21 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
     const char *declared = setup->layout.ipu_topology;
     library->group = group;
     library->most_steps = group->facts.ipu_count;
-    library->ladder = (struct ladder){
-        .size = group->facts.ipu_count,
-        .racks = group->total / group->facts.ipu_count,
-        .torus = *declared ? !strcmp(declared, "torus") : is_torus(&group->facts),
-        .switched = !strcmp(setup->layout.gw_topology, "switched"),
-    };
+    library->ladder = group_ladder(group);
+    if (*declared)
+        library->ladder.torus = !strcmp(declared, "torus");
+    library->ladder.switched = !strcmp(setup->layout.gw_topology, "switched");
     memcpy(out->data, &library->ladder, sizeof library->ladder);
     return library;
 }
 
 static void transport_inspect(void *transport, struct inspection *out)
 {
-    const struct device_facts *facts = &((const struct library *)transport)->group->facts;
+    const struct group *group = ((const struct library *)transport)->group;
+    const struct device_facts *facts = &group->facts;
     inspection_add(out, "poplar_device", FACT_NUMBER, facts->id, NULL);
-    inspection_add(out, "poplar_topology", FACT_TEXT, 0, is_torus(facts) ? "torus" : "mesh");
+    inspection_add(out, "poplar_topology", FACT_TEXT, 0,
+                   group_ladder(group).torus ? "torus" : "mesh");
     inspection_add(out, "tile_mhz", FACT_NUMBER, facts->clock / 1e6, NULL);
 }
 
@@ -98,25 +92,18 @@ static enum path_answer find_path(const struct site *src, const struct site *dst
     return PATH_FOUND;
 }
 
-static enum readiness prepare(void *transport, const struct lockstep_exchange *exchange,
-                              bool may_compile, struct error *error)
-{
-    return library_load(transport, exchange, may_compile, error);
-}
-
-static bool run(void *transport, const struct lockstep_exchange *exchange,
-                struct exchange_outcome out[], struct error *error)
-{
-    return trial_run(transport, exchange, out, error);
-}
-
 static void transport_close(void *transport)
 {
     library_free(transport);
     free(transport);
 }
 
-static const struct lockstep_ops lockstep = {.prepare = prepare, .run = run};
+static const struct lockstep_ops lockstep = {
+    .needs_compiling = library_needs_compiling,
+    .compile = library_compile,
+    .load = library_load,
+    .run = trial_run,
+};
 
 static const struct transport_ops ipulink_transport = {
     .priority = 70,

@@ -161,21 +161,39 @@ static bool run_program(struct trial *trial, unsigned program)
     return going;
 }
 
+static void mark_failed(struct bundle bundle, struct exchange_outcome out[])
+{
+    for (int i = 0; i < bundle.count; i++)
+        out[bundle.first + i].state = EXCHANGE_FAILED;
+}
+
+/* There is one error for all that fail, so those out of reach wait until the rest has worked. */
 static bool run_bundles(struct trial *trial, struct library *library, struct exchange_outcome out[],
                         struct error *error)
 {
-    for (struct bundle bundle = {0}; library_next_bundle(library, trial->exchange, &bundle);) {
+    const struct volume *volume = trial->volume;
+    for (struct bundle bundle = {}; library_next_bundle(library, trial->exchange, &bundle);) {
         unsigned program = library_program(library, trial->exchange, bundle);
-        list_messages(trial, &trial->volume->graph.programs[program], bundle, out);
+        if (program >= volume->compiled_count)
+            continue;
+        list_messages(trial, &volume->graph.programs[program], bundle, out);
         if (!run_program(trial, program))
             return group_fail(&trial->failure, error);
     }
-    return true;
+    bool all_ran = true;
+    for (struct bundle bundle = {}; library_next_bundle(library, trial->exchange, &bundle);)
+        if (library_program(library, trial->exchange, bundle) >= volume->compiled_count) {
+            mark_failed(bundle, out);
+            *error = volume->refusal;
+            all_ran = false;
+        }
+    return all_ran;
 }
 
-bool trial_run(struct library *library, const struct lockstep_exchange *exchange,
+bool trial_run(void *instance, const struct lockstep_exchange *exchange,
                struct exchange_outcome out[], struct error *error)
 {
+    struct library *library = instance;
     if (!library_next_bundle(library, exchange, &(struct bundle){0}))
         return true;
     const struct graph *graph = &library->loaded->graph;
@@ -193,8 +211,7 @@ bool trial_run(struct library *library, const struct lockstep_exchange *exchange
         done = run_bundles(trial, library, out, error);
     } else {
         fail(error, ERROR_FAILED, "out of host memory; give a smaller -b");
-        for (int i = 0; i < exchange->flow_count; i++)
-            out[i].state = EXCHANGE_FAILED;
+        mark_failed((struct bundle){0, exchange->flow_count}, out);
     }
     free(staging);
     free(trial);

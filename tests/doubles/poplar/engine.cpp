@@ -148,7 +148,7 @@ struct Engine::State {
         execute(program.parts[0]);
         double pass = *std::max_element(clocks.begin(), clocks.end()) - start;
         for (double &clock : clocks)
-            clock += (program.times - 1) * pass;
+            clock += pod().quirk == "drops-repeats" ? 0 : (program.times - 1) * pass;
     }
 
     void count(const Program &program)

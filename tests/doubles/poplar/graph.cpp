@@ -164,12 +164,18 @@ static void check_program(const Graph &graph, const program::Program &program)
 {
     for (const program::Program &part : program.parts)
         check_program(graph, part);
+    for (size_t i = 0; program.kind == program::Program::COPY && i < program.src.regions.size();
+         i++)
+        require(pod().reaches(graph.variables[program.src.regions[i].variable].ipu,
+                              graph.variables[program.dst.regions[i].variable].ipu),
+                "No route between those IPUs");
     if (!program.replica_map)
         return;
     std::set<unsigned> destinations;
     for (auto [src, dst] : *program.replica_map) {
         require(src != dst, "A replica may not copy to itself");
         require(src < graph.replicas && dst < graph.replicas, "No such replica");
+        require(pod().reaches(src, dst), "No route between those replicas");
         destinations.insert(dst);
     }
     require(destinations.size() == graph.replicas, "Each replica must send once and receive once");

@@ -10,9 +10,11 @@ from typing import TextIO
 # IPUs in a rack, racks, and whether the IPU-Links are a torus.
 MODELS = {"pod16": (16, 1, False), "pod64": (64, 1, True), "pod128": (64, 2, True)}
 CALLS = ("list", "attach", "compile", "load", "run")
+# Ways in which the real Poplar could differ from what the plugin assumes.
+QUIRKS = ("drops-repeats", "copies-in-turn", "early-clock", "flat-latency")
 FAULT_FORMS = ("slow-cable:A:B:FACTOR, cut:A:B (both ways); slow-link:A:B:FACTOR, corrupt:A:B, "
-               "hang:A:B (one way); open-loop:RACK, busy:RACK, "
-               f"exception:{'|'.join(CALLS)}")
+               "hang:A:B (one way); open-loop:RACK, busy:RACK, reach:RUNGS, "
+               f"exception:{'|'.join(CALLS)}, quirk:{'|'.join(QUIRKS)}")
 DAMAGES = {"corrupt": 1, "cut": 2, "hang": 3}
 MACHINE = 4
 IPU_LINK, GW_LINK, HOST_LINK, LOCAL = 423 / 16, 22.5, 6.0, 5000.0
@@ -34,8 +36,10 @@ class Pod:
     torus: bool
     switched: bool = False
     program_bytes: int = 128
+    reach: int = 64  # rungs along a rail, beyond which Poplar refuses a copy
     busy_rack: int = -1
     throwing: str = "nothing"
+    quirk: str = "nothing"
     links: dict[tuple[int, int], Link] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -74,6 +78,10 @@ class Pod:
                     self.plant(f"cut:{first + rail}:{first + self.size - 2 + rail}")
             case ["busy", rack]:
                 self.busy_rack = int(rack)
+            case ["reach", rungs]:
+                self.reach = int(rungs)
+            case ["quirk", quirk] if quirk in QUIRKS:
+                self.quirk = quirk
             case ["exception", call] if call in CALLS:
                 self.throwing = call
             case _:
@@ -81,8 +89,8 @@ class Pod:
 
     def write(self, out: TextIO) -> None:
         print(self.size, self.racks, int(self.torus), int(self.switched), GIGAHERTZ, SYNC,
-              HOST_LINK, LOCAL, self.program_bytes, self.busy_rack, self.throwing, len(self.links),
-              file=out)
+              HOST_LINK, LOCAL, self.program_bytes, self.reach, self.busy_rack, self.throwing,
+              self.quirk, len(self.links), file=out)
         for (a, b), link in self.links.items():
             print(a, b, link.rate, link.latency, link.damage, file=out)
 

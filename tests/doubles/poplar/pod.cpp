@@ -26,10 +26,13 @@ Pod read_pod()
     made.host_rate = number(file);
     made.local_rate = number(file);
     made.program_bytes = number(file);
+    made.reach = number(file);
     made.busy = number(file) == made.rack;
     char call[WORD_BYTES];
     read_word(file, call);
     made.throwing = call;
+    read_word(file, call);
+    made.quirk = call;
     for (int left = number(file); left > 0; left--) {
         unsigned from = number(file), to = number(file);
         made.links[{from, to}] = {number(file), number(file), Damage(number(file))};
@@ -81,6 +84,11 @@ void Pod::may_throw(const char *call) const
         throw poplar::poplar_error(std::string("a planted failure of ") + call);
 }
 
+bool Pod::reaches(unsigned src, unsigned dst) const
+{
+    return route(*this, src % size / 2 * 2, dst % size / 2 * 2).size() <= reach;
+}
+
 void Pod::carry(std::vector<Transfer> &transfers) const
 {
     std::vector<std::vector<const Link *>> routes;
@@ -94,10 +102,14 @@ void Pod::carry(std::vector<Transfer> &transfers) const
         Transfer &transfer = transfers[i];
         double flight = 0, longest = routes[i].empty() ? transfer.bytes / local_rate : 0;
         for (const Link *link : routes[i]) {
-            flight += link->latency;
+            flight += quirk == "flat-latency" ? 0 : link->latency;
             longest = std::max(longest, load[link] / link->rate);
             transfer.damage = std::max(transfer.damage, link->damage);
         }
+        if (quirk == "copies-in-turn" && transfers.size() == 2)
+            longest *= 2;
+        if (quirk == "early-clock" && transfer.src / size != transfer.dst / size)
+            longest /= 2;
         transfer.nanoseconds = sync + flight + longest;
     }
 }

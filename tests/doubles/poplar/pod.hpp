@@ -30,11 +30,14 @@ struct Pod {
     bool torus = false, switched = false;
     double gigahertz = 0, sync = 0, host_rate = 0, local_rate = 0;
     size_t program_bytes = 0; /* of code on every tile */
+    unsigned reach = 0;
     bool busy = false;
     std::string throwing; /* the call that fails */
+    std::string quirk;
     /* One way each. A GW-Link is listed under the first IPU of each machine. */
     std::map<std::pair<unsigned, unsigned>, Link> links;
 
+    bool reaches(unsigned src, unsigned dst) const;
     /* Times transfers that start together and share their links. */
     void carry(std::vector<Transfer> &transfers) const;
     /* Throws if this is the call that is planted to. */
