@@ -42,14 +42,21 @@ static bool should_spin(const struct lane *lane, double idle_seconds)
            (lane->order.flow.drives || !lane->ops->wakeup_fd || idle_seconds < SERVING_SPIN);
 }
 
+/* A device moves its data unaided, so an end with no batch in flight has nothing to wake for. */
+static bool needs_polling(const struct lane *lane)
+{
+    bool is_idle = lane->mode == LANE_RESTING && lane->delivered == lane->posted;
+    return !lane->report.failed &&
+           !(lane->ops->device_clock && is_idle && !lane->order.flow.attends);
+}
+
 /* Waits a little for a command, or for the transport if all the lanes share one. */
 static bool rest(struct worker *worker, double idle_seconds)
 {
     const struct lane *lane = NULL;
     bool spin = false, one_transport = true;
     for (const struct lane *one = worker->lanes; one < worker->lanes + worker->lane_count; one++) {
-        const struct flow *flow = &one->order.flow;
-        if (one->report.failed || (one->ops->device_clock && !flow->drives && !flow->attends))
+        if (!needs_polling(one))
             continue;
         spin |= should_spin(one, idle_seconds);
         one_transport &= !lane || lane->transport == one->transport;
