@@ -51,8 +51,10 @@ struct fleet {
         int link_count;
         struct pair links[MAX_DEAD_LINKS]; /* of one hop, which failed when last tried */
         int whole_steps;                   /* that failed in a row */
-    } breakdowns;                          /* for lockstep.c */
-    char fatal[WHY_BYTES];                 /* has text once the run cannot go on */
+        bool has_worked;
+        int ruins;         /* workers lost before anything had */
+    } breakdowns;          /* for lockstep.c */
+    char fatal[WHY_BYTES]; /* has text once the run cannot go on */
 };
 
 /* Finds the endpoints, and loads no device. Free the fleet even after a failure. */

@@ -11,7 +11,7 @@
 static const double COMPILE_TIMEOUT = 1800, START_TIMEOUT = 120, RUN_PATIENCE = 20;
 /* Bytes a second, of all that one flow moves to be filled, sampled and checked. */
 static const double LEAST_RATE = 20e6;
-enum { TRANSPORT = 0, HOPELESS_STEPS = 2 };
+enum { TRANSPORT = 0, HOPELESS_STEPS = 2, HOPELESS_START = 16 };
 
 struct entry {
     struct job *job;
@@ -232,12 +232,22 @@ static void take_answer(struct lockstep *lockstep, const struct reply *reply)
         if (outcome->state == EXCHANGE_NOT_RUN || !is_due(entry))
             continue;
         if (outcome->state == EXCHANGE_DONE) {
+            lockstep->fleet->breakdowns.has_worked = true;
             take_outcome(entry, &lockstep->command.lockstep.exchange, outcome);
         } else {
             struct error cause = cause_in(lockstep, reply);
             give_up(entry, &cause);
         }
     }
+}
+
+/* Where nothing runs at all, trying every pair would take days and blame the cables. */
+static void count_ruin(struct fleet *fleet, const struct error *cause)
+{
+    struct breakdowns *known = &fleet->breakdowns;
+    if (!known->has_worked && ++known->ruins == HOPELESS_START && !fleet_is_broken(fleet))
+        explain(fleet->fatal, "the first %d tries to run a program all failed; the last: %s",
+                HOPELESS_START, cause->text);
 }
 
 /* Takes every group's reply, and kills the workers that can no longer be trusted. */
@@ -259,6 +269,8 @@ static bool gather(struct lockstep *lockstep)
         bool is_sound = !failed || (!reply->lost && reply->error.kind == ERROR_UNSUPPORTED);
         /* Flows that run() leaves out as unsupported say nothing against the links. */
         all_well &= is_sound && !reply->failed;
+        if (!is_sound)
+            count_ruin(fleet, &reply->error);
         if (!is_sound && !reply->lost)
             ruined[ruined_count++] = reply->envelope.endpoint;
     }

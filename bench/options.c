@@ -405,6 +405,17 @@ static bool take_word(const char *word, struct options *out, struct error *error
     return refuse_word(word, error);
 }
 
+/* A layout's option is for the one transport that starts its help. Any other would ignore it. */
+static bool check_layout_option(const struct option_row *row, const char *transport,
+                                struct error *error)
+{
+    int length = (int)strcspn(row->help, ":");
+    return !transport || row->field - FIELD(layout) >= sizeof(struct layout_options) ||
+           (!strncmp(transport, row->help, length) && !transport[length]) ||
+           fail(error, ERROR_FAILED, "--%s is for the %.*s transport; leave out --transport %s",
+                row->name, length, row->help, transport);
+}
+
 static bool check_together(const struct options *options, const bool given[ROW_COUNT],
                            struct error *error)
 {
@@ -413,6 +424,9 @@ static bool check_together(const struct options *options, const bool given[ROW_C
             return fail(error, ERROR_FAILED, "--%s is not an option of %s; see 'meshbw --help'",
                         rows[i].name,
                         options->job == JOB_MEASURE ? "measuring" : jobs[options->job].word);
+    for (int i = 0; i < ROW_COUNT; i++)
+        if (given[i] && !check_layout_option(&rows[i], options->transport, error))
+            return false;
     int least = jobs[options->job].least_runs;
     if (options->runs.count < least && !options->help && !options->version)
         return fail(error, ERROR_FAILED,

@@ -157,10 +157,11 @@ static bool choose_tests(struct plan *plan, struct fleet *fleet, struct run *run
     const struct placement *placement = &fleet->placement;
     const struct host *first = &placement->hosts[0];
     if (placement->endpoint_count == 1 && !first->device_count)
-        return fail(error, ERROR_FAILED,
-                    "nothing to measure: one rank and no device (%s); start two ranks or more, as "
-                    "in 'mpirun -np 4 meshbw'",
-                    first->survey->no_devices.text);
+        return fail(error, ERROR_FAILED, "nothing to measure: one rank and no device (%s)%s",
+                    first->survey->no_devices.text,
+                    first->survey->no_devices.kind == ERROR_UNSUPPORTED
+                        ? "; start two ranks or more, as in 'mpirun -np 4 meshbw'"
+                        : "");
     const struct chooser chooser = {plan, fleet, run, error};
     const struct test_list *asked = &fleet->options->tests;
     bool has_file_test = false;

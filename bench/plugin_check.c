@@ -21,7 +21,8 @@ static const char *missing_memory_call(const struct memory_ops *ops, bool in_loc
 static const char *missing_transport_call(const struct transport_ops *ops)
 {
     return LACKS(ops, open) : LACKS(ops, path) : LACKS(ops, close) :
-           ops->lockstep ? (LACKS(ops->lockstep, prepare) : LACKS(ops->lockstep, run) : nullptr) :
+           ops->lockstep ? (LACKS(ops->lockstep, needs_compiling) : LACKS(ops->lockstep, compile) :
+                            LACKS(ops->lockstep, load) : LACKS(ops->lockstep, run) : nullptr) :
            LACKS(ops, attach) : LACKS(ops, connect) : LACKS(ops, disconnect) : LACKS(ops, begin) :
            LACKS(ops, post) : LACKS(ops, poll) : LACKS(ops, end) : nullptr;
 }

@@ -84,7 +84,8 @@ static bool is_known_bad(const struct runner *runner, struct pair pair)
 static void score(const struct runner *runner, const struct attempt *attempt)
 {
     struct error cause;
-    if (attempt->pair.src == attempt->pair.dst ||
+    /* Routes in lockstep pass through other endpoints, so lockstep.c writes off by link. */
+    if (attempt->pair.src == attempt->pair.dst || runner->session->fleet.in_lockstep ||
         fleet_has_lost(&runner->session->fleet, attempt->pair, &cause))
         return;
     struct class_history *class =

@@ -1,6 +1,6 @@
 """What every plugin must do, between two endpoints whose true rates are known.
 
-nvlink, roce and hccs run on their doubles, ucx and mpi over real TCP between shaped namespaces.
+The vendors' plugins run on their doubles, ucx and mpi over real TCP between shaped namespaces.
 """
 
 import re
@@ -13,6 +13,7 @@ from tests.checks import BRIEFLY, NETWORK_TESTS, TOLERANCE, assert_fits_schema, 
 from tests.cluster.network import Layout
 from tests.doubles.ascend.family import make_cluster
 from tests.doubles.ascend.truth import true_rates
+from tests.doubles.poplar.model import Pod
 from tests.doubles.verbs.ports import payload_rate, why_no_ports
 from tests.harness import modelled_values, on_double
 from tests.jobs import cluster_job, job_of
@@ -65,6 +66,18 @@ class Hccs(OnDouble):
         return true_rates(cluster, cells, block=1 if self.path == "roce" else 2)
 
 
+class Ipulink(OnDouble):
+    needs = None
+    engines = ("",)
+    tolerance = duplex_loss = 0.01
+
+    def true_rates(self, condition, cells):
+        pod = Pod(1, 2, torus=False) if self.path == "gw-link" else Pod(2, 1, torus=False)
+        if condition:
+            pod.plant(self.faults[condition - 1])
+        return [cell.bytes / pod.alone(cell.src, cell.dst, cell.bytes, hops=1) for cell in cells]
+
+
 class Roce(OnDouble):
     engines = ("",)
     tolerance = duplex_loss = TOLERANCE
@@ -101,13 +114,15 @@ class OnTcp:
 
 
 PORT_FAULTS = ("port-slow-sender:0:0.5", "port-corrupt:0:1")
-NPU_FAULTS = ("slow-link:0:1:0.5", "corrupt:0:1")
+LINK_FAULTS = ("slow-link:0:1:0.5", "corrupt:0:1")
 RIGS = {
     "nvlink": Nvlink("nvlink", "nvlink", "hgx8 --gpus 2", ("slow-link:0:1:0.5", "corrupt:0:1")),
     "roce-gpu": Roce("roce", "roce", "two-racks --hosts 2 --gpus 1", PORT_FAULTS),
     "roce-host": Roce("roce", "roce", "rails4 --hosts 2 --ports 1", PORT_FAULTS),
-    "hccs": Hccs("hccs", "hccs-superpod", "a3-32 --devices 1", NPU_FAULTS),
-    "hccs-roce": Hccs("hccs", "roce", "a2-16 --devices 1", NPU_FAULTS),
+    "hccs": Hccs("hccs", "hccs-superpod", "a3-32 --devices 1", LINK_FAULTS),
+    "hccs-roce": Hccs("hccs", "roce", "a2-16 --devices 1", LINK_FAULTS),
+    "ipulink": Ipulink("ipulink", "ipu-link", "pod16 --devices 2", LINK_FAULTS),
+    "ipulink-gw": Ipulink("ipulink", "gw-link", "pod128 --devices 1", LINK_FAULTS),
     "ucx": OnTcp("ucx", "tcp"),
     "mpi": OnTcp("mpi", "library"),
 }
@@ -219,7 +234,7 @@ def test_an_endpoint_reconnects_to_a_peer_whose_worker_was_replaced(rig, folder)
     with rig.start(HEALTHY, [*SIZE, "-t", f"mesh_write{rig.engines[0]}", "--duration", "4s"],
                    folder) as job:
         job.await_text("run.json", '"finished": *true')
-        (worker,) = job.ranks[1][1:]
+        (worker,) = job.ranks[max(job.ranks)][1:]
         job.send(signal.SIGKILL, [worker])
         run = job.finish()
     # A flap is a link that failed and then worked again.

@@ -87,6 +87,7 @@ SCALED = {"hosts=18": "hosts=2", "devices=72": "devices=4", "ppr:4:": "ppr:2:", 
 # Each command is run by the test below, unless its page or its start is here.
 TESTED_ELSEWHERE = {
     "docs/install.md": "test_packages.py, test_bundle.py and test_example.py",
+    "docs/ipulink.md": "test_ipulink.py",
     "docs/launchers.md": "test_slurm.py, test_ssh.py and test_libraries.py",
     "docs/nvbandwidth.md": "test_nvbandwidth.py and test_ssh.py",
     "scripts/(?!bundle)": ".ci/run, or by hand: these build, time or need hardware",

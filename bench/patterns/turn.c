@@ -39,7 +39,7 @@ static uint8_t *strikes_of(const struct turn_runner *turns, const struct attempt
 
 static void score(const struct turn_runner *turns, const struct attempt *flow)
 {
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    for (int side = 0; side < SIDE_COUNT && !turns->runner.session->fleet.in_lockstep; side++) {
         uint8_t *strikes = strikes_of(turns, flow, side);
         if (flow->cell.status == CELL_OK)
             *strikes = 0;

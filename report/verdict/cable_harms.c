@@ -28,9 +28,10 @@ static bool has_failed(const struct judge *judge, const struct run_test *test, s
     const struct cell *cell = &test->cells[number];
     if (harm == HARM_CORRUPT || cell->status == CELL_CORRUPT)
         return harm == HARM_CORRUPT && cell->status == CELL_CORRUPT;
+    const char *detail = run_label_at(judge->run, cell->label)->detail;
     return cell_status_is_fault(cell->status) && !judge_is_unstable(judge, false, number) &&
-           strncmp(run_label_at(judge->run, cell->label)->detail, WORDS_NOT_TRIED,
-                   strlen(WORDS_NOT_TRIED)) != 0;
+           strncmp(detail, WORDS_NOT_TRIED, strlen(WORDS_NOT_TRIED)) != 0 &&
+           !strstr(detail, WORKS_ALONE);
 }
 
 static void find_failures(const struct judge *judge, const struct run_test *test,
@@ -91,7 +92,7 @@ struct suspicions suspicions_of(struct judge *judge, enum harm harm)
     if (harm == HARM_SLOWNESS)
         find_slowness(judge, &all);
     for (uint32_t t = 0; harm != HARM_SLOWNESS && t < judge->run->test_count; t++)
-        if (tests_pairs_alone(judge->run->tests[t]))
+        if (!judge->run->tests[t]->within_endpoint)
             find_failures(judge, judge->run->tests[t], &all);
     return all;
 }

@@ -64,6 +64,17 @@ static void read_shortcuts(const struct run *run, struct ladder *ladder)
     }
 }
 
+/* A cells.csv alone has no facts. */
+static void read_declared(const struct run *run, struct ladder *ladder)
+{
+    const json_t *facts = run->endpoints[0].about;
+    ladder->torus =
+        ladder->size > IPUS_PER_MACHINE && !strcmp(text_at(facts, "ipu_topology"), "torus");
+    ladder->switched = !strcmp(text_at(facts, "gw_topology"), "switched");
+    if (!*text_at(facts, "ipu_topology"))
+        read_shortcuts(run, ladder);
+}
+
 /* ---- As measured ---- */
 
 /* The least, between IPUs that are this many rungs apart on one rail. INFINITY if there is none. */
@@ -106,7 +117,7 @@ struct pod *pod_of(const struct run *run)
         return NULL;
     struct pod *pod = allocate(1, sizeof *pod);
     pod->declared = (struct ladder){.size = size, .racks = racks};
-    read_shortcuts(run, &pod->declared);
+    read_declared(run, &pod->declared);
     pod->measured = measure_shape(run, size);
     pod->routed = pod->declared;
     const char *by_poplar = text_at(run->endpoints[0].about, "poplar_topology");

@@ -31,17 +31,20 @@ static bool load_poplar(struct group *group, struct error *error)
     if (group->poplar)
         return true;
     const char *cause = dlerror();
+    /* A host that is set up for a Pod must not be measured as if it had no devices. */
+    enum error_kind lack = getenv("IPUOF_VIPU_API_PARTITION_ID") || getenv("IPUOF_CONFIG_PATH")
+                               ? ERROR_FAILED
+                               : ERROR_UNSUPPORTED;
     if (!strncmp(cause, POPLAR_CALLS_LIBRARY ":", strlen(POPLAR_CALLS_LIBRARY ":")))
-        fail(error, ERROR_UNSUPPORTED,
+        fail(error, lack,
              "meshbw was built without the Poplar SDK; source its enable.sh, and build anew");
     else if (strstr(cause, "undefined symbol"))
         fail(error, ERROR_FAILED,
              "this Poplar is not the version that meshbw was built with; enable that SDK, or build "
-             "anew (%s)",
+             "anew (%.60s)",
              strstr(cause, "undefined symbol"));
     else
-        fail(error, ERROR_UNSUPPORTED, "Poplar did not load; source the SDK's enable.sh (%s)",
-             cause);
+        fail(error, lack, "Poplar did not load; source the SDK's enable.sh (%s)", cause);
     return false;
 }
 

@@ -64,11 +64,15 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
 
 static void transport_inspect(void *transport, struct inspection *out)
 {
-    const struct group *group = ((const struct library *)transport)->group;
+    const struct library *library = transport;
+    const struct group *group = library->group;
     const struct device_facts *facts = &group->facts;
     inspection_add(out, "poplar_device", FACT_NUMBER, facts->id, NULL);
     inspection_add(out, "poplar_topology", FACT_TEXT, 0,
                    group_ladder(group).torus ? "torus" : "mesh");
+    inspection_add(out, "ipu_topology", FACT_TEXT, 0, library->ladder.torus ? "torus" : "mesh");
+    inspection_add(out, "gw_topology", FACT_TEXT, 0,
+                   library->ladder.switched ? "switched" : "looped");
     inspection_add(out, "tile_mhz", FACT_NUMBER, facts->clock / 1e6, NULL);
 }
 

@@ -43,7 +43,11 @@ TEST(a_missing_call_is_named)
 
 TEST(devices_in_lockstep_need_other_calls)
 {
-    struct lockstep_ops lockstep = {.prepare = (typeof(lockstep.prepare))never_called};
+    struct lockstep_ops lockstep = {
+        .needs_compiling = (typeof(lockstep.needs_compiling))never_called,
+        .compile = (typeof(lockstep.compile))never_called,
+        .load = (typeof(lockstep.load))never_called,
+    };
     struct transport_ops ops = {.lockstep = &lockstep, ANY(open), ANY(path), ANY(close)};
     assert_string_equal(fault_of((struct plugin){.transport = &ops}),
                         "mine.so: its transport has no run()");
