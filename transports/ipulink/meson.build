@@ -12,10 +12,13 @@ shared_module(
 
 # The tests build the same file against their double.
 poplar_calls_source = files('poplar_calls.cpp')
+# GCC 16's code needs a newer libstdc++ than nodes have. Ours is hidden, so Poplar keeps theirs.
+poplar_calls_link_args = ['-static-libstdc++', '-Wl,--exclude-libs,ALL']
 poplar_calls_settings = {
   'include_directories': root_include,
   'gnu_symbol_visibility': 'hidden',
   'cpp_args': '-std=c++23',
+  'link_args': poplar_calls_link_args,
 }
 
 # The SDK's enable.sh puts its headers and libraries where the compiler looks.

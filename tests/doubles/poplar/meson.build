@@ -14,6 +14,7 @@ shared_library(
   'meshbw_poplar',
   poplar_calls_source,
   link_with: poplar_double,
+  link_args: poplar_calls_link_args,
   kwargs: poplar_double_settings,
 )
 shared_library('old_poplar', 'old_poplar.c')
