@@ -2,6 +2,7 @@
 #ifndef MESHBW_KERNELS_GPU_PTX_H
 #define MESHBW_KERNELS_GPU_PTX_H
 
+#include <device_launch_parameters.h>
 #include <stdint.h>
 
 #include "kernels/gpu.h"
@@ -73,17 +74,19 @@ GPU_FUNCTION uint64_t gpu_load_word(const uint64_t *address)
 
 GPU_FUNCTION void gpu_atomic_add(uint64_t *address, uint64_t value)
 {
-    atomicAdd((unsigned long long *)address, (unsigned long long)value);
+    asm volatile("red.global.add.u64 [%0], %1;" : : "l"(address), "l"(value) : "memory");
 }
 
 GPU_FUNCTION void gpu_atomic_min(uint64_t *address, uint64_t value)
 {
-    atomicMin((unsigned long long *)address, (unsigned long long)value);
+    asm volatile("red.global.min.u64 [%0], %1;" : : "l"(address), "l"(value) : "memory");
 }
 
 GPU_FUNCTION uint32_t gpu_float_bits(float value)
 {
-    return __float_as_uint(value);
+    uint32_t bits;
+    asm("mov.b32 %0, %1;" : "=r"(bits) : "f"(value));
+    return bits;
 }
 
 /* ---- Hopper and later, with PTX 8.1. Elsewhere the host never launches what uses these. ---- */
@@ -130,7 +133,9 @@ GPU_FUNCTION struct gpu_vector gpu_multimem_sum(const struct gpu_vector *address
 GPU_FUNCTION uint32_t shared_address(uint32_t offset)
 {
     extern __shared__ __align__(GPU_LINE_BYTES) char shared_memory[];
-    return (uint32_t)__cvta_generic_to_shared(shared_memory) + offset;
+    uint64_t start;
+    asm("cvta.to.shared.u64 %0, %1;" : "=l"(start) : "l"(shared_memory));
+    return (uint32_t)start + offset;
 }
 
 GPU_FUNCTION uint64_t gpu_shared_word(uint32_t offset)
