@@ -64,6 +64,12 @@ def test_the_man_pages_example_is_one_that_is_run():
     assert [line for line in example[1].replace(r"\-", "-").splitlines() if line not in shown] == []
 
 
+def test_the_readmes_figures_are_those_of_the_performance_page():
+    figure = re.compile(r"\d+(?:[.,]\d+)?(?: s\b|%)")
+    quoted = set(figure.findall(prose(ROOT / "README.md").split("\n## Speed")[1]))
+    assert quoted and quoted - set(figure.findall(prose(ROOT / "docs/performance.md"))) == set()
+
+
 def test_every_plugin_says_what_it_has_run_on():
     rows = re.findall(r"^\| \[?`(\w+)`", (ROOT / "docs/transports.md").read_text(), re.MULTILINE)
     assert {path.parent.name for path in ROOT.glob("transports/*/meson.build")} <= set(rows)
@@ -73,7 +79,7 @@ def test_every_plugin_says_what_it_has_run_on():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if meshbw_arguments(ROOT / page)])
 def test_meshbw_takes_the_arguments(page):
-    """--help is acted on only after the whole command line is found good."""
+    """--help is acted on after the options are read, but before formats and files are."""
     for arguments in meshbw_arguments(ROOT / page):
         execute([*ALONE, *arguments, "--help"])
 
