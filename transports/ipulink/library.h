@@ -29,8 +29,8 @@ bool library_next_bundle(const struct library *library, const struct lockstep_ex
                          struct bundle *bundle);
 /* These three are as in lockstep_ops, whose instance is a library. */
 bool library_needs_compiling(void *library, const struct lockstep_exchange *exchange);
-bool library_compile(void *library, const struct lockstep_exchange *exchange, struct error *error);
-bool library_load(void *library, const struct lockstep_exchange *exchange, struct error *error);
+bool library_compile(void *instance, const struct lockstep_exchange *exchange, struct error *error);
+bool library_load(void *instance, const struct lockstep_exchange *exchange, struct error *error);
 /* The bundle's program in the loaded volume. */
 unsigned library_program(struct library *library, const struct lockstep_exchange *exchange,
                          struct bundle bundle);

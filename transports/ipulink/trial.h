@@ -5,7 +5,7 @@
 #include "transports/ipulink/library.h"
 
 /* As lockstep_ops.run(). */
-bool trial_run(void *library, const struct lockstep_exchange *exchange,
+bool trial_run(void *instance, const struct lockstep_exchange *exchange,
                struct exchange_outcome out[], struct error *error);
 
 #endif
