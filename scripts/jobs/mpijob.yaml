@@ -1,9 +1,10 @@
 # Measures GB200 trays on Kubernetes. NOT YET RUN: no cluster has been given this file.
 # It needs Kubeflow's MPI operator, NVIDIA's DRA driver, an image built from Containerfile, and a
 # ReadWriteMany claim named meshbw-results. Set both images, the workers and their GPUs.
-#   kubectl apply -f mpijob.yaml && kubectl logs -f job/meshbw-launcher
+# docs/launchers.md has the commands.
 
-# Gives the workers IMEX. Where NVLink does not join hosts, remove it and the two claims of it.
+# Gives the workers IMEX. Where NVLink does not join hosts, remove it, the two claims of it,
+# and the workers' affinity.
 apiVersion: resource.nvidia.com/v1beta1
 kind: ComputeDomain
 metadata:
@@ -44,7 +45,14 @@ spec:
     Worker:
       replicas: 18
       template:
+        metadata:
+          labels: {meshbw: worker}
         spec:
+          affinity:  # all in one NVLink domain
+            podAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                - topologyKey: nvidia.com/gpu.clique
+                  labelSelector: {matchLabels: {meshbw: worker}}
           securityContext: {fsGroup: 1000}
           containers:
             - name: worker
