@@ -271,6 +271,13 @@ struct path {
     struct resource resources[MAX_PATH_RESOURCES];
 };
 
+static inline void path_add_resource(struct path *path, int host, const char *name)
+{
+    struct resource *resource = &path->resources[path->resource_count++];
+    resource->host = host;
+    snprintf(resource->name, sizeof resource->name, "%s", name);
+}
+
 enum path_answer {
     PATH_FOUND,
     PATH_NONE,     /* the hardware does not join them */

@@ -163,7 +163,8 @@ void poll_add(struct poll *poll, const char *group, const char *value, const cha
     free(voter);
 }
 
-const char *poll_winner(json_t *tally)
+/* The commonest of {value: count}, and of equally common ones the highest. */
+static const char *poll_winner(json_t *tally)
 {
     const char *winner = "";
     for (void *at = json_object_iter(tally); at; at = json_object_iter_next(tally, at)) {

@@ -71,8 +71,6 @@ struct poll {
 /* Starts zeroed. An empty value is no vote, and a part of a host votes once. */
 void poll_add(struct poll *poll, const char *group, const char *value, const char *host,
               const char *part);
-/* The commonest of {value: count}, and of equally common ones the highest. */
-const char *poll_winner(json_t *tally);
 /* Reports those that differ from their group's winner, and frees the poll. False with no votes. */
 bool poll_close(struct poll *poll, struct exam *exam, struct symptom symptom);
 

@@ -39,7 +39,7 @@ int machine_nvlinks(const struct machine *machine, int a, int b)
     return first->direct_links[b] + MIN(first->switch_links, second->switch_links);
 }
 
-const struct part *machine_part(const struct machine *machine, int index)
+static const struct part *machine_part(const struct machine *machine, int index)
 {
     return index < machine->gpu_count ? &machine->gpus[index].part
                                       : &machine->nics[index - machine->gpu_count].part;

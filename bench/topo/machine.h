@@ -65,7 +65,6 @@ int machine_hidden_gpus(const struct machine *machine);
 int machine_nvlinks(const struct machine *machine, int a, int b);
 
 /* Parts are numbered GPUs first, then NICs. */
-const struct part *machine_part(const struct machine *machine, int index);
 /* Between two parts: X, NV#, PIX, PXB, PHB, NODE, SYS, or ? where it is unknown. */
 const char *machine_distance(const struct machine *machine, int a, int b, char out[DISTANCE_BYTES]);
 

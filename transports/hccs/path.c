@@ -80,13 +80,6 @@ enum link link_between(const struct npu_card *a, const struct npu_card *b, bool 
     return there > back ? there : back;
 }
 
-static void add_resource(struct path *path, int host, const char *name)
-{
-    struct resource *resource = &path->resources[path->resource_count++];
-    resource->host = host;
-    snprintf(resource->name, sizeof resource->name, "%s", name);
-}
-
 /* The caller puts the source's name before the text, so another's refusal must name its owner. */
 static bool may_start(const struct site *src, const struct site *dst, struct error *why)
 {
@@ -135,12 +128,12 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
     out->named_engines = 1U << ENGINE_AI_CORE;
     out->class_name = names[link];
     out->cached = link == LINK_LOCAL;
-    add_resource(out, low->host, low->device.name);
+    path_add_resource(out, low->host, low->device.name);
     if (span == SPAN_HOST_TO_DEVICE || span == SPAN_DEVICE_TO_HOST) {
         out->class_name = "host";
-        add_resource(out, low->host, "host-memory");
+        path_add_resource(out, low->host, "host-memory");
     } else if (link != LINK_LOCAL) {
-        add_resource(out, high->host, high->device.name);
+        path_add_resource(out, high->host, high->device.name);
     }
     return PATH_FOUND;
 }

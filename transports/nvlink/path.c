@@ -82,13 +82,6 @@ static const struct neighbour *find_neighbour(const struct gpu_card *card, const
     return NULL;
 }
 
-static void add_resource(struct path *path, int host, const char *name)
-{
-    struct resource *resource = &path->resources[path->resource_count++];
-    resource->host = host;
-    snprintf(resource->name, sizeof resource->name, "%s", name);
-}
-
 static enum path_answer decline(enum path_answer answer, struct error *why, const char *reason)
 {
     fail(why, answer == PATH_REFUSED ? ERROR_FAILED : ERROR_UNSUPPORTED, "%s", reason);
@@ -117,7 +110,7 @@ static enum path_answer within_host(const struct gpu_card *a, const struct gpu_c
         out->class_name = "nvlink";
     } else {
         out->class_name = link == LINK_PCIE ? "pcie" : "p2p";
-        add_resource(out, host, "pcie"); /* pairs may share switches and root ports */
+        path_add_resource(out, host, "pcie"); /* pairs may share switches and root ports */
     }
     return PATH_FOUND;
 }
@@ -175,7 +168,7 @@ static enum path_answer to_team(const struct gpu_card *card, int host, struct pa
     out->class_name = "multicast";
     out->named_engines |= 1U << ENGINE_CE;
     if (!team_spans_hosts(card->fabric_probe)) {
-        add_resource(out, host, "multicast");
+        path_add_resource(out, host, "multicast");
         return PATH_FOUND;
     }
     uint64_t digest = card->domain.clique;
@@ -183,7 +176,7 @@ static enum path_answer to_team(const struct gpu_card *card, int host, struct pa
         digest = pattern_key(digest, card->domain.cluster_uuid[i]);
     char name[sizeof out->resources->name];
     snprintf(name, sizeof name, "mc-%012" PRIx64, digest >> 16);
-    add_resource(out, 0, name);
+    path_add_resource(out, 0, name);
     return PATH_FOUND;
 }
 
@@ -205,7 +198,7 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
     out->named_engines = 1U << ENGINE_TMA;
     if (span_has_team(span))
         return to_team(&a, low->host, out, why);
-    add_resource(out, low->host, low->device.name);
+    path_add_resource(out, low->host, low->device.name);
     if (span == SPAN_MEMORY) {
         out->class_name = "memory";
         out->cached = true;
@@ -215,7 +208,7 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
     if (span == SPAN_HOST_TO_DEVICE || span == SPAN_DEVICE_TO_HOST) {
         out->class_name = "host";
         out->cached = true;
-        add_resource(out, low->host, "host-memory");
+        path_add_resource(out, low->host, "host-memory");
         return PATH_FOUND;
     }
     if (low->host == high->host && same_uuid(&a.uuid, &b.uuid)) {
@@ -224,7 +217,7 @@ enum path_answer path_between(const struct site *src, const struct site *dst, en
         return PATH_FOUND;
     }
     /* Not `cached`: a peer's memory is cached at the peer, on the far side of the link. */
-    add_resource(out, high->host, high->device.name);
+    path_add_resource(out, high->host, high->device.name);
     return low->host == high->host ? within_host(&a, &b, low->host, out, why)
                                    : between_hosts(&a, &b, out, why);
 }
