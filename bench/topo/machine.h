@@ -64,8 +64,7 @@ int machine_hidden_gpus(const struct machine *machine);
 /* 0 where none is known. */
 int machine_nvlinks(const struct machine *machine, int a, int b);
 
-/* Parts are numbered GPUs first, then NICs. */
-/* Between two parts: X, NV#, PIX, PXB, PHB, NODE, SYS, or ? where it is unknown. */
+/* Between two parts, GPUs before NICs: X, NV#, PIX, PXB, PHB, NODE, SYS, or ? if unknown. */
 const char *machine_distance(const struct machine *machine, int a, int b, char out[DISTANCE_BYTES]);
 
 __attribute__((format(printf, 2, 3))) void add_note(json_t *notes, const char *format, ...);
