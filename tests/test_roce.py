@@ -3,10 +3,12 @@
 Emulated speeds are too unsteady to judge, so these tests look at no finding about speed.
 """
 
+import json
+
 import pytest
 
 from tests.checks import NETWORK_TESTS, assert_fits_schema, assert_full_mesh
-from tests.harness import Outcome, Run, execute, started
+from tests.harness import MESHBW, Outcome, Run, execute, started
 from tests.roce.guests import GUESTS, PATIENTLY, Fabric, address, boot_guests, payload_gbps
 from tests.roce.image import why_no_guests
 
@@ -151,3 +153,12 @@ def test_a_dead_port_is_a_fault_unless_nic_leaves_it_out(guests):
     run = guests.measure([*WRITE, "--nic", "fab1"])
     assert_full_mesh(run, ["mesh_write"], 2)
     assert facts(run, "nic") == ["rxe1:1", "rxe1:1"]
+
+
+def test_topo_lists_the_kernels_ports_and_their_states(guests):
+    guests.wire(Fabric(rails=2))
+    guests.shell(1, "ip link set fab0 down")
+    machine = json.loads(guests.shell(1, f"{MESHBW} topo --format json"))
+    assert [(nic["name"], nic["down"]) for nic in machine["nics"]] == [
+        ("rxe0", True), ("rxe1", False)]
+    assert machine["notes"] == ["this machine has no GPU that meshbw knows"]

@@ -110,6 +110,8 @@ hwloc_topology_t load_topology(const char *file, char why[WHY_BYTES])
 {
     hwloc_topology_t topology = NULL;
     if (!file) {
+        /* Without it hwloc leaves out Soft-RoCE's devices, which a run uses. */
+        setenv("HWLOC_VIRTUAL_LINUX_OSDEV", "1", 0);
         if (!(topology = load(NULL)))
             explain(why, "hwloc cannot describe this machine: %s", strerror(errno));
         return topology;
