@@ -1,24 +1,26 @@
 """Cases on Soft-RoCE in two emulated guests, beside perftest in the same boot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from math import inf
 from statistics import mean
 from time import monotonic
 
 from tests.benchmarks.figures import (Absent, Figure, Scratch, Target, require, why_no_peer,
                                       worst_error)
 from tests.benchmarks.peers import GB_PER_MIB
-from tests.harness import Run, execute, started
+from tests.harness import Run, WrongStatus, execute, started
 from tests.roce.guests import GUESTS, Fabric, Guests, address, boot_guests, payload_gbps
 from tests.roce.image import why_no_guests
 
 SHAPED_MBIT = 80
 PERFTEST_PORT = 18515
+# perftest prints a rate of 0 when it fails to calibrate its clock, which would be easy to beat.
+CLOCK_TRIES = 3
 # From perftest's least to its default for writes.
 ITERATIONS = (5, 20, 100, 500, 5000)
 
 
-def _perftest(guests: Guests, program: str, client: int, *options: str) -> list[float]:
-    """The row of figures, with the client driving."""
+def _row(guests: Guests, program: str, client: int, options: Sequence[str]) -> list[float]:
     server = 1 - client
     command = " ".join([program, "--ib-dev rxe0 --gid-index 1 --CPU-freq", *options])
     with started(guests.on_guest(server, command)):
@@ -27,6 +29,15 @@ def _perftest(guests: Guests, program: str, client: int, *options: str) -> list[
         output = execute(guests.on_guest(client, f"{command} {address(server)}")).stdout
     row = next(line for line in output.splitlines() if line.strip()[:1].isdigit())
     return [float(word) for word in row.split()]
+
+
+def _perftest(guests: Guests, program: str, client: int, *options: str) -> list[float]:
+    """The row of figures, with the client driving."""
+    for _ in range(CLOCK_TRIES):
+        row = _row(guests, program, client, options)
+        if 0 < row[3] < inf:
+            return row
+    raise WrongStatus(f"{program} gave no figure in {CLOCK_TRIES} tries: {row}")
 
 
 def _rates(guests: Guests, program: str, iterations: int) -> list[float]:
