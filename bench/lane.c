@@ -13,6 +13,8 @@ static const double WARM_SECONDS = 0.005;
  * queue would only make their deliveries be seen in bunches.
  */
 static const double QUEUE_SECONDS = 0.02, LOADED_QUEUE_SECONDS = 0.1, RIVAL_QUEUE_SECONDS = 0.25;
+/* A queue that is refilled only once it is empty must be long beside the pause that follows. */
+static const double STALLING_QUEUE_SECONDS = 0.2;
 enum { MAX_LATENCY_BATCH = 1 << 16, MAX_GROWTH = 16, BURST_BATCHES = 4 };
 /* On the host's clock: long beside the spread with which a command reaches flows that compete. */
 static const double COMMON_SECONDS = 0.25;
@@ -123,6 +125,8 @@ static unsigned depth_of(const struct lane *lane)
     if (lane->mode == LANE_BURSTING)
         return lane->ops->depth;
     bool loaded = lane->order.under_load;
+    if (lane->order.flow.stalls && !loaded)
+        return (unsigned)fmin(ceil(STALLING_QUEUE_SECONDS / lane->batch_seconds), MAX_BATCHES);
     unsigned most = loaded && lane->ops->duplex_depth ? lane->ops->duplex_depth : lane->ops->depth;
     double seconds = loaded ? LOADED_QUEUE_SECONDS : QUEUE_SECONDS;
     double enough =
@@ -214,6 +218,9 @@ static void take_sample(struct lane *lane, double elapsed)
         /* Batches still in flight are no samples: nothing is queued behind them. */
         enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
         lane->report.estimate = sampler_estimate(&lane->sampler);
+        /* Such a device stalls some round trip of every group, so the batches are not grouped. */
+        if (lane->order.flow.stalls && lane_is_latency(lane))
+            lane->report.estimate.seconds = sampler_tail(&lane->sampler).median.seconds;
         if (repeats->use_mean)
             lane->report.estimate.seconds = sampler_mean(&lane->sampler);
         lane->report.estimate.seconds /= lane->batch_messages;

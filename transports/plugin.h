@@ -379,6 +379,7 @@ struct flow {
      */
     bool competes;
     bool attends; /* set by begin(): this end only serves, but must be polled as often */
+    bool stalls;  /* set by begin(): the device takes this end's CPU until its queue is empty */
     uint64_t key; /* of the pattern that pingpong sends, or that chase must find */
     void *state;  /* the transport's, from begin() to end() */
 };

@@ -30,6 +30,8 @@ bool roce_begin(void *transport, struct flow *flow, struct error *error)
     state->pieces_per_message = howmany(flow->message_bytes, connection->max_message);
     for (int i = 0; i < connection->queue_count; i++)
         state->cursors[i].piece = i;
+    /* Soft-RoCE works in interrupts and tasklets, which go before any process. */
+    flow->stalls = !*roce->card.pci;
     roce->polled_flows += needs_polling(flow);
     return true;
 }

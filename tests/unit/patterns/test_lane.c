@@ -1,4 +1,4 @@
-/* A competing flow on a device's clock, whose transport is played here. */
+/* A flow on a device's clock, whose transport is played here. */
 #include "tests/unit/unit.h"
 
 #include "bench/lane.h"
@@ -99,12 +99,40 @@ TEST(a_pause_too_late_for_that_is_in_the_uncertainty)
     assert_true(rate < 0.7 && rate * (1 + lane.report.estimate.relative) > 0.95);
 }
 
+static enum poll_result withhold(void *instance, struct flow *flow, uint64_t *device_ns,
+                                 struct error *error)
+{
+    (void)instance, (void)flow, (void)error;
+    *device_ns = 0;
+    return POLL_IDLE;
+}
+
+static uint64_t batches_queued(bool stalls, double batch_seconds)
+{
+    static const struct transport_ops silent = {.depth = 4, .post = post, .poll = withhold};
+    lane = (struct lane){.ops = &silent, .batch_messages = 1, .batch_seconds = batch_seconds};
+    lane.order.flow = (struct flow){.operation = OPERATION_READ, .drives = true, .stalls = stalls};
+    lane_command(&lane, COMMAND_TIME);
+    while (lane_progress(&lane))
+        continue;
+    return lane.posted;
+}
+
+TEST(a_device_that_takes_the_cpu_gets_a_long_queue)
+{
+    assert_int_equal(batches_queued(false, 0.001), 4);
+    assert_int_equal(batches_queued(true, 0.001), MAX_BATCHES);
+    assert_int_equal(batches_queued(true, 0.03), 7);
+    assert_int_equal(batches_queued(true, 1), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batches_that_rivals_lengthen_are_cut),
         cmocka_unit_test(a_pause_is_outlasted),
         cmocka_unit_test(a_pause_too_late_for_that_is_in_the_uncertainty),
+        cmocka_unit_test(a_device_that_takes_the_cpu_gets_a_long_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
