@@ -8,7 +8,8 @@ static uint64_t largest_cache(hwloc_topology_t topology)
 {
     uint64_t bytes = 0;
     for (int type = HWLOC_OBJ_L1CACHE; type <= HWLOC_OBJ_L5CACHE; type++)
-        for (hwloc_obj_t cache = NULL; (cache = hwloc_get_next_obj_by_type(topology, type, cache));)
+        for (hwloc_obj_t cache = nullptr;
+             (cache = hwloc_get_next_obj_by_type(topology, type, cache));)
             if (cache->attr->cache.size > bytes)
                 bytes = cache->attr->cache.size;
     return bytes;
@@ -26,7 +27,7 @@ static void bind_near(hwloc_topology_t topology, hwloc_const_cpuset_t near,
     /* A GPU's own memory can be a NUMA node of the same cores; it comes after theirs. */
     hwloc_bitmap_zero(set);
     hwloc_bitmap_t covered = hwloc_bitmap_alloc();
-    for (hwloc_obj_t node = NULL;
+    for (hwloc_obj_t node = nullptr;
          (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));)
         if (hwloc_bitmap_intersects(node->cpuset, near) &&
             !hwloc_bitmap_isincluded(node->cpuset, covered)) {

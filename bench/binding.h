@@ -3,7 +3,6 @@
 #define MESHBW_BINDING_H
 
 #include <sched.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct binding {

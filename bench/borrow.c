@@ -17,7 +17,7 @@ static const struct run_test *find_lender(const struct runner *runner)
             !json_array_size(json_object_get(results->parameters, "unconfirmed")))
             return results;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool ignores_engines(const struct runner *runner, int class)

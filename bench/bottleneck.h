@@ -2,7 +2,6 @@
 #ifndef MESHBW_BOTTLENECK_H
 #define MESHBW_BOTTLENECK_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -129,7 +129,7 @@ const struct test_kind test_kinds[] = {
 static const char *after(const char *name, const char *prefix)
 {
     size_t length = strlen(prefix);
-    return strncmp(name, prefix, length) == 0 ? name + length : NULL;
+    return strncmp(name, prefix, length) == 0 ? name + length : nullptr;
 }
 
 static bool find_ours(const char *name, struct test *out)
@@ -179,7 +179,7 @@ bool catalog_is_default(const struct test_kind *kind, int endpoint_count)
 const struct test_kind *catalog_load_of(const struct test_kind *kind)
 {
     struct test load = {0};
-    return kind->load && find_ours(kind->load, &load) ? load.kind : NULL;
+    return kind->load && find_ours(kind->load, &load) ? load.kind : nullptr;
 }
 
 char *catalog_name(const struct test *test)

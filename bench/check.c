@@ -10,12 +10,12 @@ struct run *check_load(const struct options *options, char why[WHY_BYTES])
     /* A mistake in these is found before a large run is read. */
     struct criteria *criteria = criteria_read(&options->criteria, why);
     if (!criteria)
-        return NULL;
+        return nullptr;
     struct run *run = run_load(options->runs.paths[0], why);
     if (run && !(criteria_apply_to_endpoints(criteria, run, why) &&
                  criteria_apply_to_tests(criteria, run, why))) {
         run_free(run);
-        run = NULL;
+        run = nullptr;
     }
     criteria_free(criteria);
     return run;

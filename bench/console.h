@@ -2,7 +2,6 @@
 #ifndef MESHBW_CONSOLE_H
 #define MESHBW_CONSOLE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "bench/options.h"

@@ -96,7 +96,7 @@ void control_finish(struct control *control)
     driver_finish(&control->driver);
     free(control->roster.ranks);
     free(control);
-    the_control = NULL;
+    the_control = nullptr;
 }
 
 /* ---- Rank 0 ---- */
@@ -168,7 +168,7 @@ static void review_ranks(struct control *control)
 
 const char *control_ending(struct control *control)
 {
-    return *control->ending.text ? control->ending.text : NULL;
+    return *control->ending.text ? control->ending.text : nullptr;
 }
 
 void control_send(struct control *control, const struct command *command)
@@ -193,11 +193,11 @@ static const struct reply *await_reply(struct control *control)
     const union message *message = take(control);
     if (!message) {
         review_ranks(control);
-        return control_ending(control) ? NULL : driver_nap(&control->driver, can_sleep);
+        return control_ending(control) ? nullptr : driver_nap(&control->driver, can_sleep);
     }
     roster_hear(roster, message->envelope.rank, driver_awake(&control->driver));
     if (is_notice(message->envelope.kind))
-        return NULL;
+        return nullptr;
     control->driver.last_message = clock_now();
     return &message->reply;
 }
@@ -205,7 +205,7 @@ static const struct reply *await_reply(struct control *control)
 const struct reply *control_receive(struct control *control)
 {
     while (control->roster.owed && !control_ending(control)) {
-        const struct reply *reply = NULL;
+        const struct reply *reply = nullptr;
         if (sentinel_signal() || control->signalled.value)
             end_for_signal(control);
         else
@@ -215,13 +215,13 @@ const struct reply *control_receive(struct control *control)
             return reply;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void dismiss(struct control *control, enum command_kind kind, int status)
 {
     /* Before any time limit starts: a reader may take as long as it likes. */
-    fflush(NULL);
+    fflush(nullptr);
     control->driver.status = status;
     /* Once Hydra has passed on a signal it exits with 0, unless a rank aborts. */
     if (status != EXIT_PASS && (sentinel_signal() || control->signalled.value) &&
@@ -246,7 +246,7 @@ void control_dismiss(struct control *control, int status)
 void control_abort(int status)
 {
     struct control *control = the_control;
-    fflush(NULL);
+    fflush(nullptr);
     /* MPI cannot be ended under workers that are still using it. */
     if (control->rank_lost || control->driver.in_driver)
         driver_abort(&control->driver, status);

@@ -32,7 +32,7 @@ void control_dismiss(struct control *control, int status);
  * Ends the job at once, whatever its workers are doing: in good order if every rank still answers,
  * and else through the launcher.
  */
-_Noreturn void control_abort(int status);
+[[noreturn]] void control_abort(int status);
 
 /* On every rank: ends the workers and MPI. */
 void control_finish(struct control *control);

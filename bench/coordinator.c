@@ -72,8 +72,8 @@ static enum exit_status measure_and_store(struct session *session)
     char why[WHY_BYTES], *folder = copy_text(store_folder(session->store));
     enum verdict_result result = verdict_judge(run);
     bool stored = store_finish(session->store, run, why);
-    session->store = NULL;
-    enum exit_status status = print_result(run, result, stored ? folder : NULL);
+    session->store = nullptr;
+    enum exit_status status = print_result(run, result, stored ? folder : nullptr);
     if (!stored && complete)
         console_error(why);
     free(folder);

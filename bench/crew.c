@@ -56,7 +56,7 @@ static void *serve_on_thread(void *member)
     int socket = ((struct member *)member)->thread_socket;
     worker_serve(socket, true);
     close(socket);
-    return NULL;
+    return nullptr;
 }
 
 /* Returns an errno value. */
@@ -64,7 +64,7 @@ static int spawn(struct member *member, int socket)
 {
     char driver[16];
     snprintf(driver, sizeof driver, "%d", (int)getpid());
-    char *arguments[] = {"meshbw", WORKER_ARGUMENT, driver, NULL};
+    char *arguments[] = {"meshbw", WORKER_ARGUMENT, driver, nullptr};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_FD);
@@ -72,9 +72,9 @@ static int spawn(struct member *member, int socket)
     /* Libraries log to standard output, which is for results alone. */
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     /* By its own name, so that ps shows meshbw and not "exe". */
-    char *program = realpath("/proc/self/exe", NULL);
-    int result = posix_spawn(&member->process, program ? program : "/proc/self/exe", &actions, NULL,
-                             arguments, environ);
+    char *program = realpath("/proc/self/exe", nullptr);
+    int result = posix_spawn(&member->process, program ? program : "/proc/self/exe", &actions,
+                             nullptr, arguments, environ);
     free(program);
     posix_spawn_file_actions_destroy(&actions);
     close(socket);
@@ -88,7 +88,7 @@ static bool start(const struct crew *crew, struct member *member)
         return fail(&member->failure, ERROR_FAILED, "cannot start a worker: %m");
     member->socket = sockets[0];
     member->thread_socket = sockets[1];
-    int result = crew->in_driver ? pthread_create(&member->thread, NULL, serve_on_thread, member)
+    int result = crew->in_driver ? pthread_create(&member->thread, nullptr, serve_on_thread, member)
                                  : spawn(member, sockets[1]);
     member->alive = result == 0;
     if (!member->alive) {
@@ -210,7 +210,7 @@ bool crew_wait(struct crew *crew, double seconds, struct reply *out)
     /* Before the wait, so that no worker is judged on a look from before a suspension. */
     awake_seconds(crew);
     struct timespec span = clock_span(seconds);
-    ppoll(waits, crew->count, &span, NULL);
+    ppoll(waits, crew->count, &span, nullptr);
     for (int i = 0; i < crew->count; i++) {
         struct member *member = &crew->members[i];
         if (member->busy && take_reply(crew, member, waits[i].revents, out)) {
@@ -240,9 +240,9 @@ void crew_free(struct crew *crew)
     struct timespec nap = clock_span(EXIT_NAP);
     for (int i = 0; i < crew->count; i++) {
         if (joinable[i])
-            pthread_join(crew->members[i].thread, NULL);
+            pthread_join(crew->members[i].thread, nullptr);
         while (!is_gone(crew, &crew->members[i]))
-            nanosleep(&nap, NULL);
+            nanosleep(&nap, nullptr);
     }
     free(crew);
 }

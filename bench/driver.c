@@ -48,7 +48,7 @@ const struct reply *driver_nap(struct driver *driver, bool can_sleep)
     double quiet = clock_now() - driver->last_message;
     double seconds = fmax(fmin(fmax(quiet / 4, MIN_NAP), USUAL_NAP), fmin(quiet / 64, MAX_NAP));
     if (!crew_wait(driver->crew, can_sleep ? BUSY_NAP : seconds, &driver->from_crew))
-        return NULL;
+        return nullptr;
     driver->last_message = clock_now();
     return &driver->from_crew;
 }
@@ -116,6 +116,6 @@ void driver_follow_abort(struct driver *driver, int status)
 {
     crew_kill(driver->crew);
     struct timespec delay = clock_span(ABORT_DELAY);
-    nanosleep(&delay, NULL);
+    nanosleep(&delay, nullptr);
     _Exit(status);
 }

@@ -36,8 +36,8 @@ void driver_notify(struct driver *driver, int rank, enum command_kind kind, int 
 /* Ends the workers and MPI, within a time limit. */
 void driver_finish(struct driver *driver);
 /* Ends the job without waiting for any rank. */
-_Noreturn void driver_abort(struct driver *driver, int status);
+[[noreturn]] void driver_abort(struct driver *driver, int status);
 /* For a COMMAND_ABORT. */
-_Noreturn void driver_follow_abort(struct driver *driver, int status);
+[[noreturn]] void driver_follow_abort(struct driver *driver, int status);
 
 #endif

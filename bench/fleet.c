@@ -98,7 +98,7 @@ static void compose(const struct fleet *fleet, int endpoint, int transport, stru
         command->describe.transport = transport;
         command->describe.rdma = fleet->options->rdma;
         describe_job(fleet, at->host, &command->describe);
-        command->describe.chosen = fleet->options->transport != NULL;
+        command->describe.chosen = fleet->options->transport != nullptr;
         snprintf(command->describe.plugin, PLUGIN_NAME_BYTES, "%s",
                  fleet->transports[transport].plugin->name);
     } else {
@@ -211,7 +211,7 @@ static void ask_for_survey(struct fleet *fleet, int rank, bool without_devices)
         .survey.without_devices = without_devices,
     };
     for (int i = 0; i < fleet->transport_count; i++)
-        command.survey.with_ports |= fleet->transports[i].plugin->transport->list_ports != NULL;
+        command.survey.with_ports |= fleet->transports[i].plugin->transport->list_ports != nullptr;
     command.envelope.bytes = BYTES_THROUGH(&command, survey);
     snprintf(command.survey.nics, NIC_LIST_BYTES, "%s",
              fleet->options->nics ? fleet->options->nics : "");
@@ -255,7 +255,7 @@ static bool survey_ranks(struct fleet *fleet, struct error *error)
 /* No other transport can reach devices in lockstep, and theirs can reach nothing else. */
 static void match_transports_to_devices(struct fleet *fleet, int rank_count)
 {
-    const struct plugin *lockstep = NULL;
+    const struct plugin *lockstep = nullptr;
     for (int rank = 0; rank < rank_count; rank++) {
         struct survey *survey = fleet->surveys[rank];
         if (!survey->device_count || !survey->devices[0].in_lockstep)
@@ -323,7 +323,7 @@ bool fleet_place(struct fleet *fleet, int rank_count, struct error *error)
     const struct options *options = fleet->options;
     placement_free(&fleet->placement);
     free(fleet->workers);
-    fleet->workers = NULL;
+    fleet->workers = nullptr;
     if (!placement_build(fleet->surveys, rank_count, options->share_devices, &fleet->placement,
                          error) ||
         !check_nics(fleet, error))

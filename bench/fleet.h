@@ -23,7 +23,7 @@ struct fleet_worker {
     uint16_t peers[MAX_PEERS]; /* connected */
 };
 
-_Static_assert(MAX_ENDPOINTS <= UINT16_MAX + 1, "a peer fits");
+static_assert(MAX_ENDPOINTS <= UINT16_MAX + 1, "a peer fits");
 
 struct fleet_transport {
     const struct plugin *plugin;

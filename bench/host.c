@@ -32,7 +32,7 @@ static uint64_t available_memory(void)
 {
     char text[64], group[PATH_MAX], path[PATH_MAX + 64];
     read_field("/proc/meminfo", "MemAvailable:", text, sizeof text);
-    uint64_t bytes = *text ? strtoull(text, NULL, 10) * 1024 : UINT64_MAX;
+    uint64_t bytes = *text ? strtoull(text, nullptr, 10) * 1024 : UINT64_MAX;
 
     /* A scheduler's limit may be on any cgroup above ours. "max", for none, reads as 0. */
     read_field("/proc/self/cgroup", "0::", group, sizeof group);
@@ -40,7 +40,7 @@ static uint64_t available_memory(void)
         *end = '\0';
         snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group);
         read_field(path, "", text, sizeof text);
-        uint64_t limit = strtoull(text, NULL, 10);
+        uint64_t limit = strtoull(text, nullptr, 10);
         if (limit && limit < bytes)
             bytes = limit;
     }
@@ -111,7 +111,7 @@ void host_list_nics(char *out, size_t size)
 {
     out[0] = '\0';
     glob_t rdma;
-    if (glob(RDMA_DEVICES "*", 0, NULL, &rdma) == 0)
+    if (glob(RDMA_DEVICES "*", 0, nullptr, &rdma) == 0)
         for (size_t i = 0; i < rdma.gl_pathc; i++)
             append_name(out, size, rdma.gl_pathv[i] + strlen(RDMA_DEVICES));
     globfree(&rdma);

@@ -106,7 +106,7 @@ bool inspect_devices(struct fleet *fleet, struct run *run, struct error *error)
     double deadline = clock_now() + (fleet->options->force ? 0 : BUSY_PATIENCE);
     while (busy_count && clock_now() < deadline && !fleet_is_broken(fleet)) {
         struct timespec pause = clock_span(BUSY_PAUSE);
-        nanosleep(&pause, NULL);
+        nanosleep(&pause, nullptr);
         busy_count = look_at_devices(fleet, run, false);
     }
     if (fleet_is_broken(fleet))

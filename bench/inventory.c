@@ -33,7 +33,8 @@ static void describe_job(const struct fleet *fleet, json_t *about)
 {
     const struct options *options = fleet->options;
     char started[32], mpi[128];
-    strftime(started, sizeof started, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    strftime(started, sizeof started, "%FT%TZ",
+             gmtime_r(&(time_t){time(nullptr)}, &(struct tm){0}));
     control_library_version(mpi, sizeof mpi);
     set_text(about, "meshbw_version", MESHBW_VERSION);
     set_text(about, "started", started);
@@ -52,7 +53,7 @@ static void describe_job(const struct fleet *fleet, json_t *about)
 /* Host memory standing in for an accelerator must not pass unnoticed. */
 static void note_missing_devices(const struct placement *placement, struct run *run)
 {
-    const struct host *first = NULL;
+    const struct host *first = nullptr;
     int count = 0;
     bool expected = false;
     for (const struct host *host = placement->hosts;

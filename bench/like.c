@@ -82,7 +82,7 @@ static uint64_t stored_size(const struct runner *runner, const json_t *entries, 
 void like_set_sizes(struct runner *runner)
 {
     const struct run *like = runner->session->like;
-    const struct run_test *test = like ? run_find_test(like, runner->results->name) : NULL;
+    const struct run_test *test = like ? run_find_test(like, runner->results->name) : nullptr;
     if (!test || number_at(json_object_get(like->about, "options"), "bytes") !=
                      (double)runner->session->options.message_bytes)
         return;

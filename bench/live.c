@@ -20,7 +20,7 @@ static int work(const char *driver)
 {
     /* Even a worker stuck in a library ends with its driver, which may already have gone. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != strtol(driver, NULL, 10))
+    if (getppid() != strtol(driver, nullptr, 10))
         return EXIT_CANNOT_START;
     /* The driver's MPI library has sockets that this process must not hold open. */
     closefrom(WORKER_FD + 1);
@@ -33,13 +33,13 @@ static bool prepare_mpi(const struct options *options)
 {
     struct error error;
     const struct plugin *plugin =
-        options->transport ? plugins_load(options->transport, &error) : NULL;
+        options->transport ? plugins_load(options->transport, &error) : nullptr;
     if (!plugin || !plugin_needs_mpi(plugin))
         return false;
     /* An unknown name is reported later, by rank 0, which needs a working MPI for that. */
     char present[NIC_LIST_BYTES];
     bool has_nics = options->nics && host_find_nics(options->nics, present);
-    plugin->transport->before_mpi(has_nics ? present : NULL);
+    plugin->transport->before_mpi(has_nics ? present : nullptr);
     return true;
 }
 
@@ -95,6 +95,6 @@ int live_run(const struct options *options)
     case JOB_TOPO:
         return topo_command(options);
     default:
-        return drive(options, NULL);
+        return drive(options, nullptr);
     }
 }

@@ -80,7 +80,7 @@ static const struct pair *dead_link_of(const struct fleet *fleet, const struct e
             entry->hops)
             return link;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void note_link(struct breakdowns *known, struct pair pair, bool is_dead)
@@ -95,7 +95,7 @@ static void note_link(struct breakdowns *known, struct pair pair, bool is_dead)
 static void write_off(const struct fleet *fleet, const struct entry *entry)
 {
     struct job *job = entry->job;
-    const struct pair *link = entry->whole_step ? NULL : dead_link_of(fleet, entry);
+    const struct pair *link = entry->whole_step ? nullptr : dead_link_of(fleet, entry);
     const struct endpoint *endpoints = fleet->placement.endpoints;
     bool failed = fleet_has_lost(fleet, job->pair, &job->report.error);
     if (!failed && link)
@@ -372,7 +372,7 @@ static void list_entries(struct lockstep *lockstep, struct job *jobs)
 /* The first that is left once those that cannot work have failed, or NULL. */
 static struct entry *next_entry(struct lockstep *lockstep)
 {
-    struct entry *first = NULL;
+    struct entry *first = nullptr;
     for (struct entry *entry = lockstep->entries + lockstep->count; entry-- > lockstep->entries;) {
         if (is_due(entry))
             write_off(lockstep->fleet, entry);
@@ -393,7 +393,7 @@ void lockstep_run(struct fleet *fleet, const struct progress *progress, const ch
     list_entries(lockstep, jobs);
     for (;;) {
         fleet_revive(fleet);
-        struct entry *first = fleet_is_broken(fleet) ? NULL : next_entry(lockstep);
+        struct entry *first = fleet_is_broken(fleet) ? nullptr : next_entry(lockstep);
         if (!first)
             break;
         run_exchange(lockstep, first);

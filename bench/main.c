@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     /* A file-size limit then fails the write, like a full disk, and does not kill the run. */
     signal(SIGXFSZ, SIG_IGN);
     /* A launcher can then pass each line on whole. */
-    setvbuf(stderr, NULL, console_is_terminal(STDERR_FILENO) ? _IONBF : _IOLBF, 0);
+    setvbuf(stderr, nullptr, console_is_terminal(STDERR_FILENO) ? _IONBF : _IOLBF, 0);
 
     int status;
     if (live_run_own_arguments(argc, argv, &status))

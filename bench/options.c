@@ -39,7 +39,7 @@ static bool parse_once(const char *text, void *field, struct error *error)
 
 static bool parse_transport(const char *text, void *field, struct error *error)
 {
-    *(const char **)field = NULL;
+    *(const char **)field = nullptr;
     return strcmp(text, "auto") == 0 || parse_text(text, field, error);
 }
 
@@ -263,81 +263,83 @@ static const struct option_row {
      "tests to run (default: the three mesh tests, on each engine)"},
     {'b', MEASURE, "size", "bufferSize", "SIZE", parse_size, FIELD(message_bytes),
      "message size: 512 (MiB), 64K, 4G (default: the plateau's)"},
-    {'o', MEASURE, "output", NULL, "DIR", parse_text, FIELD(output),
+    {'o', MEASURE, "output", nullptr, "DIR", parse_text, FIELD(output),
      "the run's folder (default: a new dated one)"},
-    {0, MEASURE, "resume", NULL, "DIR", parse_text, FIELD(resume),
+    {0, MEASURE, "resume", nullptr, "DIR", parse_text, FIELD(resume),
      "measure what the incomplete run in DIR lacks"},
-    {0, MEASURE, "like", NULL, "RUN", parse_text, FIELD(like),
+    {0, MEASURE, "like", nullptr, "RUN", parse_text, FIELD(like),
      "repeat the tests, sizes, pairs, seed and settings of RUN"},
-    {0, MEASURE, "flows", NULL, "FILE", parse_once, FIELD(flows),
+    {0, MEASURE, "flows", nullptr, "FILE", parse_once, FIELD(flows),
      "a CSV file of flows to run together"},
-    {0, MEASURE, "seed", NULL, "N", parse_count, FIELD(seed),
+    {0, MEASURE, "seed", nullptr, "N", parse_count, FIELD(seed),
      "the seed of random patterns (default: a new one)"},
-    {0, MEASURE, "sweep", NULL, NULL, parse_flag, FIELD(sweep),
+    {0, MEASURE, "sweep", nullptr, nullptr, parse_flag, FIELD(sweep),
      "measure the curve over message sizes"},
-    {0, MEASURE, "sweep-sms", NULL, NULL, parse_flag, FIELD(sweep_sms),
+    {0, MEASURE, "sweep-sms", nullptr, nullptr, parse_flag, FIELD(sweep_sms),
      "find the fewest SMs that reach 95% of each kernel's peak"},
-    {0, MEASURE, "duration", NULL, "TIME", parse_duration, FIELD(duration),
+    {0, MEASURE, "duration", nullptr, "TIME", parse_duration, FIELD(duration),
      "soak for this long, checking every copy: 90s, 30m, 8h"},
-    {0, MEASURE, "peers", NULL, "K", parse_peers, FIELD(peers),
+    {0, MEASURE, "peers", nullptr, "K", parse_peers, FIELD(peers),
      "give each endpoint K partners, and more to suspects"},
-    {0, MEASURE, "serial", NULL, NULL, parse_flag, FIELD(serial), "measure one pair at a time"},
-    {0, MEASURE, "timeout", NULL, "SECONDS", parse_seconds, FIELD(timeout),
+    {0, MEASURE, "serial", nullptr, nullptr, parse_flag, FIELD(serial),
+     "measure one pair at a time"},
+    {0, MEASURE, "timeout", nullptr, "SECONDS", parse_seconds, FIELD(timeout),
      "give up on a cell after this long (default: from sizes and rates)"},
-    {0, MEASURE, "force", NULL, NULL, parse_flag, FIELD(force),
+    {0, MEASURE, "force", nullptr, nullptr, parse_flag, FIELD(force),
      "load devices that another job is using"},
-    {0, MEASURE, "dry-run", NULL, NULL, parse_flag, FIELD(dry_run),
+    {0, MEASURE, "dry-run", nullptr, nullptr, parse_flag, FIELD(dry_run),
      "print the endpoints, paths and rounds, and measure nothing"},
-    {'l', MEASURE, "list", NULL, NULL, parse_list, FIELD(job), "the same as 'meshbw list'"},
-    {0, SET_UP, "transport", NULL, "NAME", parse_transport, FIELD(transport),
+    {'l', MEASURE, "list", nullptr, nullptr, parse_list, FIELD(job), "the same as 'meshbw list'"},
+    {0, SET_UP, "transport", nullptr, "NAME", parse_transport, FIELD(transport),
      "use this transport alone (default: auto, the best for each pair)"},
-    {0, SET_UP, "nic", NULL, "NAME,...", parse_nics, FIELD(nics),
+    {0, SET_UP, "nic", nullptr, "NAME,...", parse_nics, FIELD(nics),
      "measure between hosts on these devices only"},
-    {0, SET_UP, "share-devices", NULL, NULL, parse_flag, FIELD(share_devices),
+    {0, SET_UP, "share-devices", nullptr, nullptr, parse_flag, FIELD(share_devices),
      "let several ranks use one device"},
-    {'d', SET_UP, "no-binding", "disableAffinity", NULL, parse_flag, FIELD(no_binding),
+    {'d', SET_UP, "no-binding", "disableAffinity", nullptr, parse_flag, FIELD(no_binding),
      "do not bind workers and their memory near their devices"},
-    {0, SET_UP, "gid-index", NULL, "N", parse_byte, FIELD(rdma.gid_index),
+    {0, SET_UP, "gid-index", nullptr, "N", parse_byte, FIELD(rdma.gid_index),
      "roce: the GID (default: a routable RoCE v2 one of each port)"},
-    {0, SET_UP, "traffic-class", NULL, "N", parse_byte, FIELD(rdma.traffic_class),
+    {0, SET_UP, "traffic-class", nullptr, "N", parse_byte, FIELD(rdma.traffic_class),
      "roce: the traffic class (default: NCCL_IB_TC, or 0)"},
-    {0, SET_UP, "service-level", NULL, "N", parse_service_level, FIELD(rdma.service_level),
+    {0, SET_UP, "service-level", nullptr, "N", parse_service_level, FIELD(rdma.service_level),
      "roce: the service level (default: NCCL_IB_SL, or 0)"},
-    {0, SET_UP, "queue-pairs", NULL, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
+    {0, SET_UP, "queue-pairs", nullptr, "N", parse_queue_pairs, FIELD(rdma.queue_pairs),
      "roce: queue pairs for each peer"},
-    {0, SET_UP, "sp-block", NULL, "N", parse_count, FIELD(layout.sp_block),
+    {0, SET_UP, "sp-block", nullptr, "N", parse_count, FIELD(layout.sp_block),
      "hccs: devices in a logical SuperPoD (default: the job's own split)"},
-    {0, SET_UP, "rank-table", NULL, "FILE", parse_once, FIELD(layout.rank_table),
+    {0, SET_UP, "rank-table", nullptr, "FILE", parse_once, FIELD(layout.rank_table),
      "hccs: the job's rank table (default: RANK_TABLE_FILE)"},
-    {0, SET_UP, "ipu-topology", NULL, "SHAPE", parse_ipu_topology, FIELD(layout.ipu_topology),
+    {0, SET_UP, "ipu-topology", nullptr, "SHAPE", parse_ipu_topology, FIELD(layout.ipu_topology),
      "ipulink: mesh or torus, as cabled (default: Poplar's answer)"},
-    {0, SET_UP, "gw-topology", NULL, "SHAPE", parse_gw_topology, FIELD(layout.gw_topology),
+    {0, SET_UP, "gw-topology", nullptr, "SHAPE", parse_gw_topology, FIELD(layout.gw_topology),
      "ipulink: GW-Links are looped (the default) or switched"},
-    {0, COUNT, "expect", NULL, "COUNTS", parse_once, FIELD(criteria.expect),
+    {0, COUNT, "expect", nullptr, "COUNTS", parse_once, FIELD(criteria.expect),
      "fail below these: hosts=144,devices=576,domains=8"},
-    {0, COUNT, "topology", NULL, "FILE", parse_once, FIELD(criteria.topology),
+    {0, COUNT, "topology", nullptr, "FILE", parse_once, FIELD(criteria.topology),
      "Slurm's topology.conf, or a CSV file of the cabling"},
-    {0, JUDGE, "limits", NULL, "FILE", parse_once, FIELD(criteria.limits),
+    {0, JUDGE, "limits", nullptr, "FILE", parse_once, FIELD(criteria.limits),
      "a CSV file of the site's floors and ceilings"},
-    {0, JUDGE, "oversubscription", NULL, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
+    {0, JUDGE, "oversubscription", nullptr, "RATIO", parse_ratio, FIELD(criteria.oversubscription),
      "fail an uplink that is shared by more than this: 2, 3:2"},
-    {0, NAME, "label", NULL, "TEXT", parse_run, FIELD(labels),
+    {0, NAME, "label", nullptr, "TEXT", parse_run, FIELD(labels),
      "a name for the run; in compare, once for each run"},
-    {0, COMPARE, "tolerance", NULL, "PERCENT", parse_percent, FIELD(tolerance),
+    {0, COMPARE, "tolerance", nullptr, "PERCENT", parse_percent, FIELD(tolerance),
      "the smallest change that counts: 2%"},
-    {0, COMPARE, "baseline", NULL, "RUN", parse_run, FIELD(baselines),
+    {0, COMPARE, "baseline", nullptr, "RUN", parse_run, FIELD(baselines),
      "another run like BEFORE, to show their spread; repeatable"},
-    {0, COMPARE, "layouts", NULL, NULL, parse_flag, FIELD(layouts),
+    {0, COMPARE, "layouts", nullptr, nullptr, parse_flag, FIELD(layouts),
      "set runs with different paths side by side"},
-    {0, REPORT, "matrix", NULL, "TEST", parse_text, FIELD(matrix),
+    {0, REPORT, "matrix", nullptr, "TEST", parse_text, FIELD(matrix),
      "with --format csv: one test, as a square"},
-    {0, TOPO, "input", NULL, "XML", parse_text, FIELD(input), "read another machine's hwloc XML"},
-    {0, TOPO, "check-gres", NULL, "FILE", parse_text, FIELD(check_gres),
+    {0, TOPO, "input", nullptr, "XML", parse_text, FIELD(input),
+     "read another machine's hwloc XML"},
+    {0, TOPO, "check-gres", nullptr, "FILE", parse_text, FIELD(check_gres),
      "say where a gres.conf disagrees with the machine"},
-    {0, PRINT, "format", NULL, "NAME", parse_text, FIELD(format),
+    {0, PRINT, "format", nullptr, "NAME", parse_text, FIELD(format),
      "text or json; also html, csv, junit, prometheus or gres, by command"},
-    {'h', ANY, "help", NULL, NULL, parse_flag, FIELD(help), "print this help"},
-    {0, ANY, "version", NULL, NULL, parse_flag, FIELD(version), "print the version"},
+    {'h', ANY, "help", nullptr, nullptr, parse_flag, FIELD(help), "print this help"},
+    {0, ANY, "version", nullptr, nullptr, parse_flag, FIELD(version), "print the version"},
 };
 enum { ROW_COUNT = sizeof rows / sizeof *rows };
 
@@ -351,7 +353,7 @@ static const struct option_row *row_of(int code)
     for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (code_of(row) == code)
             return row;
-    return NULL;
+    return nullptr;
 }
 
 static void describe_to_getopt(char *letters, struct option *names)
@@ -360,9 +362,9 @@ static void describe_to_getopt(char *letters, struct option *names)
     letters = stpcpy(letters, "-:");
     for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++) {
         int has_value = row->value ? required_argument : no_argument;
-        *names++ = (struct option){row->name, has_value, NULL, code_of(row)};
+        *names++ = (struct option){row->name, has_value, nullptr, code_of(row)};
         if (row->nvbandwidth_name)
-            *names++ = (struct option){row->nvbandwidth_name, has_value, NULL, code_of(row)};
+            *names++ = (struct option){row->nvbandwidth_name, has_value, nullptr, code_of(row)};
         if (row->letter)
             letters += sprintf(letters, "%c%s", row->letter, row->value ? ":" : "");
     }
@@ -445,9 +447,9 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
 
     *out = (struct options){.argc = argc, .argv = argv, .rdma = {-1, -1, -1, -1}};
     bool given[ROW_COUNT] = {false};
-    const struct option_row *row = NULL;
+    const struct option_row *row = nullptr;
     optind = 0;
-    for (int code, word = 1; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;
+    for (int code, word = 1; (code = getopt_long(argc, argv, letters, names, nullptr)) != -1;
          word = optind) {
         if (code == ':')
             return fail(error, ERROR_FAILED, "%s needs a value: %s", argv[word],
@@ -460,7 +462,7 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
         if (code != 1)
             row = row_of(code);
         else if (row && row->parse != parse_tests)
-            row = NULL;
+            row = nullptr;
         if (!(row ? apply(row, out, error) : take_word(optarg, out, error)))
             return false;
         if (row)

@@ -196,7 +196,7 @@ bool paths_build(struct paths *paths, enum span span, struct fleet *fleet, struc
         paths->resources = json_array();
     uint32_t count = map->endpoint_count = fleet->placement.endpoint_count;
     map->within_endpoint = span != SPAN_PEERS;
-    map->listed = run->pairs.listed && !map->within_endpoint ? &run->pairs : NULL;
+    map->listed = run->pairs.listed && !map->within_endpoint ? &run->pairs : nullptr;
     size_t entries = map->within_endpoint ? count : pair_set_size(&run->pairs);
     map->class_of = allocate(entries, sizeof *map->class_of);
     map->first_resource = allocate(entries + 1, sizeof *map->first_resource);

@@ -20,12 +20,12 @@ static struct place place_of(const struct station *station, const struct flow_or
                           source ? host->send.address : host->receive.address};
     if (order->flow.span == (source ? SPAN_HOST_TO_DEVICE : SPAN_DEVICE_TO_HOST) ||
         (source ? order->flow.host_source : order->flow.host_destination))
-        place.device = NULL;
+        place.device = nullptr;
     else if (place.device && !order->flow.through_host)
-        place.host = NULL;
+        place.host = nullptr;
     size_t offset = source ? 0 : order->flow.receive_offset;
-    return (struct place){place.device ? (char *)place.device + offset : NULL,
-                          place.host ? (char *)place.host + offset : NULL};
+    return (struct place){place.device ? (char *)place.device + offset : nullptr,
+                          place.host ? (char *)place.host + offset : nullptr};
 }
 
 static bool fill(const struct station *station, struct place place, size_t bytes, uint64_t key,

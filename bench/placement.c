@@ -25,7 +25,7 @@ static const struct device *find_device(const struct survey *survey, const char 
     for (int i = 0; i < survey->device_count; i++)
         if (strcmp(survey->devices[i].uuid, uuid) == 0)
             return &survey->devices[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Every tray of a rack may have the same name, so the name alone does not identify a host. */

@@ -14,7 +14,7 @@ static const uint64_t LEAST_CACHED_CAPACITY = 64 * (uint64_t)MIB;
 
 static const struct transport_ops *ops_of(const struct fleet *fleet, const struct path_class *class)
 {
-    return class->transport == NO_TRANSPORT ? NULL
+    return class->transport == NO_TRANSPORT ? nullptr
                                             : fleet->transports[class->transport].plugin->transport;
 }
 
@@ -46,14 +46,14 @@ bool plan_add_test(struct plan *plan, const struct fleet *fleet, const struct te
                    struct error *error)
 {
     const struct test_kind *kind = asked->kind;
-    const struct path_class *pathless = NULL;
+    const struct path_class *pathless = nullptr;
     bool has_path = false, has_engine = false, fits = true;
     for (const struct path_class *class = plan->paths.classes;
          class < plan->paths.classes + plan->paths.class_count; ++class) {
         if (class->span != kind->span)
             continue;
         const struct transport_ops *ops = ops_of(fleet, class);
-        has_path |= ops != NULL;
+        has_path |= ops != nullptr;
         pathless = ops ? pathless : class;
         for (int i = 0; ops && ops->engines && ops->engines[i]; i++)
             /* A latency has an engine only where a processor's is named. */

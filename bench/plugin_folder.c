@@ -26,7 +26,7 @@ int plugin_shelf_list(struct plugin_file out[MAX_PLUGINS])
 {
     char folder[PATH_MAX];
     find_folder(folder);
-    struct dirent **entries = NULL;
+    struct dirent **entries = nullptr;
     int found = scandir(folder, &entries, is_plugin, alphasort), count = 0;
     for (int i = 0; i < found; i++) {
         const char *name = entries[i]->d_name;
@@ -47,7 +47,7 @@ void *plugin_shelf_open(const char *name, struct error *error)
     if (strchr(name, '/') || access(file, F_OK) != 0) {
         fail(error, ERROR_UNSUPPORTED,
              "there is no %s.so in %s; 'meshbw list' names the transports", name, folder);
-        return NULL;
+        return nullptr;
     }
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (!library)

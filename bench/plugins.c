@@ -10,7 +10,7 @@ const struct plugin *plugins_load(const char *name, struct error *error)
 {
     void *library = plugin_shelf_open(name, error);
     if (!library)
-        return NULL;
+        return nullptr;
     const struct plugin *plugin = dlsym(library, "meshbw_plugin");
     if (!plugin)
         fail(error, ERROR_UNSUPPORTED, "%s.so is no plugin: it does not export meshbw_plugin",
@@ -20,7 +20,7 @@ const struct plugin *plugins_load(const char *name, struct error *error)
              plugin->abi, PLUGIN_ABI);
     else if (plugin_check(plugin, name, error))
         return plugin;
-    return NULL;
+    return nullptr;
 }
 
 static int priority_of(const struct plugin_file *file)
@@ -73,8 +73,8 @@ void plugins_list_ports(const char *nics, struct port_list *out)
     int file_count = plugins_load_all(files);
     out->count = 0;
     for (int i = 0; i < file_count && !out->count; i++) {
-        const struct transport_ops *ops = files[i].plugin ? files[i].plugin->transport : NULL;
+        const struct transport_ops *ops = files[i].plugin ? files[i].plugin->transport : nullptr;
         if (ops && ops->list_ports)
-            ops->list_ports(*nics ? nics : NULL, out);
+            ops->list_ports(*nics ? nics : nullptr, out);
     }
 }

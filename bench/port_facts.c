@@ -44,7 +44,7 @@ static char *list_values(const struct run *run, const char *key)
 {
     enum { MOST_VALUES = 4 };
     json_t *seen = allocated(json_object());
-    char *text = NULL;
+    char *text = nullptr;
     for (uint32_t i = 0; i < run->endpoint_count; i++) {
         const json_t *fact = json_object_get(run->endpoints[i].about, key);
         if (!fact)
@@ -73,7 +73,7 @@ void port_facts_note_settings(const struct run *present, struct run *run)
         {"pkey_index", "partition key index"},
         {"queue_pairs", "queue pairs"},
     };
-    char *text = NULL;
+    char *text = nullptr;
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         char *values = list_values(present, settings[i].key);
         if (values)

@@ -2,7 +2,6 @@
 #ifndef MESHBW_PROGRESS_H
 #define MESHBW_PROGRESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct progress {

@@ -27,20 +27,20 @@ static const struct format *choose_format(const struct options *options, char wh
     const char *name = options->format ? options->format : usual;
     if (options->matrix && strcasecmp(name, "csv") != 0) {
         explain(why, "--matrix gives CSV; leave it out for --format %.80s", name);
-        return NULL;
+        return nullptr;
     }
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
         if (!strcasecmp(name, formats[i].name))
             return &formats[i];
     explain(why, "--format: report prints text, csv, json, html, junit or prometheus, not '%.80s'",
             name);
-    return NULL;
+    return nullptr;
 }
 
 static bool convert(const struct options *options, char why[WHY_BYTES])
 {
     const struct format *format = choose_format(options, why);
-    struct run *run = format ? check_load(options, why) : NULL;
+    struct run *run = format ? check_load(options, why) : nullptr;
     if (!run)
         return false;
     bool converted = true;

@@ -135,7 +135,7 @@ bool resume_plan(struct session *session, char why[WHY_BYTES])
     struct run *run = session->run;
     struct run_paths before = {.classes = json_deep_copy(run->paths.classes),
                                .class_of = run->paths.class_of};
-    run->paths.class_of = NULL;
+    run->paths.class_of = nullptr;
     struct error error;
     bool fits = (plan_build(&session->plan, &session->fleet, run, &error) ||
                  explain(why, "%s", error.text)) &&

@@ -140,7 +140,7 @@ static const struct job *absorb(const struct round *round, const struct reply *r
 {
     int endpoint = reply->envelope.endpoint;
     const struct part *part = &round->parts[endpoint];
-    const struct job *ruin = NULL;
+    const struct job *ruin = nullptr;
     for (int i = 0; i < part->count; i++) {
         struct job *job = part->jobs[i];
         const struct flow_report *report = &reply->flows[i];

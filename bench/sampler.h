@@ -2,8 +2,6 @@
 #ifndef MESHBW_SAMPLER_H
 #define MESHBW_SAMPLER_H
 
-#include <stdbool.h>
-
 enum { MAX_SAMPLES = 4096 };
 
 /* Batches of equal size, in order, on one clock, in seconds. They may overlap. */

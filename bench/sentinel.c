@@ -35,7 +35,7 @@ static struct {
 } limit = {.lock = PTHREAD_MUTEX_INITIALIZER, .seconds = INFINITY};
 
 /* Standard error may be the very thing that the main thread is stuck on. */
-static _Noreturn void quit(int status, const char *message)
+[[noreturn]] static void quit(int status, const char *message)
 {
     if (*message && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0 &&
         ftrylockfile(stderr) == 0)
@@ -43,7 +43,7 @@ static _Noreturn void quit(int status, const char *message)
     _Exit(status);
 }
 
-static _Noreturn void quit_for_signal(int signal)
+[[noreturn]] static void quit_for_signal(int signal)
 {
     char message[64] = "";
     if (console_launcher_rank() <= 0)
@@ -64,7 +64,7 @@ static void *keep_watch(void *unused)
     struct stopwatch since_signal = {0};
     struct timespec tick = clock_span(STOPWATCH_STEP);
     for (;;) {
-        int signal = sigtimedwait(&awaited, NULL, &tick);
+        int signal = sigtimedwait(&awaited, nullptr, &tick);
         if (signal > 0 && !deferring)
             quit_for_signal(signal);
         if (signal > 0 && !first_signal)
@@ -89,14 +89,14 @@ void sentinel_start(void)
 
     /* A blocked signal is kept even if it is ignored, as under nohup. */
     struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+    if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
         sigdelset(&awaited, SIGHUP);
 
     pthread_t thread;
-    if (pthread_create(&thread, NULL, keep_watch, NULL) == 0)
+    if (pthread_create(&thread, nullptr, keep_watch, nullptr) == 0)
         pthread_detach(thread);
     else
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void sentinel_defer_signals(void)

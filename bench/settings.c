@@ -53,18 +53,18 @@ static json_t *given(const struct options *options, const struct setting *settin
     switch (setting->type) {
     case SET_FLAG:
     case SET_OFF_FLAG:
-        return *(const bool *)field ? json_boolean(setting->type == SET_FLAG) : NULL;
+        return *(const bool *)field ? json_boolean(setting->type == SET_FLAG) : nullptr;
     case SET_TEXT:
-        return *(const char *const *)field ? run_text(*(const char *const *)field) : NULL;
+        return *(const char *const *)field ? run_text(*(const char *const *)field) : nullptr;
     case SET_BYTES:
         return *(const uint64_t *)field ? json_integer((json_int_t) * (const uint64_t *)field)
-                                        : NULL;
+                                        : nullptr;
     case SET_SECONDS:
-        return *(const double *)field > 0 ? json_real(*(const double *)field) : NULL;
+        return *(const double *)field > 0 ? json_real(*(const double *)field) : nullptr;
     default:
         return *(const int *)field >= (setting->type == SET_COUNT)
                    ? json_integer(*(const int *)field)
-                   : NULL;
+                   : nullptr;
     }
 }
 
@@ -78,7 +78,7 @@ static void take(struct options *options, const struct setting *setting, const j
         *(bool *)field = json_is_true(value) == (setting->type == SET_FLAG);
         break;
     case SET_TEXT:
-        *(const char **)field = text && strcmp(text, "auto") != 0 ? text : NULL;
+        *(const char **)field = text && strcmp(text, "auto") != 0 ? text : nullptr;
         break;
     case SET_BYTES:
         *(uint64_t *)field = (uint64_t)json_integer_value(value);
@@ -108,7 +108,7 @@ json_t *settings_json(const struct options *options)
 
 static bool refuse(const struct setting *setting, const json_t *stored, char why[WHY_BYTES])
 {
-    char *was = stored && !json_is_boolean(stored) ? json_dumps(stored, JSON_ENCODE_ANY) : NULL;
+    char *was = stored && !json_is_boolean(stored) ? json_dumps(stored, JSON_ENCODE_ANY) : nullptr;
     explain(why,
             "--resume: the run was made %s %s%s%s%s, and its parameters cannot change; leave %s "
             "out, or start a new run with -o",
@@ -127,7 +127,7 @@ static bool adopt_each(struct options *options, const json_t *stored, char why[W
     for (const struct setting *setting = settings; setting < settings + SETTING_COUNT; setting++) {
         json_t *now = given(options, setting);
         const json_t *before = json_object_get(stored, setting->key);
-        bool same = values_agree(now, before), is_given = now != NULL;
+        bool same = values_agree(now, before), is_given = now != nullptr;
         json_decref(now);
         if (is_given && !same && options->resume)
             return refuse(setting, before, why);
@@ -166,7 +166,7 @@ bool settings_adopt_run(struct options *options, const struct run *run, char why
     /* Every rank has started MPI from its own command line by now. */
     struct error unused;
     const struct plugin *plugin =
-        options->transport ? plugins_load(options->transport, &unused) : NULL;
+        options->transport ? plugins_load(options->transport, &unused) : nullptr;
     bool will_measure = !options->resume || !run->complete;
     if (will_measure && plugin && plugin_needs_mpi(plugin) &&
         (transport != options->transport || nics != options->nics))

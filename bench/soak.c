@@ -48,7 +48,7 @@ static json_t *record_of(const struct run_test *test)
 static void report(struct soak *soak, const struct runner *runner, struct pair pair,
                    const char *kind, json_t *details)
 {
-    json_t *events = json_object_get(record_of(runner->results), "events"), *event = NULL;
+    json_t *events = json_object_get(record_of(runner->results), "events"), *event = nullptr;
     for (size_t i = 0; !event && i < json_array_size(events); i++) {
         json_int_t src, dst;
         const char *known;

@@ -18,7 +18,7 @@ void station_inspect(const struct station *station, const struct inspect_order *
     }
     struct error error;
     const struct plugin *plugin =
-        *order->memory_plugin ? plugins_load(order->memory_plugin, &error) : NULL;
+        *order->memory_plugin ? plugins_load(order->memory_plugin, &error) : nullptr;
     if (plugin && plugin->memory->inspect)
         plugin->memory->inspect(&order->device, out);
 }
@@ -32,7 +32,7 @@ bool station_open(struct station *station, const struct command *command, bool i
     station->slot = command->envelope.slot;
     host_find_nics(order->nics, station->nics);
     /* First, so that the vendor's threads and pinned pages land near the device too. */
-    binding_apply(*order->device.pci && order->bind ? order->device.pci : NULL, in_driver,
+    binding_apply(*order->device.pci && order->bind ? order->device.pci : nullptr, in_driver,
                   &out->binding);
     station->mailbox = mailbox_open(&out->mailbox, error);
     if (station->mailbox < 0)
@@ -56,9 +56,9 @@ bool station_describe(struct station *station, const struct describe_order *orde
         return false;
     struct transport_setup setup = {
         .device = &station->device,
-        .memory = plugin->memory == station->memory_ops ? station->memory : NULL,
+        .memory = plugin->memory == station->memory_ops ? station->memory : nullptr,
         .slot = station->slot,
-        .nics = *station->nics ? station->nics : NULL,
+        .nics = *station->nics ? station->nics : nullptr,
         .rdma = order->rdma,
         .layout = order->layout,
         .place = order->place,
@@ -106,7 +106,7 @@ struct peer *station_peer(const struct station *station, int id)
     for (int i = station->peer_count - 1; i >= 0; i--)
         if (station->peers[i]->site.id == id)
             return station->peers[i];
-    return NULL;
+    return nullptr;
 }
 
 bool station_connect(struct station *station, struct connect_order *order, struct connect_step *out,

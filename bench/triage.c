@@ -29,7 +29,7 @@ static const struct port_side *dead_side(const struct runner *runner, struct pai
     for (int kind = 0; kind < SIDE_COUNT; kind++)
         if (side_of(runner, pair, kind)->dead)
             return side_of(runner, pair, kind);
-    return NULL;
+    return nullptr;
 }
 
 /* Its label is the cause of the silence. */
@@ -226,7 +226,7 @@ static bool call_witnesses(struct runner *runner, struct suspect_side *suspects,
     bool going = true;
     for (size_t round = 0; going && round < schedule.round_count; round++)
         going = run_pairs(&brief, schedule.pairs + schedule.first[round],
-                          schedule_round_size(&schedule, round), KEEP_FAILURES, turn == 0, NULL);
+                          schedule_round_size(&schedule, round), KEEP_FAILURES, turn == 0, nullptr);
     schedule_free(&schedule);
     free(pairs);
     return going;
@@ -234,7 +234,7 @@ static bool call_witnesses(struct runner *runner, struct suspect_side *suspects,
 
 static bool examine(struct runner *runner, const struct pair *pairs, size_t count)
 {
-    size_t suspect_count = find_suspects(runner, pairs, count, NULL);
+    size_t suspect_count = find_suspects(runner, pairs, count, nullptr);
     if (!suspect_count)
         return true;
     struct suspect_side *suspects = allocate(suspect_count, sizeof *suspects);
@@ -323,7 +323,7 @@ static bool run_pass(struct runner *runner, const struct schedule *schedule, pai
             if (is_wanted(runner, schedule->pairs[i]))
                 pairs[count++] = schedule->pairs[i];
         uint64_t before = runner->session->attempt;
-        going = triage_round(runner, pairs, count, KEEP_ALL, NULL);
+        going = triage_round(runner, pairs, count, KEEP_ALL, nullptr);
         runner->session->progress.total -= runner->session->attempt == before;
     }
     runner->planned = false;

@@ -96,7 +96,7 @@ static void *keep_beating(void *argument)
         pthread_cond_clockwait(&wire->stopped, &wire->lock, CLOCK_MONOTONIC, &due);
     }
     pthread_mutex_unlock(&wire->lock);
-    return NULL;
+    return nullptr;
 }
 
 /* One on another host outlives the host of rank 0. */
@@ -121,7 +121,7 @@ static void introduce(struct wire *wire, bool can_beat)
     MPI_Gather(&first.host, sizeof first.host, MPI_BYTE, wire->hosts, sizeof first.host, MPI_BYTE,
                0, wire->ranks);
     if (facts->rank == 0 && can_beat && choose_deputy(wire) != NO_DEPUTY)
-        wire->beating = pthread_create(&wire->heart, NULL, keep_beating, wire) == 0;
+        wire->beating = pthread_create(&wire->heart, nullptr, keep_beating, wire) == 0;
     if (wire->beating)
         first.deputy = choose_deputy(wire);
     MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, wire->ranks);
@@ -134,7 +134,7 @@ struct wire *wire_open(bool any_thread, struct wire_facts *out)
     /* Alone, Open MPI would start a daemon, and look for ssh, in case we spawn more ranks. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     int provided;
-    MPI_Init_thread(NULL, NULL, any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
+    MPI_Init_thread(nullptr, nullptr, any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
                     &provided);
 
     struct wire *wire = allocate(1, sizeof *wire);
@@ -144,8 +144,8 @@ struct wire *wire_open(bool any_thread, struct wire_facts *out)
     wire->facts.any_thread = provided >= MPI_THREAD_MULTIPLE;
     wire->newest = &wire->oldest;
     wire->inbox_request = MPI_REQUEST_NULL;
-    pthread_mutex_init(&wire->lock, NULL);
-    pthread_cond_init(&wire->stopped, NULL);
+    pthread_mutex_init(&wire->lock, nullptr);
+    pthread_cond_init(&wire->stopped, nullptr);
     pthread_mutex_lock(&wire->lock);
     introduce(wire, provided >= MPI_THREAD_SERIALIZED);
     /* Rank 0 has a run to store when another rank dies. */
@@ -215,7 +215,7 @@ const union message *wire_take(struct wire *wire)
     for (int look = 0; look < 2 && wire->inbox_request != MPI_REQUEST_NULL; look++)
         arrived = has_arrived(wire);
     pthread_mutex_unlock(&wire->lock);
-    return arrived ? &wire->inbox : NULL;
+    return arrived ? &wire->inbox : nullptr;
 }
 
 /* ---- Ending ---- */
@@ -228,7 +228,7 @@ void wire_stop_beating(struct wire *wire)
     pthread_cond_signal(&wire->stopped);
     pthread_mutex_unlock(&wire->lock);
     if (was_beating)
-        pthread_join(wire->heart, NULL);
+        pthread_join(wire->heart, nullptr);
 }
 
 void wire_close(struct wire *wire)
@@ -236,7 +236,7 @@ void wire_close(struct wire *wire)
     wire_stop_beating(wire);
     struct timespec nap = clock_span(CLOSING_NAP);
     while (!flush(wire))
-        nanosleep(&nap, NULL);
+        nanosleep(&nap, nullptr);
     if (wire->inbox_request != MPI_REQUEST_NULL) {
         MPI_Cancel(&wire->inbox_request);
         MPI_Wait(&wire->inbox_request, MPI_STATUS_IGNORE);

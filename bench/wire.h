@@ -58,6 +58,6 @@ void wire_stop_beating(struct wire *wire);
 /* Ends MPI, and waits for every rank. */
 void wire_close(struct wire *wire);
 /* Has the launcher end every rank. */
-_Noreturn void wire_abort(struct wire *wire, int status);
+[[noreturn]] void wire_abort(struct wire *wire, int status);
 
 #endif

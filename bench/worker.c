@@ -53,7 +53,7 @@ static bool needs_polling(const struct lane *lane)
 /* Waits a little for a command, or for the transport if all the lanes share one. */
 static bool rest(struct worker *worker, double idle_seconds)
 {
-    const struct lane *lane = NULL;
+    const struct lane *lane = nullptr;
     bool spin = false, one_transport = true;
     for (const struct lane *one = worker->lanes; one < worker->lanes + worker->lane_count; one++) {
         if (!needs_polling(one))
@@ -79,7 +79,7 @@ static bool rest(struct worker *worker, double idle_seconds)
         return false;
     }
     struct timespec span = clock_span(seconds);
-    return ppoll(waits, 2, &span, NULL) > 0 && waits[0].revents;
+    return ppoll(waits, 2, &span, nullptr) > 0 && waits[0].revents;
 }
 
 static bool all_settled(const struct worker *worker)

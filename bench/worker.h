@@ -2,8 +2,6 @@
 #ifndef MESHBW_WORKER_H
 #define MESHBW_WORKER_H
 
-#include <stdbool.h>
-
 /* How a driver starts the program as a worker, with the socket on WORKER_FD. */
 #define WORKER_ARGUMENT "--worker-of-driver"
 enum { WORKER_FD = 3 };

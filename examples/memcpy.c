@@ -31,8 +31,8 @@ struct endpoint {
 
 static bool map(struct region *region, int file, struct error *error)
 {
-    void *start = mmap(NULL, region->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    region->start = start == MAP_FAILED ? NULL : start;
+    void *start = mmap(nullptr, region->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    region->start = start == MAP_FAILED ? nullptr : start;
     return region->start || fail(error, ERROR_UNSUPPORTED, "mmap: %m");
 }
 
@@ -45,7 +45,7 @@ static void *open_endpoint(const struct transport_setup *setup, struct card *out
         return endpoint;
     fail(error, ERROR_UNSUPPORTED, "cannot make a memory file: %m");
     free(endpoint);
-    return NULL;
+    return nullptr;
 }
 
 static enum path_answer path(const struct site *src, const struct site *dst, enum span span,
@@ -68,7 +68,7 @@ static bool attach(void *transport, const struct buffer_pair *device, struct buf
     (void)device;
     struct endpoint *endpoint = transport;
     struct region *own = &endpoint->own;
-    *own = (struct region){NULL, host->send.bytes, host->send.bytes + host->receive.bytes};
+    *own = (struct region){nullptr, host->send.bytes, host->send.bytes + host->receive.bytes};
     if (ftruncate(endpoint->file, (off_t)own->bytes) != 0)
         return fail(error, ERROR_UNSUPPORTED, "ftruncate: %m");
     if (!map(own, endpoint->file, error))
@@ -110,7 +110,7 @@ static void disconnect(void *transport)
 static bool begin(void *transport, struct flow *flow, struct error *error)
 {
     (void)transport;
-    flow->state = NULL;
+    flow->state = nullptr;
     return flow->operation != OPERATION_PINGPONG ||
            fail(error, ERROR_UNSUPPORTED, "memcpy measures no latency");
 }
@@ -137,7 +137,7 @@ static enum poll_result poll_flow(void *transport, struct flow *flow, uint64_t *
 {
     (void)transport, (void)device_ns, (void)error;
     bool copied = flow->state;
-    flow->state = NULL;
+    flow->state = nullptr;
     return copied ? POLL_DELIVERED : POLL_IDLE;
 }
 

@@ -31,8 +31,8 @@ char *copy_text(const char *text)
 
 char *format_text_list(const char *format, va_list arguments)
 {
-    char *text = NULL;
-    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    char *text = nullptr;
+    return allocated(vasprintf(&text, format, arguments) < 0 ? nullptr : text);
 }
 
 char *format_text(const char *format, ...)

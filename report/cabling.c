@@ -114,7 +114,7 @@ struct cabling *cabling_read(struct lines *lines, char why[WHY_BYTES])
     const struct table_format format = {columns, COLUMN_COUNT, .typed_by_hand = true};
     struct table *table = table_start(lines, &format, why);
     if (!table)
-        return NULL;
+        return nullptr;
     struct cabling *cabling = allocate(1, sizeof *cabling);
     *cabling =
         (struct cabling){copy_text(table_path(table)), json_object(), json_object(), json_object()};
@@ -123,7 +123,7 @@ struct cabling *cabling_read(struct lines *lines, char why[WHY_BYTES])
     if (read)
         return cabling;
     cabling_free(cabling);
-    return NULL;
+    return nullptr;
 }
 
 void cabling_free(struct cabling *cabling)

@@ -16,9 +16,9 @@ static const char *nic_of(const struct run_endpoint *endpoint)
 static const json_t *find_cable(const json_t *devices, const struct run_endpoint *endpoint)
 {
     const char *names[] = {nic_of(endpoint), endpoint->device, ""};
-    const json_t *cable = NULL;
+    const json_t *cable = nullptr;
     for (size_t i = 0; !cable && i < sizeof names / sizeof *names; i++) {
-        char *key = names[i] ? device_key(names[i]) : NULL;
+        char *key = names[i] ? device_key(names[i]) : nullptr;
         cable = json_object_get(devices, key);
         free(key);
     }
@@ -53,7 +53,7 @@ static void place_down_ports(struct placer *placer, const json_t *devices, const
     json_t *cabled = json_array();
     for (size_t i = 0; i < json_array_size(ports); i++) {
         json_t *nic = json_object_get(json_array_get(ports, i), "nic");
-        char *key = json_string_length(nic) ? device_key(json_string_value(nic)) : NULL;
+        char *key = json_string_length(nic) ? device_key(json_string_value(nic)) : nullptr;
         if (json_object_get(devices, key))
             json_array_append(cabled, nic);
         free(key);
@@ -125,7 +125,7 @@ json_t *cabling_place(const struct cabling *cabling, struct run *run, bool nics_
 {
     struct host_match *match = host_match_new(run);
     const char *host;
-    json_t *devices, *placed = NULL;
+    json_t *devices, *placed = nullptr;
     json_object_foreach(cabling->hosts, host, devices) host_match_offer(host, match);
     struct placer placer = {cabling,      run,   nics_known, json_object(), json_array(),
                             json_array(), false, false,      json_array(),  false};

@@ -110,5 +110,5 @@ struct run *cells_load_alone(struct lines *lines, char why[WHY_BYTES])
     if (loaded)
         return run;
     run_free(run);
-    return NULL;
+    return nullptr;
 }

@@ -43,7 +43,7 @@ static struct named_test *take_test(struct loader *loader, const struct cell_row
     if (at == RUN_MOST_TESTS) {
         table_fail(loader->reader.table, loader->why, "a run may have at most %d tests",
                    RUN_MOST_TESTS);
-        return NULL;
+        return nullptr;
     }
     struct named_test *named = &loader->tests[loader->last_test = at];
     if (at == loader->test_count) {
@@ -57,7 +57,7 @@ static struct named_test *take_test(struct loader *loader, const struct cell_row
     table_fail(loader->reader.table, loader->why,
                "%.80s is in %s here, and was in %s; use one unit", row->test, unit_name(row->unit),
                unit_name(named->unit));
-    return NULL;
+    return nullptr;
 }
 
 static bool take_row(struct loader *loader, struct cell_row *row)
@@ -72,7 +72,8 @@ static bool take_row(struct loader *loader, struct cell_row *row)
                           "in run.json, %.80s has no cell from %u to %u; remove the row", row->test,
                           pair.src, pair.dst);
     row->cell.label = run_label(loader->run, &row->label);
-    struct cell *cell = named->test ? run_cell(loader->run, named->test, pair.src, pair.dst) : NULL;
+    struct cell *cell =
+        named->test ? run_cell(loader->run, named->test, pair.src, pair.dst) : nullptr;
     if (cell) {
         *cell = row->cell;
         return true;
@@ -124,7 +125,7 @@ static bool add_tests(struct loader *loader)
         if (named->test)
             continue;
         named->test =
-            run_adopt_test(loader->run, named->name, named->unit, !named->joins_endpoints, NULL);
+            run_adopt_test(loader->run, named->name, named->unit, !named->joins_endpoints, nullptr);
         size_t count = run_cell_count(loader->run, named->test);
         cells += count;
         if (cells > FREE_CELLS + CELLS_FOR_A_ROW * loader->row_count)

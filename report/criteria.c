@@ -24,7 +24,7 @@ static bool read_count(const char *item, json_t *expect, char why[WHY_BYTES])
     if (sscanf(item, " %15[A-Za-z] = %15[0-9] %n", name, digits, &end) != 2 || item[end])
         return explain(why, "--expect: '%.80s' is not NAME=COUNT; write hosts=144,devices=576",
                        item);
-    long long count = strtoll(digits, NULL, 10);
+    long long count = strtoll(digits, nullptr, 10);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (strcasecmp(name, names[i]) != 0)
             continue;
@@ -74,7 +74,7 @@ struct criteria *criteria_read(const struct criteria_options *options, char why[
     if (read_all(options, criteria, why))
         return criteria;
     criteria_free(criteria);
-    return NULL;
+    return nullptr;
 }
 
 static void store(struct run *run, const char *name, json_t *criterion)

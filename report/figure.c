@@ -82,7 +82,7 @@ static bool read_decimal(const char *text, double most, double *out)
 {
     if (read_plain(text, out))
         return *out <= most;
-    char *end = NULL;
+    char *end = nullptr;
     *out = strtod(text, &end);
     return end != text && !*end && *out >= 0 && *out <= most && !strpbrk(text, "xX");
 }

@@ -2,7 +2,6 @@
 #ifndef MESHBW_FIGURE_H
 #define MESHBW_FIGURE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 

@@ -88,7 +88,7 @@ static int make_folders_error(const char *folder)
 static int make_dated_folder_error(char **folder)
 {
     char date[32];
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     struct tm local;
     strftime(date, sizeof date, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
     *folder = format_text("meshbw-%s", date);
@@ -103,7 +103,7 @@ static int make_dated_folder_error(char **folder)
 
 int folder_make_error(const char *folder, char **made)
 {
-    *made = folder ? copy_text(folder) : NULL;
+    *made = folder ? copy_text(folder) : nullptr;
     return folder ? make_folders_error(folder) : make_dated_folder_error(made);
 }
 
@@ -120,7 +120,7 @@ static int lock_error(int folder_fd, int fd, bool is_rival)
         held.st_ino != named.st_ino)
         return EWOULDBLOCK;
     /* Where there are no locks, only age tells an abandoned claim from a live one. */
-    return error && is_rival && time(NULL) - held.st_mtime < LONGEST_CLAIM ? EWOULDBLOCK : 0;
+    return error && is_rival && time(nullptr) - held.st_mtime < LONGEST_CLAIM ? EWOULDBLOCK : 0;
 }
 
 int folder_lock_error(int folder_fd, bool create, int *cells_fd)

@@ -2,8 +2,6 @@
 #ifndef MESHBW_FOLDER_H
 #define MESHBW_FOLDER_H
 
-#include <stdbool.h>
-
 /* Whether it has a run.json, or a cells.csv with more than the header. */
 bool folder_holds_run(const char *folder);
 /* EEXIST if it holds a run. NULL stands for a new dated folder. Changes nothing. */

@@ -59,7 +59,7 @@ void group_list_add(struct group_list *list, const struct group *group)
     *added = *group;
     list->memberships += group->member_count;
     added->name = copy_text(group->name);
-    added->also = group->also ? copy_text(group->also) : NULL;
+    added->also = group->also ? copy_text(group->also) : nullptr;
     added->members = memcpy(allocate(1, bytes), group->members, bytes);
 }
 
@@ -140,7 +140,7 @@ json_t *group_list_store(const struct group_list *list, const char *path, char w
                 "%s: its different groups have more than %d of the run's endpoints in all; leave "
                 "out the highest switches",
                 path, MAX_MEMBERSHIPS);
-        return NULL;
+        return nullptr;
     }
     json_t *stored = json_array();
     for (uint32_t i = 0; i < list->count; i++) {
@@ -149,7 +149,7 @@ json_t *group_list_store(const struct group_list *list, const char *path, char w
                               json_pack("{so ss si so so*}", "name", run_text(group->name), "kind",
                                         group_kind_name(group->kind), "level", group->level,
                                         "members", members_to_json(group), "also",
-                                        group->also ? run_text(group->also) : NULL));
+                                        group->also ? run_text(group->also) : nullptr));
     }
     return json_pack("{so so}", "file", run_text(path), "groups", stored);
 }

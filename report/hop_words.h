@@ -28,7 +28,7 @@ static inline unsigned hops_in_detail(const char *detail)
         return 0;
     while (at > detail && isdigit((unsigned char)at[-1]))
         at--;
-    return (unsigned)strtoul(at, NULL, 10);
+    return (unsigned)strtoul(at, nullptr, 10);
 }
 
 #endif

@@ -59,8 +59,8 @@ static json_t *usable_hosts(const struct run *run, const struct list_kind *kind)
         free(name);
         json_decref(key);
     }
-    const char *name = NULL, *key = NULL;
-    json_t *sharers = NULL, *host = NULL;
+    const char *name = nullptr, *key = nullptr;
+    json_t *sharers = nullptr, *host = nullptr;
     json_object_foreach(bearers, name, sharers) json_object_foreach(
         sharers, key, host) if (json_object_size(sharers) > 1 || !json_object_get(host, "name"))
         json_object_del(hosts, key);
@@ -99,7 +99,7 @@ void host_lists_write_drain(FILE *out, const struct run *run)
 
 static void note_omissions(struct run *run, const struct list_kind *kind)
 {
-    json_t *omitted = write_list(NULL, run, kind);
+    json_t *omitted = write_list(nullptr, run, kind);
     size_t count = json_array_size(omitted);
     if (count)
         run_note(run,

@@ -70,7 +70,7 @@ static const char *choose_name(const struct host_match *match, const char *host,
     char *brief = short_form(host);
     json_t *offers = json_object_get(match->offers, brief);
     void *chosen = json_object_iter_at(offers, host);
-    *other = NULL;
+    *other = nullptr;
     if (!chosen && strcmp(brief, host) != 0) {
         chosen = json_object_iter_at(offers, brief);
     } else if (!chosen) {

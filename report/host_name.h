@@ -3,7 +3,6 @@
 #define MESHBW_HOST_NAME_H
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "report/alloc.h"

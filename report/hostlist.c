@@ -19,10 +19,10 @@ static const char *read_range(const char *text, struct range *range)
     const char *last = text[width] == '-' ? text + width + 1 : text;
     size_t last_width = strspn(last, DIGITS);
     if (!width || width > MAX_DIGITS || !last_width || last_width > MAX_DIGITS)
-        return NULL;
-    *range = (struct range){strtoull(text, NULL, 10), strtoull(last, NULL, 10), (int)width,
+        return nullptr;
+    *range = (struct range){strtoull(text, nullptr, 10), strtoull(last, nullptr, 10), (int)width,
                             (int)last_width};
-    return last[last_width] == ',' || last[last_width] == ']' ? last + last_width : NULL;
+    return last[last_width] == ',' || last[last_width] == ']' ? last + last_width : nullptr;
 }
 
 static bool too_many(const char *item, char why[WHY_BYTES])

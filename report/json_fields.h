@@ -40,7 +40,7 @@ static inline json_t *figure_json(double value)
 {
     char text[32];
     snprintf(text, sizeof text, "%.6g", isfinite(value) ? value : 0);
-    return json_real(strtod(text, NULL));
+    return json_real(strtod(text, nullptr));
 }
 
 #endif

@@ -107,14 +107,14 @@ bool json_stream_element(struct json_stream *stream)
 json_t *json_stream_key(struct json_stream *stream)
 {
     if (!has_more(stream, '}'))
-        return NULL;
+        return nullptr;
     if (peek(stream) != '"')
         fail_without(stream, "a key");
     json_t *key = json_stream_value(stream);
     if (pass(stream, ':'))
         return key;
     json_decref(key);
-    return NULL;
+    return nullptr;
 }
 
 static inline bool keep(struct json_stream *stream)

@@ -119,7 +119,7 @@ static struct row row_of(const json_t *stored)
         .transport = text_or(stored, "transport", "*"),
         .path = text_or(stored, "path", "*"),
         .model = text_or(stored, "model", "*"),
-        .unit = text_or(stored, "unit", NULL),
+        .unit = text_or(stored, "unit", nullptr),
         .least = json_is_number(least) ? json_number_value(least) : -INFINITY,
         .most = json_is_number(most) ? json_number_value(most) : INFINITY,
     };
@@ -129,7 +129,7 @@ struct limits *limits_of(const struct run *run)
 {
     const json_t *stored = criteria_get(run, "limits"), *rows = json_object_get(stored, "rows");
     if (!json_array_size(rows))
-        return NULL;
+        return nullptr;
     struct limits *limits = allocate(1, sizeof *limits);
     limits->run = run;
     limits->file = text_or(stored, "file", "the limits");

@@ -128,8 +128,8 @@ json_t *limits_file_read(const char *path, char why[WHY_BYTES])
     const struct table_format format = {columns, COLUMN_COUNT, .typed_by_hand = true};
     struct table *table = table_open(path, &format, why);
     if (!table)
-        return NULL;
-    json_t *rows = json_array(), *limits = NULL;
+        return nullptr;
+    json_t *rows = json_array(), *limits = nullptr;
     if (read_limits(table, rows, why))
         limits = json_pack("{so sO}", "file", run_text(path), "rows", rows);
     json_decref(rows);

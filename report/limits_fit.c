@@ -36,7 +36,7 @@ static bool refuse(const struct limits *limits, const struct row *row, const cha
 static bool fit_test(const struct limits *limits, const struct row *row, char why[WHY_BYTES])
 {
     struct choices names = {.pattern = row->test};
-    const struct run_test *named = NULL, *covered = NULL;
+    const struct run_test *named = nullptr, *covered = nullptr;
     for (uint32_t t = 0; t < limits->run->test_count; t++) {
         const struct run_test *test = limits->run->tests[t];
         offer(&names, test->name);

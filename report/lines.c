@@ -55,7 +55,7 @@ struct lines *lines_open(const char *path, char why[WHY_BYTES])
     FILE *file = fopen(path, "re");
     if (!file) {
         explain(why, "cannot open %s: %s", path, strerror(errno));
-        return NULL;
+        return nullptr;
     }
     struct lines *lines = allocate(1, sizeof *lines);
     lines->file = file;
@@ -64,7 +64,7 @@ struct lines *lines_open(const char *path, char why[WHY_BYTES])
     if (refill(lines, why) && skip_mark(lines, why))
         return lines;
     lines_close(lines);
-    return NULL;
+    return nullptr;
 }
 
 void lines_close(struct lines *lines)

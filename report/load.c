@@ -71,7 +71,7 @@ static struct run *load_json(const char *path, char why[WHY_BYTES])
     if (loaded)
         return run;
     run_free(run);
-    return NULL;
+    return nullptr;
 }
 
 static struct run *load_file(const char *path, bool is_pipe, char why[WHY_BYTES])
@@ -79,9 +79,9 @@ static struct run *load_file(const char *path, bool is_pipe, char why[WHY_BYTES]
     /* Alone, the rows of a killed run could pass for a whole run of fewer tests. */
     char *beside = path_beside(path, RUN_FILE);
     bool is_part = !strcmp(basename(path), CELLS_FILE) && run_json_says_incomplete(beside);
-    struct run *run = is_part ? load_json(beside, why) : NULL;
+    struct run *run = is_part ? load_json(beside, why) : nullptr;
     free(beside);
-    struct lines *lines = is_part ? NULL : lines_open(path, why);
+    struct lines *lines = is_part ? nullptr : lines_open(path, why);
     if (!lines)
         return run;
     const char *start = lines_start(lines);
@@ -93,7 +93,7 @@ static struct run *load_file(const char *path, bool is_pipe, char why[WHY_BYTES]
     if (!is_pipe)
         return load_json(path, why);
     explain(why, "'%.300s' is a pipe; give " RUN_FILE " as a file", path);
-    return NULL;
+    return nullptr;
 }
 
 static struct run *load_folder(const char *folder, char why[WHY_BYTES])
@@ -101,7 +101,7 @@ static struct run *load_folder(const char *folder, char why[WHY_BYTES])
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     char *json = format_text("%s%s" RUN_FILE, folder, slash);
     char *cells = path_beside(json, CELLS_FILE);
-    struct run *run = NULL;
+    struct run *run = nullptr;
     if (!access(json, F_OK) || errno != ENOENT)
         run = load_json(json, why);
     else if (!access(cells, F_OK))
@@ -121,7 +121,7 @@ static struct run *load_path(const char *path, char why[WHY_BYTES])
         explain(why,
                 "cannot read '%.300s': %s; give a run's folder, its " RUN_FILE " or a " CELLS_FILE,
                 path, strerror(errno));
-        return NULL;
+        return nullptr;
     }
     if (S_ISDIR(status.st_mode))
         return load_folder(path, why);

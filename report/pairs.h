@@ -2,7 +2,6 @@
 #ifndef MESHBW_PAIRS_H
 #define MESHBW_PAIRS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

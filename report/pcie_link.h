@@ -2,8 +2,6 @@
 #ifndef MESHBW_PCIE_LINK_H
 #define MESHBW_PCIE_LINK_H
 
-#include <stdbool.h>
-
 #include "report/json_fields.h"
 
 static inline bool nic_link_is_known(const json_t *nic)
@@ -23,7 +21,7 @@ static inline bool nic_link_starves_port(const json_t *nic)
 {
     return nic_link_is_below_card(nic) &&
            number_at(nic, "nic_pcie_width") * number_at(nic, "nic_pcie_gt_per_s") <
-               strtod(text_at(nic, "nic_rate"), NULL);
+               strtod(text_at(nic, "nic_rate"), nullptr);
 }
 
 #endif

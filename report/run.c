@@ -87,7 +87,7 @@ uint32_t run_label_count(const struct run *run)
 
 static void *allocate_json(size_t size)
 {
-    return reallocate(NULL, 1, size);
+    return reallocate(nullptr, 1, size);
 }
 
 struct run *run_new(uint32_t endpoint_count)
@@ -147,7 +147,7 @@ static void renumber_cells(struct run_test *test, const struct pair_set *old,
                            const struct pair_set *new)
 {
     struct cell *cells = allocate(pair_set_size(new), sizeof *cells);
-    uint16_t *turns = test->turns ? allocate(pair_set_size(new), sizeof *turns) : NULL;
+    uint16_t *turns = test->turns ? allocate(pair_set_size(new), sizeof *turns) : nullptr;
     for (size_t i = 0; i < pair_set_size(old); i++) {
         size_t number = pair_set_find(new, pair_set_at(old, i));
         cells[number] = test->cells[i];
@@ -205,9 +205,9 @@ struct cell *run_cell(const struct run *run, const struct run_test *test, uint32
                       uint32_t dst)
 {
     if (test->within_endpoint)
-        return src == dst ? &test->cells[src] : NULL;
+        return src == dst ? &test->cells[src] : nullptr;
     size_t number = pair_set_find(&run->pairs, (struct pair){src, dst});
-    return number == NO_PAIR ? NULL : &test->cells[number];
+    return number == NO_PAIR ? nullptr : &test->cells[number];
 }
 
 struct run_test *run_adopt_test(struct run *run, const char *name, enum unit unit,
@@ -227,7 +227,7 @@ struct run_test *run_adopt_test(struct run *run, const char *name, enum unit uni
 struct run_test *run_add_test(struct run *run, const char *name, enum unit unit,
                               bool within_endpoint)
 {
-    struct run_test *test = run_adopt_test(run, name, unit, within_endpoint, NULL);
+    struct run_test *test = run_adopt_test(run, name, unit, within_endpoint, nullptr);
     size_t count = run_cell_count(run, test);
     test->cells = allocate(count, sizeof *test->cells);
     for (size_t i = 0; i < count; i++)
@@ -249,7 +249,7 @@ struct run_test *run_find_test(const struct run *run, const char *name)
     for (uint32_t i = 0; i < run->test_count; i++)
         if (!strcasecmp(run->tests[i]->name, name))
             return run->tests[i];
-    return NULL;
+    return nullptr;
 }
 
 char *run_endpoint_name(const struct run *run, uint32_t endpoint)

@@ -3,7 +3,6 @@
 #define MESHBW_RUN_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,7 +37,7 @@ struct cell {
     uint32_t label : CELL_LABEL_BITS; /* from run_label(); 0 is the empty label */
     uint32_t status : 3;              /* enum cell_status */
 };
-_Static_assert(CELL_STATUS_COUNT <= 1 << 3, "a status fits");
+static_assert(CELL_STATUS_COUNT <= 1 << 3, "a status fits");
 
 struct run_endpoint {
     char *host;    /* differs between hosts, even where their host names do not */

@@ -66,7 +66,7 @@ static void write_list(struct writer *writer, const char *key, const json_t *arr
 {
     open_container(writer, key, '[');
     for (size_t i = 0; i < json_array_size(array); i++)
-        write_line(writer, NULL, json_incref(json_array_get(array, i)));
+        write_line(writer, nullptr, json_incref(json_array_get(array, i)));
     close_container(writer, ']');
 }
 
@@ -78,7 +78,7 @@ static void write_matrix(struct writer *writer, const char *key, const struct ru
     uint32_t rows = one_row ? 1 : pairs->endpoint_count;
     open_container(writer, key, '[');
     for (uint32_t row = 0; row < rows && !ferror(writer->out); row++) {
-        start_line(writer, NULL);
+        start_line(writer, nullptr);
         putc_unlocked('[', writer->out);
         size_t first = pair_set_row(pairs, row);
         size_t end = one_row ? pairs->endpoint_count : pair_set_row(pairs, row + 1);
@@ -194,7 +194,7 @@ static void write_endpoints(struct writer *writer)
         json_t *entry = json_pack("{sI so so}", "id", (json_int_t)id, "host",
                                   run_text(endpoint->host), "device", run_text(endpoint->device));
         json_object_update_missing(entry, endpoint->about);
-        write_line(writer, NULL, entry);
+        write_line(writer, nullptr, entry);
     }
     close_container(writer, ']');
 }
@@ -204,7 +204,7 @@ static void write_labels(struct writer *writer)
     open_container(writer, "labels", '[');
     for (uint32_t i = 0; i < run_label_count(writer->run); i++) {
         const struct cell_label *label = run_label_at(writer->run, i);
-        write_line(writer, NULL,
+        write_line(writer, nullptr,
                    json_pack("{so so sI so}", "transport", run_text(label->transport), "path",
                              run_text(label->path), "bytes", (json_int_t)label->bytes, "detail",
                              run_text(label->detail)));
@@ -219,8 +219,8 @@ static void write_paths(struct writer *writer)
     write_list(writer, "classes", paths->classes);
     write_list(writer, "resources", paths->resources);
     if (paths->class_of) {
-        write_matrix(writer, "class", NULL, write_path_class);
-        write_matrix(writer, "uses", NULL, write_path_resources);
+        write_matrix(writer, "class", nullptr, write_path_class);
+        write_matrix(writer, "uses", nullptr, write_path_resources);
     }
     close_container(writer, '}');
 }
@@ -234,11 +234,11 @@ static void write_totals(struct writer *writer, const struct run_test *test)
         bool whole = turn_has_total(test, turn);
         json_t *entry = json_pack(
             "{si si si so? so? so* so*}", "turn", (int)i + 1, "flows", (int)turn->flows, "measured",
-            (int)turn->measured, "total", whole ? figure_json(turn->total) : NULL, "uncertainty",
-            whole ? figure_json(turn->uncertainty) : NULL, "src",
-            turn->flows && turn->src != NO_ENDPOINT ? json_integer(turn->src) : NULL, "dst",
-            turn->flows && turn->dst != NO_ENDPOINT ? json_integer(turn->dst) : NULL);
-        write_line(writer, NULL, entry);
+            (int)turn->measured, "total", whole ? figure_json(turn->total) : nullptr, "uncertainty",
+            whole ? figure_json(turn->uncertainty) : nullptr, "src",
+            turn->flows && turn->src != NO_ENDPOINT ? json_integer(turn->src) : nullptr, "dst",
+            turn->flows && turn->dst != NO_ENDPOINT ? json_integer(turn->dst) : nullptr);
+        write_line(writer, nullptr, entry);
     }
     close_container(writer, ']');
     free(totals.items);
@@ -246,7 +246,7 @@ static void write_totals(struct writer *writer, const struct run_test *test)
 
 static void write_test(struct writer *writer, const struct run_test *test)
 {
-    open_container(writer, NULL, '{');
+    open_container(writer, nullptr, '{');
     write_line(writer, "name", run_text(test->name));
     write_line(writer, "unit", json_string(unit_name(test->unit)));
     write_line(writer, "shape",
@@ -277,7 +277,7 @@ void run_json_write(FILE *out, const struct run *run)
     write_line(&writer, "verdict", json_incref(run->verdict));
     write_endpoints(&writer);
     if (run->pairs.listed)
-        write_matrix(&writer, "peers", NULL, write_peer);
+        write_matrix(&writer, "peers", nullptr, write_peer);
     write_labels(&writer);
     write_paths(&writer);
     open_container(&writer, "tests", '[');

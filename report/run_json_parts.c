@@ -25,7 +25,7 @@ static bool take_endpoints(const struct run_parts *parts, struct run *run, json_
 {
     for (uint32_t i = 0; i < run->endpoint_count; i++) {
         json_t *entry = json_array_get(list, i);
-        const char *host = NULL, *device = NULL;
+        const char *host = nullptr, *device = nullptr;
         json_int_t id = 0;
         if (json_unpack(entry, "{sI ss ss}", "id", &id, "host", &host, "device", &device) ||
             id != i)
@@ -53,11 +53,11 @@ static bool take_pairs(struct run_parts *parts, struct run *run)
 
 static bool take_paths(struct run_parts *parts, struct run *run, json_t *members)
 {
-    json_t *classes = NULL, *resources = NULL;
+    json_t *classes = nullptr, *resources = nullptr;
     if (json_unpack(members, "{so so}", "classes", &classes, "resources", &resources) ||
         !json_is_array(classes))
         return damaged(parts, "paths lacks classes or resources");
-    const char *text = NULL;
+    const char *text = nullptr;
     for (size_t i = 0; i < json_array_size(classes); i++)
         if (json_unpack(json_array_get(classes, i), "{ss ss}", "transport", &text, "class", &text))
             return damaged(parts, "path class %zu lacks a transport or a class", i);
@@ -127,8 +127,8 @@ static bool check_cells(const struct run_parts *parts, const struct run *run, st
 
 static bool take_test(const struct run_parts *parts, struct run *run, struct stored_test *stored)
 {
-    const char *name = NULL, *unit = NULL, *shape = NULL;
-    json_t *parameters = NULL;
+    const char *name = nullptr, *unit = nullptr, *shape = nullptr;
+    json_t *parameters = nullptr;
     double seconds = 0;
     json_int_t rounds = 0, rechecks = 0;
     json_error_t error;
@@ -152,8 +152,8 @@ static bool take_test(const struct run_parts *parts, struct run *run, struct sto
         run, name, is_rate ? UNIT_GBPS : UNIT_MICROSECONDS, within,
         reallocate(stored->matrices.cells, stored->matrices.count, sizeof(struct cell)));
     test->turns = stored->matrices.turns;
-    stored->matrices.cells = NULL;
-    stored->matrices.turns = NULL;
+    stored->matrices.cells = nullptr;
+    stored->matrices.turns = nullptr;
     json_object_update(test->parameters, parameters);
     test->seconds = seconds;
     test->rounds = (uint32_t)rounds;
@@ -166,9 +166,10 @@ struct run *run_from_parts(struct run_parts *parts)
     if (!json_object_get(parts->members, "format_version")) {
         explain(parts->stream.why, "'%.300s' has no format_version, so it is not meshbw's run.json",
                 parts->stream.path);
-        return NULL;
+        return nullptr;
     }
-    json_t *notes = NULL, *verdict = NULL, *endpoints = NULL, *labels = NULL, *paths = NULL;
+    json_t *notes = nullptr, *verdict = nullptr, *endpoints = nullptr, *labels = nullptr,
+           *paths = nullptr;
     int complete = 0;
     json_error_t error;
     bool sound = !json_unpack_ex(parts->members, &error, 0, "{sb so s?o so so so sn}", "complete",
@@ -185,11 +186,11 @@ struct run *run_from_parts(struct run_parts *parts)
         sound = json_is_string(json_array_get(notes, i)) || damaged(parts, "a note is not text");
     if (!sound) {
         run_free(run);
-        return NULL;
+        return nullptr;
     }
     run->complete = complete;
     json_array_extend(run->notes, notes);
-    run->verdict = json_is_object(verdict) ? json_incref(verdict) : NULL;
+    run->verdict = json_is_object(verdict) ? json_incref(verdict) : nullptr;
     json_decref(run->about);
     run->about = run_json_other_keys(parts->members);
     return run;

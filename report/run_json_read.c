@@ -105,7 +105,7 @@ struct run *run_json_read(const char *path, char why[WHY_BYTES])
 {
     struct run_parts parts = {.stream = json_stream_open(path, why)};
     parts.members = read_object(&parts, read_top_member);
-    struct run *run = json_stream_end(&parts.stream) ? run_from_parts(&parts) : NULL;
+    struct run *run = json_stream_end(&parts.stream) ? run_from_parts(&parts) : nullptr;
     for (size_t i = 0; i < parts.test_count; i++) {
         json_decref(parts.tests[i].members);
         free(parts.tests[i].matrices.rows.first);

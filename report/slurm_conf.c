@@ -90,13 +90,13 @@ static struct lines *open_included(const struct reader *reader, struct statement
                       "Include goes deeper than %d files, or past %d in all; does a file include "
                       "itself?",
                       MAX_INCLUDE_DEPTH, MAX_FILES),
-               NULL;
+               nullptr;
     statement_at_end(statement);
     const char *name = strsep(&statement->next, SPACES);
     if (statement->next && !statement_at_end(statement))
-        return refuse(statement, why, "Include takes one file name, with no spaces"), NULL;
+        return refuse(statement, why, "Include takes one file name, with no spaces"), nullptr;
     const char *top = json_string_value(json_array_get(reader->paths, 0));
-    const char *slash = *name == '/' ? NULL : strrchr(top, '/');
+    const char *slash = *name == '/' ? nullptr : strrchr(top, '/');
     char *path = format_text("%.*s%s", slash ? (int)(slash - top + 1) : 0, top, name);
     char cause[WHY_BYTES];
     struct lines *lines = lines_open(path, cause);

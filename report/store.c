@@ -136,7 +136,7 @@ static bool replace_file(struct store *store, const char *name, write_run *write
 static void write_back(struct store *store)
 {
     enum { INTERVAL = 2 }; /* seconds */
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     if (labs(now - store->written_back) >= INTERVAL) {
         sync_file_range(store->cells_fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         store->written_back = now;
@@ -165,7 +165,7 @@ bool store_append(struct store *store, const struct run *run, const struct run_t
 {
     if (!check_write(store, CELLS_FILE, tidy_error(store), why))
         return false;
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *rows = allocated(open_memstream(&text, &length));
     if (!store->cells_bytes)
@@ -182,7 +182,7 @@ static struct store *store_new(void)
 {
     struct store *store = allocate(1, sizeof *store);
     *store = (struct store){
-        .folder_fd = -1, .cells_fd = -1, .needs_tidying = true, .written_back = time(NULL)};
+        .folder_fd = -1, .cells_fd = -1, .needs_tidying = true, .written_back = time(nullptr)};
     return store;
 }
 
@@ -218,7 +218,7 @@ static int claim_error(struct store *store, const char *folder)
 struct store *store_create(const char *folder, const struct run *run, char why[WHY_BYTES])
 {
     if (!store_usable(folder, why))
-        return NULL;
+        return nullptr;
     struct store *store = store_new();
     int error = claim_error(store, folder);
     if (error) {
@@ -231,7 +231,7 @@ struct store *store_create(const char *folder, const struct run *run, char why[W
         unlinkat(store->folder_fd, CELLS_FILE, 0);
     }
     store_close(store);
-    return NULL;
+    return nullptr;
 }
 
 /* Rows in our columns would not fit a file that another program has saved. */
@@ -262,12 +262,12 @@ static const char *reopen(struct store *store)
     if (faccessat(store->folder_fd, ".", W_OK, AT_EACCESS))
         return strerror(errno);
     if (store->cells_fd < 0)
-        return NULL;
+        return nullptr;
     if (!has_own_header(store))
         return "another program has rewritten its " CELLS_FILE
                "; start again with -o and a new folder";
     store->cells_bytes = cells_csv_whole_bytes(store->cells_fd);
-    return store->cells_bytes < 0 ? strerror(errno) : NULL;
+    return store->cells_bytes < 0 ? strerror(errno) : nullptr;
 }
 
 struct store *store_resume(const char *folder, struct run **out, char why[WHY_BYTES])
@@ -278,11 +278,11 @@ struct store *store_resume(const char *folder, struct run **out, char why[WHY_BY
     const char *cause = reopen(store);
     if (cause)
         explain(why, "cannot resume '%.300s': %s", folder, cause);
-    *out = cause ? NULL : run_load(folder, why);
+    *out = cause ? nullptr : run_load(folder, why);
     if (*out)
         return store;
     store_close(store);
-    return NULL;
+    return nullptr;
 }
 
 const char *store_folder(const struct store *store)
@@ -299,7 +299,7 @@ bool store_checkpoint(struct store *store, const struct run *run, char why[WHY_B
     const char *result = json_string_value(json_object_get(run->verdict, "result"));
     if (result && !strcmp(result, "pass"))
         unfinished.verdict = pending;
-    bool stored = store_append(store, run, NULL, NULL, 0, why) &&
+    bool stored = store_append(store, run, nullptr, nullptr, 0, why) &&
                   check_write(store, CELLS_FILE, fdatasync(store->cells_fd) ? errno : 0, why) &&
                   replace_file(store, RUN_FILE, run_json_write, &unfinished, why);
     json_decref(pending);

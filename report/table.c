@@ -96,13 +96,13 @@ struct table *table_start(struct lines *lines, const struct table_format *format
     if (table_find_header(table, why))
         return table;
     table_close(table);
-    return NULL;
+    return nullptr;
 }
 
 struct table *table_open(const char *path, const struct table_format *format, char why[WHY_BYTES])
 {
     struct lines *lines = lines_open(path, why);
-    return lines ? table_start(lines, format, why) : NULL;
+    return lines ? table_start(lines, format, why) : nullptr;
 }
 
 void table_close(struct table *table)

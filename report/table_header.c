@@ -50,7 +50,7 @@ static size_t column_named(const struct table_format *format, const char *title)
 
 static char *list_columns(const struct table_format *format)
 {
-    char *list = NULL;
+    char *list = nullptr;
     for (size_t i = 0; i < format->column_count; i++) {
         const char *name = format->columns[i].name;
         append_text(&list, ", ", "%.*s", (int)strcspn(name, "|"), name);
@@ -81,7 +81,7 @@ static const char *missing_column(const struct table *table)
     for (size_t column = 0; column < table->format.column_count; column++)
         if (table->format.columns[column].required && !table_has(table, column))
             return table->format.columns[column].name;
-    return NULL;
+    return nullptr;
 }
 
 static bool check_header(const struct table *table, char why[WHY_BYTES])

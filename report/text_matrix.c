@@ -131,7 +131,7 @@ static void print_cell(struct view *view, uint32_t src, uint32_t dst)
 
 static char *row_name(const struct run *run, uint32_t endpoint, bool with_device)
 {
-    char *name = with_device ? run_endpoint_name(run, endpoint) : NULL;
+    char *name = with_device ? run_endpoint_name(run, endpoint) : nullptr;
     char *safe = escape_text(name ? name : run->endpoints[endpoint].host, KEEP_ASCII);
     free(name);
     return safe;
@@ -322,7 +322,7 @@ static void print_heat_map(struct view *view)
     const struct run *run = view->run;
     bool one_row = view->summary->test->within_endpoint;
     struct pools pools = make_pools(run);
-    int id_width = 1 + snprintf(NULL, 0, "%u", run->endpoint_count - 1);
+    int id_width = 1 + snprintf(nullptr, 0, "%u", run->endpoint_count - 1);
     int host_width = name_width(run, false, id_width + 2 + pools.columns);
     int margin = one_row ? 2 : id_width + host_width + 2;
     print_ruler(view, &pools, margin);

@@ -15,7 +15,7 @@ static void print_turn(FILE *out, const struct run *run, const struct run_test *
 {
     const struct turn_total *turn = &totals->items[index];
     bool into = turn->dst != NO_ENDPOINT;
-    char *remark = NULL;
+    char *remark = nullptr;
     if (turn->flows > 1 && (into || turn->src != NO_ENDPOINT)) {
         char *name = run_endpoint_name(run, into ? turn->dst : turn->src);
         append_text(&remark, "", "  %s %s", into ? "to" : "from", name);

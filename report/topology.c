@@ -53,7 +53,7 @@ struct topology *topology_read(const char *path, char why[WHY_BYTES])
     if (lines && read_any(topology, lines, why))
         return topology;
     topology_free(topology);
-    return NULL;
+    return nullptr;
 }
 
 void topology_free(struct topology *topology)

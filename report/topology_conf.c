@@ -29,7 +29,7 @@ static bool read_names(struct reader *reader, const struct statement *statement,
 /* scontrol prints aggregate blocks from the smallest size to the largest. */
 static int printed_level(struct reader *reader, const char *size_text)
 {
-    long size = strtol(size_text, NULL, 10);
+    long size = strtol(size_text, nullptr, 10);
     reader->printed_level += size > reader->printed_size && reader->printed_level < MAX_BLOCK_SIZES;
     reader->printed_size = size;
     return 1 + reader->printed_level;
@@ -63,15 +63,17 @@ static struct topology_part *add_part(struct topology_conf *conf, const struct s
 {
     const json_t *earlier = json_object_get(conf->by_name, name);
     if (conf->count && kind != conf->kind)
-        return refuse(statement, why, "the file has both switches and blocks; keep one kind"), NULL;
+        return refuse(statement, why, "the file has both switches and blocks; keep one kind"),
+               nullptr;
     if (earlier) {
         const struct topology_part *first = &conf->parts[json_integer_value(earlier)];
         return refuse(statement, why, "%s %.80s is already defined (%s, line %zu); rename one",
                       group_kind_name(kind), name, first->path, first->line),
-               NULL;
+               nullptr;
     }
     if (conf->count == MAX_PARTS)
-        return refuse(statement, why, "there are more than %d switches or blocks", MAX_PARTS), NULL;
+        return refuse(statement, why, "there are more than %d switches or blocks", MAX_PARTS),
+               nullptr;
     conf->kind = kind;
     json_object_set_new_nocheck(conf->by_name, name, json_integer(conf->count));
     struct topology_part *part = &conf->parts[conf->count++];

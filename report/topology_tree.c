@@ -170,7 +170,7 @@ json_t *topology_tree_place(const struct topology_conf *conf, const struct run *
     for (uint32_t i = 0; i < conf->count; i++)
         if (conf->parts[i].nodes)
             hostlist_visit(conf->parts[i].nodes, host_match_offer, placer.hosts);
-    json_t *placed = NULL;
+    json_t *placed = nullptr;
     if (host_match_settle(placer.hosts, path, why)) {
         placer.sets = allocate((conf->count + 1) * placer.words, sizeof *placer.sets);
         placer.members = allocate(run->endpoint_count, sizeof *placer.members);

@@ -13,7 +13,7 @@ enum { MOST_FAULTS = 12, MOST_NOTES = 6, MOST_PARTS = 4, MOST_LISTED = 8 };
 /* "a, b and 3 more", of an array of texts. The caller frees it. */
 static char *list_of(const json_t *names)
 {
-    char *text = NULL;
+    char *text = nullptr;
     for (size_t i = 0; i < json_array_size(names) && i < MOST_LISTED; i++)
         append_text(&text, ", ", "%s", json_string_value(json_array_get(names, i)));
     if (json_array_size(names) > MOST_LISTED)
@@ -36,7 +36,7 @@ static void print_part(FILE *out, const json_t *part)
         const char *key, *title;
     } facts[] = {{"model", ""},   {"uuid", "UUID "},  {"serial", "serial "}, {"pci", "PCI "},
                  {"nic", "NIC "}, {"nic_pci", "at "}, {"switch_port", ""}};
-    char *known = NULL;
+    char *known = nullptr;
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
         if (*text_at(part, facts[i].key))
             append_text(&known, ", ", "%s%s", facts[i].title, text_at(part, facts[i].key));
@@ -101,7 +101,7 @@ static void print_coverage(FILE *out, const json_t *coverage)
 {
     static const char *const counted[][2] = {
         {"hosts", "host"}, {"endpoints", "endpoint"}, {"domains", "NVLink domain"}};
-    char *text = NULL;
+    char *text = nullptr;
     for (size_t i = 0; i < sizeof counted / sizeof *counted; i++) {
         size_t count = (size_t)number_at(coverage, counted[i][0]);
         if (count)

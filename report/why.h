@@ -3,7 +3,6 @@
 #define MESHBW_WHY_H
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 enum { WHY_BYTES = 1024 };

@@ -5,8 +5,6 @@
 #ifndef MESHBW_LADDER_H
 #define MESHBW_LADDER_H
 
-#include <stdbool.h>
-
 /* Stored runs hold these, so they never change. */
 #define PATH_IPU_LINK "ipu-link"
 #define PATH_GW_LINK "gw-link"

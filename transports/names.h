@@ -2,7 +2,6 @@
 #ifndef MESHBW_NAMES_H
 #define MESHBW_NAMES_H
 
-#include <stdbool.h>
 #include <string.h>
 
 static inline bool names_include(const char *names, const char *name)

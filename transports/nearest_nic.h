@@ -2,7 +2,6 @@
 #ifndef MESHBW_NEAREST_NIC_H
 #define MESHBW_NEAREST_NIC_H
 
-#include <stdbool.h>
 #include <string.h>
 
 struct pci_place {

@@ -12,7 +12,6 @@
 #define MESHBW_PLUGIN_H
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -224,7 +223,7 @@ struct memory_ops {
 
 /* What a transport publishes about its endpoint, for path() and connect(). */
 struct card {
-    _Alignas(8) unsigned char data[CARD_BYTES];
+    alignas(8) unsigned char data[CARD_BYTES];
 };
 
 struct site {

@@ -2,7 +2,6 @@
 #ifndef MESHBW_REGIONS_H
 #define MESHBW_REGIONS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum region_kind {
@@ -23,10 +22,10 @@ static inline enum region_kind payload_region(bool on_device, bool receives)
 
 /* Single words, far enough apart not to be prefetched together. */
 struct signals {
-    _Alignas(128) volatile uint64_t ping;
-    _Alignas(128) volatile uint64_t echo;
-    _Alignas(128) uint64_t probe;    /* written only to see that a short packet passes */
-    _Alignas(128) uint64_t outgoing; /* for a transport that sends from registered memory alone */
+    alignas(128) volatile uint64_t ping;
+    alignas(128) volatile uint64_t echo;
+    alignas(128) uint64_t probe;    /* written only to see that a short packet passes */
+    alignas(128) uint64_t outgoing; /* for a transport that sends from registered memory alone */
 };
 
 #endif

@@ -4,7 +4,6 @@
 
 #include <glob.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,7 @@
 static inline bool sysfs_text(const char *folder, const char *name, char *out, int size)
 {
     char path[PATH_MAX];
-    FILE *file = NULL;
+    FILE *file = nullptr;
     if (snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path)
         file = fopen(path, "re");
     bool read = file && fgets(out, size, file);
@@ -46,7 +45,7 @@ static inline glob_t sysfs_find(const char *folder, const char *pattern)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, pattern);
     glob_t found = {0};
-    glob(path, 0, NULL, &found);
+    glob(path, 0, nullptr, &found);
     return found;
 }
 

@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 /*
@@ -26,7 +25,7 @@ static inline void tcp_limit_backlog(bool *is_limited, bool limited)
         return;
     /* On anything but a TCP socket the call fails, and does nothing. */
     for (const struct dirent *entry; (entry = readdir(descriptors));)
-        setsockopt((int)strtol(entry->d_name, NULL, 10), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes,
+        setsockopt((int)strtol(entry->d_name, nullptr, 10), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes,
                    sizeof bytes);
     closedir(descriptors);
 }

@@ -25,7 +25,7 @@ static bool read_label(int bundle, off_t end, struct cargo *out)
     if (pread(bundle, label, LABEL_BYTES, end - LABEL_BYTES) != LABEL_BYTES ||
         sscanf(label, "meshbw-cargo %15s %63s %15[0-9]", out->kind, out->name, bytes) != 3)
         return false;
-    out->bytes = strtol(bytes, NULL, 10);
+    out->bytes = strtol(bytes, nullptr, 10);
     out->offset = end - LABEL_BYTES - out->bytes;
     return out->offset > 0;
 }
@@ -81,7 +81,7 @@ void *cargo_load(const struct cargo *cargo, int flags, struct error *error)
 {
     int copy = copy_to_memory(cargo, error);
     if (copy < 0)
-        return NULL;
+        return nullptr;
     char path[256];
     name_descriptor(copy, cargo->offset, path);
     void *library = dlopen(path, flags);
@@ -95,5 +95,5 @@ void *cargo_load(const struct cargo *cargo, int flags, struct error *error)
              place + strlen(path));
     else
         fail(error, ERROR_UNSUPPORTED, "%s", why);
-    return NULL;
+    return nullptr;
 }

@@ -17,15 +17,15 @@ static void *load_program(struct error *error)
     struct cargo cargo[MAX_CARGO];
     int count = cargo_list(cargo, error);
     if (count < 0)
-        return NULL;
+        return nullptr;
     /* The program is last, so a file that has it is whole. */
     if (!count || strcmp(cargo[count - 1].kind, "program") != 0) {
         fail(error, ERROR_UNSUPPORTED, "this file was cut short or stripped; copy it again");
-        return NULL;
+        return nullptr;
     }
     for (int i = 0; i < count; i++)
         if (strcmp(cargo[i].kind, "library") == 0 && !load_library(&cargo[i], error))
-            return NULL;
+            return nullptr;
     return cargo_load(&cargo[count - 1], RTLD_NOW | RTLD_LOCAL, error);
 }
 

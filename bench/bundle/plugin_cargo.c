@@ -55,5 +55,5 @@ void *plugin_shelf_open(const char *name, struct error *error)
     if (count >= 0)
         fail(error, ERROR_UNSUPPORTED,
              "this bundle has no %s plugin; 'meshbw list' names the transports", name);
-    return NULL;
+    return nullptr;
 }

@@ -23,7 +23,7 @@ static void add_host(const struct host *host, const struct port_plan *plan, json
         append(setup, "ports",
                json_pack("{so sb so*}", "nic", run_text(ports->ports[i].name), "up",
                          ports->ports[i].up, "unused",
-                         plan->uses[i].rail < 0 ? json_true() : NULL));
+                         plan->uses[i].rail < 0 ? json_true() : nullptr));
     const struct surroundings *around = &host->survey->surroundings;
     for (const struct interface *nic = around->interfaces;
          nic < around->interfaces + around->interface_count; nic++)
@@ -74,7 +74,7 @@ static void add_worker(const struct fleet *fleet, const struct run *run, int id,
         json_object_set(setup, "stops", json_true());
     for (const struct fleet_transport *transport = fleet->transports;
          transport < fleet->transports + fleet->transport_count; transport++) {
-        const struct error *refusal = transport->refusals ? &transport->refusals[id] : NULL;
+        const struct error *refusal = transport->refusals ? &transport->refusals[id] : nullptr;
         if (refusal && *refusal->text && refusal->kind != ERROR_UNSUPPORTED)
             append(setup, "refusals",
                    json_pack("{ss so so}", "transport", transport->plugin->name, "text",

@@ -28,7 +28,7 @@ const char *check_counts(struct exam *exam)
                            number_at(finding, "measured"), number_at(finding, "expected"));
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *check_devices(struct exam *exam)
@@ -48,7 +48,8 @@ const char *check_devices(struct exam *exam)
     }
     if (exam_any(exam, "unopened"))
         return NOT_OPENED;
-    return exam_any(exam, "model") || exam_any(exam, "device_error") ? NULL : "there is no device";
+    return exam_any(exam, "model") || exam_any(exam, "device_error") ? nullptr
+                                                                     : "there is no device";
 }
 
 /* For a fact that is absent from a healthy device. */
@@ -58,7 +59,7 @@ static const char *report_each(struct exam *exam, const char *key, struct sympto
         if (*exam_text(exam, i, key))
             exam_report_at(exam, i, symptom, "%s", exam_text(exam, i, key));
     /* Any device that answers at all states its clock. */
-    return exam_any(exam, "sm_mhz_max") || exam_any(exam, key) ? NULL
+    return exam_any(exam, "sm_mhz_max") || exam_any(exam, key) ? nullptr
                                                                : "no device reports its state";
 }
 
@@ -93,7 +94,7 @@ const char *check_links(struct exam *exam)
                            "%.0f of %.0f active", active, wanted);
     }
     json_decref(usual);
-    return exam_any(exam, "links_active") ? NULL : "no device reports NVLinks";
+    return exam_any(exam, "links_active") ? nullptr : "no device reports NVLinks";
 }
 
 /* ---- NVLink domains ---- */
@@ -145,7 +146,7 @@ const char *check_domains(struct exam *exam)
     }
     free(splits);
     return exam_any(exam, "domain") || exam_any(exam, "fabric")
-               ? NULL
+               ? nullptr
                : "no device is in an NVLink domain that can span hosts";
 }
 
@@ -157,7 +158,7 @@ const char *check_imex(struct exam *exam)
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
         if (json_object_size(json_object_get(hosts, exam_text(exam, i, "domain"))) < 2)
             continue;
-        why_not = NULL;
+        why_not = nullptr;
         any_unasked |= !exam_fact(exam, i, "imex");
         if (!exam_fact(exam, i, "imex_fix"))
             continue;
@@ -234,7 +235,7 @@ const char *check_pcie(struct exam *exam)
             any |= check_nic_pcie(exam, i, json_array_get(interfaces, k));
         any |= has_port;
     }
-    return any ? NULL : "no device or NIC in use reports a PCIe link";
+    return any ? nullptr : "no device or NIC in use reports a PCIe link";
 }
 
 /* ---- Versions and cores ---- */
@@ -246,7 +247,7 @@ const char *check_versions(struct exam *exam)
         const char *key, *among, *part, *cause;
     } kinds[] = {
         {"driver", "", "", "hosts have different drivers"},
-        {"firmware", "model", NULL, "devices of one model have different firmware"},
+        {"firmware", "model", nullptr, "devices of one model have different firmware"},
         {"nic_firmware", "rail", "nic", "NICs of one rail have different firmware"},
     };
     for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
@@ -262,7 +263,7 @@ const char *check_versions(struct exam *exam)
                                     .fix = "install one version everywhere, so that a difference "
                                            "in speed points to the hardware"});
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *check_binding(struct exam *exam)
@@ -276,5 +277,6 @@ const char *check_binding(struct exam *exam)
                                             .fix = "start with mpirun --bind-to none, or srun "
                                                    "--cpu-bind=none"},
                            "%s", "");
-    return exam_any(exam, "far") ? NULL : "no endpoint has a device whose nearest cores are known";
+    return exam_any(exam, "far") ? nullptr
+                                 : "no endpoint has a device whose nearest cores are known";
 }

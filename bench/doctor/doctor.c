@@ -24,7 +24,7 @@ void doctor_warn(const struct fleet *fleet, struct run *present, struct run *run
 
 void doctor_explain_start(struct fleet *fleet, struct error *error)
 {
-    struct exam exam = exam_new(NULL, NULL);
+    struct exam exam = exam_new(nullptr, nullptr);
     versions_examine(fleet, &exam);
     if (exam.problem_count) {
         char *places = exam_places(exam.problems);
@@ -70,7 +70,7 @@ static bool examine_start(struct visit *visit, const struct error *error)
 {
     struct fleet *fleet = &visit->fleet;
     struct exam *exam = &visit->exam;
-    *exam = exam_new(NULL, NULL);
+    *exam = exam_new(nullptr, nullptr);
     bool of_nics = !strncmp(error->text, "--nic", strlen("--nic"));
     if (of_nics)
         examine_nics(&fleet->placement, exam);

@@ -94,7 +94,7 @@ const char *check_ports(struct exam *exam)
     json_decref(explained);
     json_decref(usual);
     return any_rdma || exam_any(exam, "interfaces")
-               ? NULL
+               ? nullptr
                : "there is no RDMA port, and --nic names no interface";
 }
 
@@ -115,7 +115,7 @@ const char *check_speed(struct exam *exam)
                            "%g of %g Gb/s", speed, like);
     }
     json_decref(usual);
-    return exam_any(exam, "nic_gigabits") ? NULL : "no RDMA port in use states one";
+    return exam_any(exam, "nic_gigabits") ? nullptr : "no RDMA port in use states one";
 }
 
 static void vote_mtu(struct poll *poll, const char *group, const char *host, const json_t *nic)
@@ -149,7 +149,7 @@ const char *check_mtu(struct exam *exam)
                                      "and let their switch ports carry it"};
     bool any = poll_close(&ports, exam, symptom);
     any |= poll_close(&interfaces, exam, symptom);
-    return any ? NULL : "no RDMA port states one, and --nic names no interface";
+    return any ? nullptr : "no RDMA port states one, and --nic names no interface";
 }
 
 const char *check_gid(struct exam *exam)
@@ -165,11 +165,11 @@ const char *check_gid(struct exam *exam)
                            "%s", type);
     }
     if (report_refusals(exam, "GID"))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++)
         if (exam_fact(exam, i, "refusals"))
             return "a transport did not start everywhere";
-    return exam_any(exam, "gid") ? NULL : exam->uses_network ? NO_RDMA : NO_NETWORK;
+    return exam_any(exam, "gid") ? nullptr : exam->uses_network ? NO_RDMA : NO_NETWORK;
 }
 
 const char *check_memlock(struct exam *exam)
@@ -192,7 +192,7 @@ const char *check_memlock(struct exam *exam)
                                             .part = ""},
                            "%.0f KiB", limit);
     }
-    return refused || any_rdma ? NULL : "no pair uses an RDMA port, which alone needs it";
+    return refused || any_rdma ? nullptr : "no pair uses an RDMA port, which alone needs it";
 }
 
 const char *check_gpudirect(struct exam *exam)
@@ -217,7 +217,7 @@ const char *check_gpudirect(struct exam *exam)
         return "no device of this job sends through a NIC";
     if (exam_any(exam, "unopened") && exam_any(exam, "rail"))
         return NOT_OPENED;
-    return exam_any(exam, "gpudirect") ? NULL : NO_RDMA;
+    return exam_any(exam, "gpudirect") ? nullptr : NO_RDMA;
 }
 
 /* ---- MPI ---- */
@@ -286,5 +286,5 @@ const char *check_mpi(struct exam *exam)
             report_mpi_use(exam, i, json_object_get(hosts, host), json_array_get(uses, k));
     }
     json_decref(hosts);
-    return NULL;
+    return nullptr;
 }

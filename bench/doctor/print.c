@@ -75,7 +75,7 @@ char *exam_places(const struct problem *problem)
 {
     json_t *entry = problem_json(problem);
     const json_t *groups = json_object_get(entry, "places");
-    char *text = NULL;
+    char *text = nullptr;
     for (size_t i = 0; i < json_array_size(groups) && i < MOST_GROUPS; i++)
         append_text(&text, "; ", "%s", text_at(json_array_get(groups, i), "text"));
     if (json_array_size(groups) > MOST_GROUPS)

@@ -71,10 +71,10 @@ void probe_routes(struct fleet *fleet, struct run *run)
 static void report(struct exam *exam, uint32_t endpoint, const char *text)
 {
     const char *end = strstr(text, "); "), *start = strstr(text, " (");
-    start = start && end && start < end ? start + 1 : NULL;
+    start = start && end && start < end ? start + 1 : nullptr;
     char *general =
         start ? format_text("%.*s%s", (int)(start - 1 - text), text, end + 1) : copy_text(text);
-    char *evidence = start ? format_text("%.*s", (int)(end - start - 1), start + 1) : NULL;
+    char *evidence = start ? format_text("%.*s", (int)(end - start - 1), start + 1) : nullptr;
     const struct run_endpoint *at = &exam->run->endpoints[endpoint];
     exam_report_error(exam,
                       (struct symptom){SEVERITY_SPOILS, .fix = "run 'meshbw list' there",
@@ -89,9 +89,9 @@ const char *check_routes(struct exam *exam)
 {
     bool any_probed = false;
     for (uint32_t i = 0; i < exam->run->endpoint_count; i++) {
-        any_probed |= exam_fact(exam, i, PROBE) != NULL;
+        any_probed |= exam_fact(exam, i, PROBE) != nullptr;
         if (*exam_text(exam, i, PROBE))
             report(exam, i, exam_text(exam, i, PROBE));
     }
-    return any_probed ? NULL : "no transport in use has a probe";
+    return any_probed ? nullptr : "no transport in use has a probe";
 }

@@ -1,7 +1,6 @@
 #include "bench/doctor/ranges.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,7 @@ static struct name split(const char *text)
         start--;
     if (!end)
         start = end = (int)strlen(text);
-    return (struct name){text, text + end, start, end - start, strtoull(text + start, NULL, 10)};
+    return (struct name){text, text + end, start, end - start, strtoull(text + start, nullptr, 10)};
 }
 
 /* 0 for names that differ only in their numbers. */
@@ -54,7 +53,7 @@ static int compare_names(const void *left, const void *right)
 static bool continues(const struct name *first, const struct name *last, const struct name *next)
 {
     return next->number == last->number + 1 &&
-           next->digits == snprintf(NULL, 0, "%0*llu", first->digits, next->number);
+           next->digits == snprintf(nullptr, 0, "%0*llu", first->digits, next->number);
 }
 
 static void print_family(FILE *out, const struct name *names, const struct name *end)
@@ -81,7 +80,7 @@ char *ranges_fold(json_t *names)
         *end++ = split(json_object_iter_key(at));
     qsort(sorted, end - sorted, sizeof *sorted, compare_names);
 
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *out = allocated(open_memstream(&text, &size));
     for (const struct name *first = sorted, *next; first < end; first = next) {

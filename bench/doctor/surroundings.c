@@ -74,12 +74,12 @@ static void find_rdma_device(struct mpi_use *use)
     char pattern[96], name[IF_NAMESIZE + 1];
     glob_t found = {0};
     snprintf(pattern, sizeof pattern, "/sys/class/net/%s/device/infiniband/*", use->interface);
-    if (glob(pattern, 0, NULL, &found) == 0)
+    if (glob(pattern, 0, nullptr, &found) == 0)
         snprintf(use->rdma_device, sizeof use->rdma_device, "%s", basename(found.gl_pathv[0]));
     globfree(&found);
     if (*use->rdma_device)
         return;
-    glob("/sys/class/infiniband/*/ports/*/gid_attrs/ndevs/?", 0, NULL, &found);
+    glob("/sys/class/infiniband/*/ports/*/gid_attrs/ndevs/?", 0, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (sysfs_text("", found.gl_pathv[i], name, sizeof name) && !strcmp(name, use->interface))
             sscanf(found.gl_pathv[i], "/sys/class/infiniband/%31[^/]", use->rdma_device);
@@ -107,7 +107,7 @@ static bool read_descriptors(pid_t driver, json_t *sockets, struct surroundings 
     glob_t found = {0};
     bool seen = false;
     snprintf(path, sizeof path, "/proc/%d/fd/*", (int)driver);
-    glob(path, GLOB_NOSORT, NULL, &found);
+    glob(path, GLOB_NOSORT, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         char target[PATH_MAX] = "";
         seen |= readlink(found.gl_pathv[i], target, sizeof target - 1) > 0;
@@ -132,7 +132,7 @@ static const struct ifaddrs *owner_of(const char *digits, const struct ifaddrs *
     for (size_t i = 0; i < words; i++) {
         char word[9] = "";
         memcpy(word, digits + 8 * i, 8);
-        address.s6_addr32[4 - words + i] = (uint32_t)strtoul(word, NULL, 16);
+        address.s6_addr32[4 - words + i] = (uint32_t)strtoul(word, nullptr, 16);
     }
     for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
         int family = at->ifa_addr ? at->ifa_addr->sa_family : AF_UNSPEC;
@@ -144,7 +144,7 @@ static const struct ifaddrs *owner_of(const char *digits, const struct ifaddrs *
                       IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)any)->sin6_addr, &address))
             return at;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void read_connections(const char *table, const json_t *sockets, const struct ifaddrs *all,
@@ -157,7 +157,7 @@ static void read_connections(const char *table, const json_t *sockets, const str
         char local[33], remote[33], state[3], inode[24];
         if (sscanf(line, "%*s %32[0-9A-F]:%*s %32[0-9A-F]:%*s %2s %*s %*s %*s %*s %*s %23s", local,
                    remote, state, inode) != 4 ||
-            strtol(state, NULL, 16) != TCP_ESTABLISHED || !json_object_get(sockets, inode))
+            strtol(state, nullptr, 16) != TCP_ESTABLISHED || !json_object_get(sockets, inode))
             continue;
         const struct ifaddrs *owner = owner_of(local, all);
         if (!owner || owner->ifa_flags & IFF_LOOPBACK || owner_of(remote, all))

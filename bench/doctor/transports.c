@@ -49,7 +49,7 @@ size_t report_refusals(struct exam *exam, const char *topic)
 const char *check_transports(struct exam *exam)
 {
     report_refusals(exam, "");
-    return json_array_size(exam->run->paths.classes) ? NULL : "no pair needs a transport";
+    return json_array_size(exam->run->paths.classes) ? nullptr : "no pair needs a transport";
 }
 
 /* Returns whether some pair of the class was left out, for an end that has another problem. */
@@ -94,5 +94,5 @@ const char *check_paths(struct exam *exam)
     }
     if (left_out || exam_any(exam, "unopened"))
         return "pairs with an end that has another problem were left out";
-    return json_array_size(classes) ? NULL : "there is no pair of working endpoints";
+    return json_array_size(classes) ? nullptr : "there is no pair of working endpoints";
 }

@@ -8,7 +8,7 @@ void versions_examine(struct fleet *fleet, struct exam *exam)
     int rank_count = control_rank_count(fleet->control);
     bool all_surveyed = true;
     for (int rank = 0; rank < rank_count; rank++)
-        all_surveyed &= fleet->surveys[rank] != NULL;
+        all_surveyed &= fleet->surveys[rank] != nullptr;
     if (all_surveyed || !fleet->transport_count || fleet_is_broken(fleet))
         return;
 

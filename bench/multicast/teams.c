@@ -201,7 +201,7 @@ static bool is_whole(const struct team *team)
 
 struct team *teams_gather(struct fleet *fleet, struct job *jobs, int count)
 {
-    struct team *teams = NULL;
+    struct team *teams = nullptr;
     for (struct job *job = jobs; job < jobs + count; job++) {
         if (job->report.failed || !span_has_team(job->flow.span))
             continue;

@@ -28,9 +28,9 @@ static const struct row {
     unsigned field; /* its offset in struct arguments */
     const char *help;
 } rows[] = {
-    {'h', "help", NULL, SET_FLAG, FIELD(help), "print this help"},
-    {0, "version", NULL, SET_FLAG, FIELD(version), "print the version"},
-    {'l', "list", NULL, SET_FLAG, FIELD(list), "list the testcases"},
+    {'h', "help", nullptr, SET_FLAG, FIELD(help), "print this help"},
+    {0, "version", nullptr, SET_FLAG, FIELD(version), "print the version"},
+    {'l', "list", nullptr, SET_FLAG, FIELD(list), "list the testcases"},
     {'t', "testcase", "TEST...", ADD_WORDS, FIELD(tests), "run these, by name or index"},
     {'p', "testcasePrefixes", "PREFIX...", ADD_WORDS, FIELD(prefixes),
      "run those whose names start so"},
@@ -38,31 +38,31 @@ static const struct row {
     {'i', "testSamples", "N", SET_REPEATS, FIELD(samples),
      "time at least N loops (default: until the median is known)"},
     {0, "loopCount", "N", SET_REPEATS, FIELD(loops), "copies in a loop (default: 16)"},
-    {'m', "useMean", NULL, SET_FLAG, FIELD(options.repeats.use_mean),
+    {'m', "useMean", nullptr, SET_FLAG, FIELD(options.repeats.use_mean),
      "give the mean, not the median"},
     {'P', "targetNumPairs", "N", SET_PAIR_COUNT, FIELD(pair_count),
      "fill N cells of each multinode square (default: -1, all)"},
     {0, "pair", "UUID UUID", ADD_WORDS, FIELD(pair), "measure between these two GPUs alone"},
-    {'d', "disableAffinity", NULL, PASS_ON, 0, "do not bind workers near their GPUs"},
-    {'v', "verbose", NULL, SET_FLAG, FIELD(verbose), "add each matrix's MIN, MAX and AVG"},
-    {'j', "json", NULL, SET_FORMAT, 0, "the same as --format json"},
+    {'d', "disableAffinity", nullptr, PASS_ON, 0, "do not bind workers near their GPUs"},
+    {'v', "verbose", nullptr, SET_FLAG, FIELD(verbose), "add each matrix's MIN, MAX and AVG"},
+    {'j', "json", nullptr, SET_FORMAT, 0, "the same as --format json"},
     {'F', "format", "NAME", SET_FORMAT, 0, "text, json or perf"},
-    {0, "perfFormatter", NULL, SET_FLAG, FIELD(perf_formatter), "write SUM lines as &&&& PERF"},
-    {0, "force-le-variant", NULL, SET_FLAG, FIELD(logical_endpoints),
+    {0, "perfFormatter", nullptr, SET_FLAG, FIELD(perf_formatter), "write SUM lines as &&&& PERF"},
+    {0, "force-le-variant", nullptr, SET_FLAG, FIELD(logical_endpoints),
      "waive the tests that would use logical endpoints"},
-    {0, "force-raw-pointer", NULL, SET_FLAG, FIELD(raw_pointers), "no effect: the default"},
-    {'H', "useHugePages", NULL, SET_FLAG, FIELD(huge_pages), "no effect, and a note says so"},
-    {'s', "skipVerification", NULL, ACCEPT, 0, "no effect: data is checked, outside the timing"},
-    {0, "disablePerformanceCache", NULL, ACCEPT, 0, "no effect"},
-    {0, "disableNvlinkSMScheduling", NULL, ACCEPT, 0, "no effect"},
-    {0, "force-nvml-fabric-info-fallback", NULL, ACCEPT, 0, "no effect"},
+    {0, "force-raw-pointer", nullptr, SET_FLAG, FIELD(raw_pointers), "no effect: the default"},
+    {'H', "useHugePages", nullptr, SET_FLAG, FIELD(huge_pages), "no effect, and a note says so"},
+    {'s', "skipVerification", nullptr, ACCEPT, 0, "no effect: data is checked, outside the timing"},
+    {0, "disablePerformanceCache", nullptr, ACCEPT, 0, "no effect"},
+    {0, "disableNvlinkSMScheduling", nullptr, ACCEPT, 0, "no effect"},
+    {0, "force-nvml-fabric-info-fallback", nullptr, ACCEPT, 0, "no effect"},
 
     {'o', "output", "DIR", PASS_ON, 0, "also keep a meshbw run, with its verdict"},
     {0, "label", "TEXT", PASS_ON, 0, "as in meshbw"},
-    {0, "serial", NULL, PASS_ON, 0, "as in meshbw"},
+    {0, "serial", nullptr, PASS_ON, 0, "as in meshbw"},
     {0, "timeout", "SECONDS", PASS_ON, 0, "as in meshbw"},
     {0, "nic", "NAME,...", PASS_ON, 0, "as in meshbw"},
-    {0, "share-devices", NULL, PASS_ON, 0, "as in meshbw"},
+    {0, "share-devices", nullptr, PASS_ON, 0, "as in meshbw"},
 };
 enum { ROW_COUNT = sizeof rows / sizeof *rows };
 
@@ -82,7 +82,7 @@ static const struct row *row_of(int code)
     for (const struct row *row = rows; row < rows + ROW_COUNT; row++)
         if (code_of(row) == code)
             return row;
-    return NULL;
+    return nullptr;
 }
 
 static bool set_whole(const struct row *row, long least, long most, long *out, struct error *error)
@@ -149,20 +149,21 @@ static bool take_all(int argc, char **argv, struct parser *parser)
     char letters[2 * ROW_COUNT + 3] = "-:", *end = letters + strlen(letters);
     struct option names[ROW_COUNT + 1] = {0};
     for (const struct row *row = rows; row < rows + ROW_COUNT; row++) {
-        names[row - rows] = (struct option){row->name, row->value != NULL, NULL, code_of(row)};
+        names[row - rows] =
+            (struct option){row->name, row->value != nullptr, nullptr, code_of(row)};
         if (row->letter)
             end += sprintf(end, "%c%s", row->letter, row->value ? ":" : "");
     }
     /* It goes on past a mistake, so that a later -j still gets the message as JSON. */
     struct error *first = parser->error, later;
-    const struct row *row = NULL;
+    const struct row *row = nullptr;
     optind = 0;
-    for (int code, word = 1; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;
+    for (int code, word = 1; (code = getopt_long(argc, argv, letters, names, nullptr)) != -1;
          word = optind)
         if (!take(code, argv[word], &row, parser))
             parser->error = &later;
     bool good = parser->error == first &&
-                (optind == argc || take(1, argv[optind], &(const struct row *){NULL}, parser));
+                (optind == argc || take(1, argv[optind], &(const struct row *){nullptr}, parser));
     parser->error = first;
     return good;
 }

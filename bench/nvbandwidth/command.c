@@ -43,7 +43,7 @@ static struct words choose_words(const struct arguments *arguments, bool has_ran
 /* The first testcase's part goes first. An unknown word stays with the word before it. */
 static int deal_words(const struct words *words, bool has_ranks, struct part parts[PART_COUNT])
 {
-    struct part *part = NULL;
+    struct part *part = nullptr;
     for (int i = 0; i < words->count; i++) {
         char unused[WHY_BYTES];
         struct request request = {words->items[i], testcase_find(words->items[i], unused)};
@@ -88,7 +88,7 @@ static enum exit_status run_parts(struct output *output, struct control *control
     struct part *parts = allocate(PART_COUNT, sizeof *parts), *part = parts;
     int count = deal_words(&words, has_ranks, parts);
     const char *folder = arguments->options.output;
-    char *inner_folder = folder && count > 1 ? format_text("%s/single-node", folder) : NULL;
+    char *inner_folder = folder && count > 1 ? format_text("%s/single-node", folder) : nullptr;
     if (!words.count)
         explain(part->why, "no testcase has such a prefix; --list names them");
     else if (!folder || store_usable(folder, part->why))
@@ -102,7 +102,7 @@ static enum exit_status run_parts(struct output *output, struct control *control
         part_run(part);
     }
     enum exit_status status = status_of(parts, part);
-    output->format->end(output, status == EXIT_PASS, *part->why ? part->why : NULL);
+    output->format->end(output, status == EXIT_PASS, *part->why ? part->why : nullptr);
     fflush(stdout);
     if (part->cut_short)
         control_abort(status);
@@ -113,7 +113,7 @@ static enum exit_status run_parts(struct output *output, struct control *control
 
 static int refuse(struct output *output, const char *why)
 {
-    output->format->begin(output, NULL);
+    output->format->begin(output, nullptr);
     output->format->end(output, false, why);
     fflush(stdout);
     return EXIT_CANNOT_START;
@@ -133,7 +133,7 @@ static int drive(struct output *output, const struct error *usage_error)
         } else {
             char mpi[256];
             control_library_version(mpi, sizeof mpi);
-            output->format->begin(output, control_rank_count(control) > 1 ? mpi : NULL);
+            output->format->begin(output, control_rank_count(control) > 1 ? mpi : nullptr);
             status = run_parts(output, control);
         }
         control_dismiss(control, status);
@@ -147,12 +147,12 @@ static void print_without_measuring(struct output *output)
     const struct arguments *arguments = output->arguments;
     if (arguments->help || arguments->list)
         output->format = &text_format;
-    output->format->begin(output, NULL);
+    output->format->begin(output, nullptr);
     if (arguments->help)
         arguments_print_help(stdout);
     else if (arguments->list)
         testcase_print_list(stdout);
-    output->format->end(output, true, NULL);
+    output->format->end(output, true, nullptr);
 }
 
 int nvbandwidth_command(int argc, char **argv)
@@ -170,7 +170,7 @@ int nvbandwidth_command(int argc, char **argv)
     if (!parsed)
         return console_launcher_rank() >= 0 ? drive(&output, &error) : refuse(&output, error.text);
     if (!arguments.help && !arguments.list && !arguments.version)
-        return drive(&output, NULL);
+        return drive(&output, nullptr);
     if (console_launcher_rank() <= 0)
         print_without_measuring(&output);
     return EXIT_PASS;

@@ -2,8 +2,6 @@
 #ifndef MESHBW_NVBANDWIDTH_COMMAND_H
 #define MESHBW_NVBANDWIDTH_COMMAND_H
 
-#include <stdbool.h>
-
 /* Whether the program has that name, or the first argument is that word. */
 bool nvbandwidth_is_called(int argc, char **argv);
 /* On every rank. Starts and ends MPI if it measures. Returns the exit status. */

@@ -43,13 +43,13 @@ static bool has_failed(const struct reading *reading, struct pair pair, const st
 const char *figures_waiver(const struct session *session, int test)
 {
     struct reading reading = reading_of(session, test);
-    const char *why = NULL;
+    const char *why = nullptr;
     for (size_t i = 0; i < run_cell_count(reading.run, reading.results); i++) {
         const struct cell *cell = &reading.results->cells[i];
         if (cell->status == CELL_ABSENT)
             continue;
         if (!is_not_offered(&reading, run_cell_pair(reading.run, reading.results, i), cell))
-            return NULL;
+            return nullptr;
         why = run_label_at(reading.run, cell->label)->detail;
     }
     return why;

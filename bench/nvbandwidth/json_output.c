@@ -173,5 +173,5 @@ static void end(struct output *output, bool passed, const char *error)
     json_decref(root);
 }
 
-const struct format json_format = {begin, warning,  devices, unknown, waived,
-                                   NULL,  measured, broken,  end};
+const struct format json_format = {begin,   warning,  devices, unknown, waived,
+                                   nullptr, measured, broken,  end};

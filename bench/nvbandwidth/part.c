@@ -202,7 +202,7 @@ static void run_testcase(struct work *work, const struct testcase *testcase, int
         announce(output, testcase);
     measure(work->session, test);
     const struct fleet *fleet = &work->session->fleet;
-    const char *waiver = may_be_waived(testcase) ? figures_waiver(work->session, test) : NULL;
+    const char *waiver = may_be_waived(testcase) ? figures_waiver(work->session, test) : nullptr;
     if (waiver) {
         waive(output, testcase, waiver);
         return;
@@ -261,7 +261,7 @@ static void close_store(struct session *session, char why[WHY_BYTES])
         run_note(run, ENDED_EARLY "%s", session->fleet.fatal);
     verdict_judge(run);
     store_finish(session->store, run, why);
-    session->store = NULL;
+    session->store = nullptr;
 }
 
 /* The next part starts its own. */

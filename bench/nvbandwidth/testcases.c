@@ -96,13 +96,13 @@ const struct testcase *testcase_find(const char *word, char why[WHY_BYTES])
         if (index >= 0 && index < TESTCASE_COUNT)
             return &testcases[index];
         explain(why, "Testcase index %s out of bound!", word);
-        return NULL;
+        return nullptr;
     }
     for (int i = 0; i < TESTCASE_COUNT; i++)
         if (strcmp(word, testcases[i].name) == 0)
             return &testcases[i];
     explain(why, "Testcase %s not found!", word);
-    return NULL;
+    return nullptr;
 }
 
 struct nvbandwidth_test testcase_facts(const struct testcase *testcase)
@@ -126,7 +126,7 @@ const char *testcase_find_test(const struct testcase *testcase, struct test *out
         return "counted bulk writes need " NEWER_TOOLKIT;
     if (strstr(testcase->name, "_put_tma"))
         return "fabric puts by the TMA need " NEWER_TOOLKIT;
-    return catalog_find(name_in_catalog(testcase->name), out) ? NULL
+    return catalog_find(name_in_catalog(testcase->name), out) ? nullptr
                                                               : "this build has no kernel for it";
 }
 

@@ -22,7 +22,7 @@ __attribute__((format(printf, 2, 3))) static void say(FILE *out, const char *for
 
 static int rank_width(uint32_t rank_count)
 {
-    return snprintf(NULL, 0, "%u", rank_count - 1);
+    return snprintf(nullptr, 0, "%u", rank_count - 1);
 }
 
 static const char *perf_unit(const struct figures *figures)

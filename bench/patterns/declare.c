@@ -136,7 +136,7 @@ struct turn_list declare_list_turns(const struct session *session, int test)
 {
     const struct run_test *results = session->run->tests[test];
     size_t cells = run_cell_count(session->run, results);
-    uint16_t *load = NULL;
+    uint16_t *load = nullptr;
     if (session->plan.tests.items[test].kind->pattern == PATTERN_PROBES &&
         catalog_load_of(session->plan.tests.items[test].kind)) {
         char unused[WHY_BYTES];

@@ -65,14 +65,14 @@ static const struct run_test *earlier_failure(const struct runner *runner,
                                               const struct attempt *flow)
 {
     const struct session *session = runner->session;
-    const struct run_test *failed = NULL;
+    const struct run_test *failed = nullptr;
     for (int i = 0; i < runner->test - session->plan.tests.items; i++) {
         const struct run_test *test = session->run->tests[i];
         if (session->plan.tests.items[i].kind->span != flow->kind->span)
             continue;
         const struct cell *cell = run_cell(session->run, test, flow->pair.src, flow->pair.dst);
         if (cell->status == CELL_OK)
-            return NULL;
+            return nullptr;
         failed = !failed && cell_is_blocked(cell) ? test : failed;
     }
     return failed;

@@ -37,7 +37,7 @@ static json_t *describe_gpu(const struct machine *machine, int index)
 static json_t *describe_nodes(hwloc_topology_t topology)
 {
     json_t *nodes = json_array();
-    for (hwloc_obj_t node = NULL;
+    for (hwloc_obj_t node = nullptr;
          (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));) {
         int cores = hwloc_get_nbobjs_inside_cpuset_by_type(topology, node->cpuset, HWLOC_OBJ_CORE);
         json_array_append_new(

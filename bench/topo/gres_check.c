@@ -66,7 +66,7 @@ static const char *fault_in_cores(const struct machine *machine, const struct gp
     hwloc_bitmap_free(part);
     hwloc_bitmap_free(all);
     if (agrees)
-        return NULL;
+        return nullptr;
     if (hwloc_bitmap_isequal(given, gpu->part.home->cpuset) ||
         hwloc_bitmap_isequal(given, gpu->part.home->complete_cpuset))
         return "gives the operating system's CPU numbers, but Slurm reads it as its own core "
@@ -143,7 +143,7 @@ static void check_unlisted(struct check *check)
     const struct machine *machine = check->machine;
     bool detects = check->file->autodetect != AUTODETECT_OFF;
     if (!detects && !check->file->count && check->file->has_other_nodes && machine->gpu_count) {
-        disagree(check, NULL, "no GPU line has %s in its NodeName=, and that host has %d GPUs",
+        disagree(check, nullptr, "no GPU line has %s in its NodeName=, and that host has %d GPUs",
                  machine->host, machine->gpu_count);
         return;
     }
@@ -151,7 +151,7 @@ static void check_unlisted(struct check *check)
     for (int i = 0; i < machine->gpu_count; i++) {
         unlisted += !check->listed_at[i];
         if (!check->listed_at[i] && !detects)
-            disagree(check, NULL, "no line lists the GPU at %s (%s), so Slurm will not use it",
+            disagree(check, nullptr, "no line lists the GPU at %s (%s), so Slurm will not use it",
                      machine->gpus[i].part.pci, machine->gpus[i].file);
     }
     if (unlisted && detects)
@@ -190,7 +190,7 @@ bool gres_check(const struct machine *machine, const struct gres_file *file, jso
 {
     bool has_cores = false;
     for (int i = 0; i < file->count; i++)
-        has_cores |= file->entries[i].cores_key != NULL;
+        has_cores |= file->entries[i].cores_key != nullptr;
     if ((has_cores && !sockets_can_number(machine, notes, why)) ||
         !gres_can_describe(machine, notes, why))
         return false;

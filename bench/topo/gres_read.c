@@ -160,7 +160,7 @@ static bool read_entry(const struct statement *statement, const char *const valu
                *count = values[KEY_COUNT];
     const char *files = values[values[KEY_FILE] ? KEY_FILE : KEY_MULTIPLE_FILES];
     char cause[WHY_BYTES], *end;
-    entry->cores_key = values[KEY_CORES] ? "Cores" : cores ? "CPUs" : NULL;
+    entry->cores_key = values[KEY_CORES] ? "Cores" : cores ? "CPUs" : nullptr;
     if (cores && !parse_cores(cores, entry->cores))
         return refuse(statement, why, "%s=%.80s is not a list like 0-17,36, of numbers up to %d",
                       entry->cores_key, cores, MAX_CORE);
@@ -193,7 +193,7 @@ static void add_entry(const char *name, void *data)
     struct gres_entry *entry = &file->entries[file->count++];
     *entry = reader->entry;
     entry->file = copy_text(name);
-    entry->type = entry->type ? copy_text(entry->type) : NULL;
+    entry->type = entry->type ? copy_text(entry->type) : nullptr;
     entry->cores = allocated(hwloc_bitmap_dup(entry->cores));
 }
 

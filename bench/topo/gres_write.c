@@ -20,7 +20,7 @@ bool gres_can_describe(const struct machine *machine, json_t *notes, char why[WH
     for (const struct gpu *gpu = machine->gpus; gpu < machine->gpus + machine->gpu_count; gpu++) {
         hwloc_bitmap_t part = sockets_part_near(machine, gpu);
         assumed |= !gpu->file_known;
-        split |= part != NULL;
+        split |= part != nullptr;
         hwloc_bitmap_free(part);
     }
     if (assumed)

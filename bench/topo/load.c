@@ -17,7 +17,7 @@ static hwloc_topology_t load(const char *path)
 {
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
-        return NULL;
+        return nullptr;
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
     /* These connect to X displays and start vendors' runtimes, and add nothing that is used. */
@@ -27,7 +27,7 @@ static hwloc_topology_t load(const char *path)
         hwloc_topology_load(topology) == 0)
         return topology;
     hwloc_topology_destroy(topology);
-    return NULL;
+    return nullptr;
 }
 
 /* hwloc trusts its XML: a missing attribute can crash it. So a child tries first. */
@@ -49,7 +49,7 @@ static char *read_xml(const char *file, char why[WHY_BYTES])
     FILE *in = fopen(file, "r");
     if (!in) {
         explain(why, "cannot read %s: %s", file, strerror(errno));
-        return NULL;
+        return nullptr;
     }
     size_t limit = (size_t)MAX_XML_MIB << 20;
     char *text = allocate(limit + 1, 1);
@@ -60,7 +60,7 @@ static char *read_xml(const char *file, char why[WHY_BYTES])
         whole = explain(why, "%s is over %d MiB, too large for hwloc XML", file, MAX_XML_MIB);
     if (!whole) {
         free(text);
-        return NULL;
+        return nullptr;
     }
     for (size_t i = 0; i < bytes; i++)
         if (text[i] != '\r')
@@ -73,7 +73,7 @@ static void explain_refusal(const char *file, const char *xml, char why[WHY_BYTE
 {
     static const char start[] = "<topology version=\"";
     bool has_version = strncmp(xml, start, strlen(start)) == 0;
-    double version = has_version ? strtod(xml + strlen(start), NULL) : 1;
+    double version = has_version ? strtod(xml + strlen(start), nullptr) : 1;
     if (!strstr(xml, "</topology>"))
         explain(why, "%s is cut short: it has no </topology>; copy it again", file);
     else if (version >= 3)
@@ -96,7 +96,7 @@ static hwloc_topology_t load_from_root(const char *file, const char *xml, char w
     int copy = memfd_create("topology", 0);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
     if (copy < 0 || dprintf(copy, "<!DOCTYPE topology SYSTEM \"hwloc2.dtd\">\n%s", xml) < 0)
         explain(why, "cannot copy %s into memory: %s", file, strerror(errno));
     else if (!loads_safely(path) || !(topology = load(path)))
@@ -108,17 +108,17 @@ static hwloc_topology_t load_from_root(const char *file, const char *xml, char w
 
 hwloc_topology_t load_topology(const char *file, char why[WHY_BYTES])
 {
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
     if (!file) {
         /* Without it hwloc leaves out Soft-RoCE's devices, which a run uses. */
         setenv("HWLOC_VIRTUAL_LINUX_OSDEV", "1", 0);
-        if (!(topology = load(NULL)))
+        if (!(topology = load(nullptr)))
             explain(why, "hwloc cannot describe this machine: %s", strerror(errno));
         return topology;
     }
     char *text = read_xml(file, why);
     if (!text)
-        return NULL;
+        return nullptr;
     const char *root = strstr(text, "<topology");
     if (root)
         topology = load_from_root(file, root, why);

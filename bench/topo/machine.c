@@ -142,12 +142,12 @@ int machine_hidden_gpus(const struct machine *machine)
 
 static bool find_recorded_gpus(struct machine *machine, char why[WHY_BYTES])
 {
-    if (!hwloc_get_next_pcidev(machine->topology, NULL))
+    if (!hwloc_get_next_pcidev(machine->topology, nullptr))
         return explain(why,
                        "%s has no PCI devices, so no GPU or NIC: it was exported without I/O. "
                        "Export it with " EXPORT_COMMAND,
                        machine->file);
-    if (!parts_find_gpus(machine, NULL, 0, why))
+    if (!parts_find_gpus(machine, nullptr, 0, why))
         return false;
     parts_find_nvlinks(machine);
     int unknown = 0;
@@ -174,7 +174,7 @@ static void note_nic_guesses(struct machine *machine)
                  "taken to manage NVSwitches",
                  managing);
     bool has_data_direct = false;
-    for (hwloc_obj_t pci = NULL; (pci = hwloc_get_next_pcidev(machine->topology, pci));)
+    for (hwloc_obj_t pci = nullptr; (pci = hwloc_get_next_pcidev(machine->topology, pci));)
         has_data_direct |= pci->attr->pcidev.vendor_id == VENDOR_MELLANOX &&
                            pci->attr->pcidev.device_id == DATA_DIRECT_FUNCTION;
     if (has_data_direct)
@@ -227,7 +227,7 @@ struct machine *machine_open(const char *file, char why[WHY_BYTES])
 {
     hwloc_topology_t topology = load_topology(file, why);
     if (!topology)
-        return NULL;
+        return nullptr;
     struct machine *machine = allocate(1, sizeof *machine);
     machine->topology = topology;
     machine->file = file;
@@ -235,7 +235,7 @@ struct machine *machine_open(const char *file, char why[WHY_BYTES])
     if (!(file ? find_recorded_gpus : find_own_gpus)(machine, why) ||
         !parts_find_nics(machine, why)) {
         machine_close(machine);
-        return NULL;
+        return nullptr;
     }
     name_host(machine);
     choice_make(machine);

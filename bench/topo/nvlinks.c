@@ -53,7 +53,7 @@ static void count_links(const struct machine *machine, const struct hwloc_distan
 
 void parts_find_nvlinks(struct machine *machine)
 {
-    struct hwloc_distances_s *matrix = NULL;
+    struct hwloc_distances_s *matrix = nullptr;
     unsigned count = 1;
     if (hwloc_distances_get_by_name(machine->topology, "NVLinkBandwidth", &count, &matrix, 0) !=
             0 ||

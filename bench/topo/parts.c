@@ -38,8 +38,8 @@ static bool write_ancestry(hwloc_obj_t object, struct pci_place *place)
 /* -1 if its CPUs span several. GPU and CXL memory share CPUs with a node of a lower number. */
 static int numa_node_of(hwloc_topology_t topology, hwloc_obj_t home)
 {
-    hwloc_obj_t first = NULL;
-    for (hwloc_obj_t node = NULL;
+    hwloc_obj_t first = nullptr;
+    for (hwloc_obj_t node = nullptr;
          (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));)
         if (hwloc_bitmap_intersects(node->complete_cpuset, home->complete_cpuset) &&
             (!first || node->os_index < first->os_index))
@@ -74,12 +74,12 @@ static struct gpu *add_gpu(struct machine *machine, hwloc_obj_t object, char why
 {
     if (machine->gpu_count == MAX_DEVICES) {
         explain(why, "the machine has more GPUs than the limit of %d", MAX_DEVICES);
-        return NULL;
+        return nullptr;
     }
     struct gpu *gpu = &machine->gpus[machine->gpu_count++];
     if (!parts_locate(machine, object, &gpu->part, why))
-        return NULL;
-    for (hwloc_obj_t child = object ? object->io_first_child : NULL; child;
+        return nullptr;
+    for (hwloc_obj_t child = object ? object->io_first_child : nullptr; child;
          child = child->next_sibling) {
         const char *model = hwloc_obj_get_info_by_name(child, "GPUModel");
         if (model && *model) {
@@ -101,7 +101,7 @@ static int by_address(const void *left, const void *right)
 bool parts_find_gpus(struct machine *machine, const struct device *devices, int device_count,
                      char why[WHY_BYTES])
 {
-    for (hwloc_obj_t pci = NULL; (pci = hwloc_get_next_pcidev(machine->topology, pci));)
+    for (hwloc_obj_t pci = nullptr; (pci = hwloc_get_next_pcidev(machine->topology, pci));)
         if (pci->attr->pcidev.vendor_id == VENDOR_NVIDIA &&
             pci->attr->pcidev.class_id >> 8 == CLASS_DISPLAY && !add_gpu(machine, pci, why))
             return false;
@@ -141,7 +141,7 @@ static bool add_port(struct machine *machine, hwloc_obj_t device, int port, char
     else
         snprintf(nic->part.name, sizeof nic->part.name, "%s", device->name);
     const char *state = port_state(device, port);
-    nic->down = state && strtol(state, NULL, 10) != PORT_ACTIVE;
+    nic->down = state && strtol(state, nullptr, 10) != PORT_ACTIVE;
     snprintf(nic->port, sizeof nic->port, "%s:%d", device->name, port);
     return parts_locate(machine, device->parent, &nic->part, why);
 }
@@ -149,7 +149,7 @@ static bool add_port(struct machine *machine, hwloc_obj_t device, int port, char
 /* hwloc has neither the board's id nor its lanes, but two of generation 4 make 3.94 GB/s. */
 bool parts_manages_nvswitches(const struct part *nic)
 {
-    const struct hwloc_pcidev_attr_s *pci = nic->object ? &nic->object->attr->pcidev : NULL;
+    const struct hwloc_pcidev_attr_s *pci = nic->object ? &nic->object->attr->pcidev : nullptr;
     return pci && pci->vendor_id == VENDOR_MELLANOX && pci->device_id == CONNECTX_7 &&
            pci->class_id == CLASS_INFINIBAND && pci->linkspeed > 0 && pci->linkspeed < 4;
 }
@@ -162,7 +162,8 @@ static int by_name(const void *left, const void *right)
 
 bool parts_find_nics(struct machine *machine, char why[WHY_BYTES])
 {
-    for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(machine->topology, device));) {
+    for (hwloc_obj_t device = nullptr;
+         (device = hwloc_get_next_osdev(machine->topology, device));) {
         if (device->attr->osdev.type != HWLOC_OBJ_OSDEV_OPENFABRICS || !device->name)
             continue;
         for (int port = 1; port == 1 || port_state(device, port); port++)

@@ -112,7 +112,7 @@ static json_t *nic_table(const json_t *nics)
     for (size_t i = 0; i < json_array_size(nics); i++) {
         const json_t *nic = json_array_get(nics, i);
         json_t *row = add_row(table);
-        add_label(row, NULL, i);
+        add_label(row, nullptr, i);
         add_cell(row, "%s%s", text_or(nic, "name", "-"),
                  json_is_true(json_object_get(nic, "down")) ? " (down)" : "");
         add_cell(row, "%s", text_or(nic, "pci", "-"));

@@ -10,7 +10,7 @@ static hwloc_obj_t next_socket(hwloc_topology_t topology, hwloc_obj_t previous)
 {
     if (hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE) > 0)
         return hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PACKAGE, previous);
-    return previous ? NULL : hwloc_get_root_obj(topology);
+    return previous ? nullptr : hwloc_get_root_obj(topology);
 }
 
 /*
@@ -20,7 +20,7 @@ static hwloc_obj_t next_socket(hwloc_topology_t topology, hwloc_obj_t previous)
 static int count_cores(hwloc_topology_t topology, hwloc_obj_t socket)
 {
     int listed = 0, listed_threads = 0, threads_each = 1;
-    for (hwloc_obj_t core = NULL;
+    for (hwloc_obj_t core = nullptr;
          (core = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_CORE, core));) {
         int threads = hwloc_bitmap_weight(core->complete_cpuset);
         threads_each = MAX(threads_each, threads);
@@ -37,7 +37,7 @@ hwloc_bitmap_t sockets_cores_near(const struct machine *machine, hwloc_const_cpu
 {
     hwloc_bitmap_t cores = allocated(hwloc_bitmap_alloc());
     int first = 0;
-    for (hwloc_obj_t socket = NULL; (socket = next_socket(machine->topology, socket));) {
+    for (hwloc_obj_t socket = nullptr; (socket = next_socket(machine->topology, socket));) {
         int count = count_cores(machine->topology, socket);
         if (count && hwloc_bitmap_intersects(socket->complete_cpuset, cpus))
             hwloc_bitmap_set_range(cores, first, first + count - 1);
@@ -84,10 +84,10 @@ hwloc_bitmap_t sockets_part_near(const struct machine *machine, const struct gpu
     /* Where cores were dropped, the places of the others within their socket are unknown. */
     if (!socket || hwloc_bitmap_isequal(home->cpuset, socket->cpuset) ||
         count_all_cores(machine) != hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE))
-        return NULL;
+        return nullptr;
     hwloc_bitmap_t cores = allocated(hwloc_bitmap_alloc());
-    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_inside_cpuset_by_type(
-                                       topology, home->cpuset, HWLOC_OBJ_CORE, core));)
+    for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_inside_cpuset_by_type(
+                                          topology, home->cpuset, HWLOC_OBJ_CORE, core));)
         hwloc_bitmap_set(cores, core->logical_index);
     return cores;
 }
@@ -95,7 +95,8 @@ hwloc_bitmap_t sockets_part_near(const struct machine *machine, const struct gpu
 bool sockets_are_whole(const struct machine *machine, hwloc_const_bitmap_t cores)
 {
     bool whole = hwloc_bitmap_weight(cores) == count_all_cores(machine);
-    for (hwloc_obj_t socket = NULL; !whole && (socket = next_socket(machine->topology, socket));) {
+    for (hwloc_obj_t socket = nullptr;
+         !whole && (socket = next_socket(machine->topology, socket));) {
         hwloc_bitmap_t own = sockets_cores_near(machine, socket->complete_cpuset);
         whole = hwloc_bitmap_isequal(cores, own);
         hwloc_bitmap_free(own);

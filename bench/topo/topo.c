@@ -91,7 +91,8 @@ enum exit_status topo_command(const struct options *options)
 {
     char why[WHY_BYTES];
     enum exit_status status = EXIT_CANNOT_START;
-    struct machine *machine = check_format(options, why) ? machine_open(options->input, why) : NULL;
+    struct machine *machine =
+        check_format(options, why) ? machine_open(options->input, why) : nullptr;
     if (machine) {
         status = (options->check_gres ? check_gres : show)(options, machine, why);
         machine_close(machine);

@@ -103,7 +103,7 @@ struct comparison *comparison_new(const struct run *before, const struct run *af
     if (!check_pair(before, after, comparison->before_of, why) ||
         !check_baselines(before, rules, why)) {
         comparison_free(comparison);
-        return NULL;
+        return nullptr;
     }
     pair_tests(comparison);
     conduct(comparison, rules);

@@ -21,7 +21,7 @@ static void count_cells(const struct inquiry *inquiry, const struct compared_tes
         tally->better += kind == CHANGE_BETTER || kind == CHANGE_MENDED;
         tally->failed += cell_status_is_fault(status);
         if (kind == CHANGE_NONE && status != CELL_ABSENT)
-            tally->missing += comparison_before(inquiry->comparison, test, at.pair) != NULL;
+            tally->missing += comparison_before(inquiry->comparison, test, at.pair) != nullptr;
     }
 }
 
@@ -127,7 +127,7 @@ json_t *inquiry_conclude(struct inquiry *inquiry)
     for (uint32_t t = 0; t < comparison->test_count; t++)
         count_cells(inquiry, &comparison->tests[t], &tally);
     json_t *findings = judge_describe(&inquiry->judge);
-    json_t *everywhere = differences_at(comparison, NULL, 0);
+    json_t *everywhere = differences_at(comparison, nullptr, 0);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         rename_kind(finding);

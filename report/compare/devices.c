@@ -66,7 +66,7 @@ static const struct part *find_host(const struct parts *parts, const char *name)
     for (uint32_t i = 0; i < parts->host_count; i++)
         if (!strcasecmp(parts->hosts[i].name, name))
             return &parts->hosts[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Takes `names`. `host` is NULL for whole hosts that are gone. */
@@ -80,7 +80,7 @@ static void add_missing(struct inquiry *inquiry, const struct part *host, char *
             .kind = KIND_MISSING,
             .fault = true,
             .cause = host ? finding_cause(SCOPE_HOST, host->members, host->member_count)
-                          : finding_cause(SCOPE_FABRIC, NULL, 0),
+                          : finding_cause(SCOPE_FABRIC, nullptr, 0),
             .message = format_text("The later run lacks %zu %s%s: %s.", count,
                                    host ? "device" : "host", plural_of(count), names),
             /* Those that are left are not to be replaced. */
@@ -96,8 +96,8 @@ static bool check_host(struct inquiry *inquiry, const struct part *earlier,
                        const uint32_t *after_of)
 {
     const struct parts *parts = &inquiry->judge.parts;
-    const struct part *host = NULL;
-    char *names = NULL;
+    const struct part *host = nullptr;
+    char *names = nullptr;
     size_t count = 0;
     for (uint32_t i = 0; i < earlier->member_count; i++) {
         uint32_t id = earlier->members[i];
@@ -110,7 +110,7 @@ static bool check_host(struct inquiry *inquiry, const struct part *earlier,
             append_text(&names, ", ", "%s", name);
         list(inquiry, "missing", name);
     }
-    const struct part *named = count ? find_host(parts, earlier->name) : NULL;
+    const struct part *named = count ? find_host(parts, earlier->name) : nullptr;
     host = named ? named : host;
     if (count && host)
         add_missing(inquiry, host, names, count);
@@ -127,13 +127,13 @@ void compare_devices(struct inquiry *inquiry)
     struct parts earlier = parts_of(comparison->before);
     uint32_t *after_of = match_inverse(comparison->before_of, comparison->after->endpoint_count,
                                        earlier.endpoint_count);
-    char *gone = NULL;
+    char *gone = nullptr;
     size_t count = 0;
     for (uint32_t i = 0; i < earlier.host_count; i++)
         if (check_host(inquiry, &earlier.hosts[i], after_of) && count++ < MOST_NAMED)
             append_text(&gone, ", ", "%s", earlier.hosts[i].name);
     if (count)
-        add_missing(inquiry, NULL, gone, count);
+        add_missing(inquiry, nullptr, gone, count);
     free(after_of);
     parts_free(&earlier);
 }

@@ -71,7 +71,7 @@ static char *describe(const struct comparison *comparison, const char *key, cons
         count_more(counts, change, 1);
         free(change);
     }
-    char *text = NULL;
+    char *text = nullptr;
     size_t shown = 0, covered = 0;
     for (void *at = json_object_iter(firsts); at && shown++ < MOST_NAMED;
          at = json_object_iter_next(firsts, at)) {

@@ -18,12 +18,12 @@ static char *setting_text(const json_t *value)
 char *fit_differing_settings(const struct run *before, const struct run *after, const char *only)
 {
     if (!run_has_settings(before) || !run_has_settings(after))
-        return NULL;
+        return nullptr;
     json_t *was = json_object_get(before->about, "options");
     json_t *is = json_object_get(after->about, "options"), *keys = json_object();
     json_object_update(keys, was);
     json_object_update(keys, is);
-    char *text = NULL;
+    char *text = nullptr;
     for (void *at = json_object_iter(keys); at; at = json_object_iter_next(keys, at)) {
         const char *key = json_object_iter_key(at);
         const json_t *old = json_object_get(was, key), *new = json_object_get(is, key);
@@ -49,7 +49,7 @@ static char *unmatched_tests(const struct run *run, const struct run *other, tes
                              uint32_t *count)
 {
     enum { MOST_NAMED = 6 };
-    char *names = NULL;
+    char *names = nullptr;
     *count = 0;
     for (uint32_t t = 0; t < run->test_count; t++)
         if (!match(other, run->tests[t]) && (*count)++ < MOST_NAMED)
@@ -94,7 +94,7 @@ bool fit_check(const struct run *before, const struct run *after, const uint32_t
         return explain(why, "no device or host is in both; give two runs of one cluster, or set "
                             "these side by side with --layouts");
     uint32_t lacking;
-    char *differences = fit_differing_settings(before, after, NULL);
+    char *differences = fit_differing_settings(before, after, nullptr);
     double size = unshared_size(before, after) + unshared_size(after, before);
     if (size > 0)
         append_text(&differences, "; ", "only one was given a size, -b %.0fB", size);

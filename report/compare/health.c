@@ -22,7 +22,7 @@ static double seconds_of(const struct run *run)
 static double rise_of(const struct run *run, uint32_t id, const char *name)
 {
     const json_t *errors =
-        id == NO_ENDPOINT ? NULL : json_object_get(run->endpoints[id].about, "errors");
+        id == NO_ENDPOINT ? nullptr : json_object_get(run->endpoints[id].about, "errors");
     const json_t *counter = json_object_get(errors, name);
     if (!json_object_get(counter, "before") || !json_object_get(counter, "after"))
         return NAN;
@@ -33,7 +33,7 @@ static char *find_errors(const struct inquiry *inquiry, uint32_t id)
 {
     const struct comparison *comparison = inquiry->comparison;
     json_t *errors = json_object_get(comparison->after->endpoints[id].about, "errors");
-    char *text = NULL;
+    char *text = nullptr;
     for (void *at = json_object_iter(errors); at; at = json_object_iter_next(errors, at)) {
         const char *name = json_object_iter_key(at);
         double rise = rise_of(comparison->after, id, name), seconds = seconds_of(comparison->after);
@@ -58,7 +58,7 @@ static char *find_lost_links(const struct inquiry *inquiry, uint32_t id)
     const struct comparison *comparison = inquiry->comparison;
     const json_t *was = comparison->before->endpoints[comparison->before_of[id]].about;
     const json_t *is = comparison->after->endpoints[id].about;
-    char *text = NULL;
+    char *text = nullptr;
     for (size_t i = 0; i < sizeof CAPACITIES / sizeof *CAPACITIES; i++) {
         const char *key = CAPACITIES[i];
         if (json_is_number(json_object_get(is, key)) && number_at(is, key) < number_at(was, key))
@@ -83,7 +83,7 @@ static void explain_symptom(struct inquiry *inquiry, enum finding_kind kind, sym
     struct cause_list causes = causes_find(&judge->parts, &evidence);
     for (struct cause *cause = causes.items; cause < causes.items + causes.count; cause++) {
         uint32_t typical = cause->samples[0].src;
-        struct finding finding = judge_finding(judge, kind, cause, NULL);
+        struct finding finding = judge_finding(judge, kind, cause, nullptr);
         finding.cause.sample_count = 0; /* no cell shows it */
         finding.detail = find(inquiry, typical);
         findings_add(&judge->findings, finding);

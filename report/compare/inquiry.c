@@ -9,7 +9,7 @@ struct cohorts *inquiry_cohorts(struct inquiry *inquiry, const struct run_test *
 {
     struct cohorts *cohorts = allocate(1, sizeof *cohorts);
     struct run_test unloaded = *test;
-    unloaded.turns = NULL;
+    unloaded.turns = nullptr;
     cohorts_build(cohorts, &inquiry->judge, &unloaded);
     cohorts->test = test;
     return cohorts;
@@ -25,7 +25,7 @@ double inquiry_least(const struct inquiry *inquiry, const struct run_test *test,
 const char *inquiry_distrust(const struct inquiry *inquiry, const struct cohort *cohort)
 {
     if (cohort->trust != TRUST_NONE || inquiry->baseline_count >= FEWEST_BASELINES)
-        return NULL;
+        return nullptr;
     return "these cells measure the hosts' CPUs and memory, and need two more runs as --baseline";
 }
 
@@ -46,7 +46,7 @@ struct finding inquiry_tell(const struct inquiry *inquiry, enum finding_kind kin
     char *message = wording_subject(&inquiry->judge, cause);
     append_text(&message, " ", "%s.", predicate);
     free(predicate);
-    struct finding finding = judge_finding(&inquiry->judge, kind, cause, NULL);
+    struct finding finding = judge_finding(&inquiry->judge, kind, cause, nullptr);
     finding.message = message;
     finding.fault = false;
     return finding;

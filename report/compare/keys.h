@@ -2,7 +2,6 @@
 #ifndef MESHBW_COMPARE_KEYS_H
 #define MESHBW_COMPARE_KEYS_H
 
-#include <stdbool.h>
 #include <string.h>
 
 static inline bool is_among(const char *key, const char *const *keys, size_t count)

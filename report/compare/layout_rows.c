@@ -56,9 +56,9 @@ static bool is_lost(const struct run *run, const struct run_test *test, size_t i
         return !test->within_endpoint && has_no_path(run, index);
     if (!cell_status_is_fault(status))
         return false;
-    const int8_t *class_of = test->within_endpoint ? NULL : run->paths.class_of;
+    const int8_t *class_of = test->within_endpoint ? nullptr : run->paths.class_of;
     const json_t *class =
-        class_of ? json_array_get(run->paths.classes, (size_t)class_of[index]) : NULL;
+        class_of ? json_array_get(run->paths.classes, (size_t)class_of[index]) : nullptr;
     return !json_is_true(json_object_get(class, "optional"));
 }
 
@@ -82,7 +82,7 @@ static void put_shares(const struct sheet *sheet)
     for (size_t i = 0, count = pair_set_size(&run->pairs); i < count; i++)
         for (uint32_t t = 0; t < run->test_count; t++) {
             const struct cell *cell =
-                run->tests[t]->within_endpoint ? NULL : &run->tests[t]->cells[i];
+                run->tests[t]->within_endpoint ? nullptr : &run->tests[t]->cells[i];
             if (!cell || cell->status == CELL_ABSENT || !*run_label_at(run, cell->label)->path)
                 continue;
             uses[cell->label]++;

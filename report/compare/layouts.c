@@ -77,7 +77,7 @@ static bool decides(const struct contest *contest, const json_t *row)
 /* Returns the tests that decide, or NULL if there are none. The caller frees them. */
 static char *score(struct contest *contest, const char *measure)
 {
-    char *tests = NULL;
+    char *tests = nullptr;
     double rows = 0;
     contest->measure = measure;
     memset(contest->scores, 0, contest->count * sizeof *contest->scores);
@@ -139,7 +139,7 @@ static void add_note(json_t *result, char *text)
 /* Sets "summary", "better" and "lead". Returns false if no bandwidth is common to all. */
 static bool decide(struct contest *contest, json_t *result)
 {
-    char *tests = score(contest, "total"), *text = NULL;
+    char *tests = score(contest, "total"), *text = nullptr;
     bool is_loaded = tests;
     tests = tests ? tests : score(contest, "mean");
     if (!tests)
@@ -185,7 +185,7 @@ static void describe_layout(const struct contest *contest, size_t index, json_t 
     json_t *heading = run_heading(run);
     json_object_set_new(heading, "failed_pairs", json_integer((json_int_t)contest->failed[index]));
     json_array_append_new(json_object_get(result, "layouts"), heading);
-    char *settings = fit_differing_settings(first, run, NULL);
+    char *settings = fit_differing_settings(first, run, nullptr);
     if (settings)
         add_note(result,
                  format_text("From %s to %s: %s.", run_name(first), run_name(run), settings));
@@ -225,7 +225,7 @@ json_t *layouts_compare(struct run *const *runs, size_t count, double tolerance,
                         char why[WHY_BYTES])
 {
     if (!check_sizes(runs, count, why))
-        return NULL;
+        return nullptr;
     struct contest contest = {
         .runs = runs,
         .count = count,

@@ -162,12 +162,12 @@ const struct run_test *match_test(const struct run *run, const struct run_test *
 {
     const struct run_test *named = run_find_test(run, test->name);
     if (named)
-        return is_same_shape(named, test) ? named : NULL;
+        return is_same_shape(named, test) ? named : nullptr;
     for (uint32_t t = 0; t < run->test_count; t++)
         if (is_same_shape(run->tests[t], test) &&
             differ_only_in_having_an_engine(run->tests[t], test))
             return run->tests[t];
-    return NULL;
+    return nullptr;
 }
 
 const struct run_test *match_earlier_test(const struct run *before, const struct run_test *test)
@@ -182,7 +182,7 @@ const struct run_test *match_earlier_test(const struct run *before, const struct
     free(first.name);
     /* NAME#2 may also be one host's test, beside the test of all ranks. */
     const char *other = match ? text_at(match->parameters, "imported_as") : "";
-    return !*other || !strcmp(other, source) ? match : NULL;
+    return !*other || !strcmp(other, source) ? match : nullptr;
 }
 
 bool values_agree(const json_t *a, const json_t *b)

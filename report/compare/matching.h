@@ -26,9 +26,9 @@ static inline const struct cell *match_cell(const struct run *before, const stru
 {
     uint32_t src = before_of[pair.src], dst = before_of[pair.dst];
     if (src == NO_ENDPOINT || dst == NO_ENDPOINT)
-        return NULL;
+        return nullptr;
     const struct cell *cell = run_cell(before, test, src, dst);
-    return cell && cell->status != CELL_ABSENT ? cell : NULL;
+    return cell && cell->status != CELL_ABSENT ? cell : nullptr;
 }
 
 #endif

@@ -62,7 +62,7 @@ static void classify(struct inquiry *inquiry, struct compared_test *test, size_t
 {
     const struct comparison *comparison = inquiry->comparison;
     const struct pair_set *pairs = judge_pairs(&inquiry->judge, test->after->within_endpoint);
-    bool *troubled = NULL;
+    bool *troubled = nullptr;
     for (struct pair_walk at = {.set = pairs}; pair_walk_next(&at);) {
         const struct cell *before = comparison_before(comparison, test, at.pair);
         const struct cell *after = &test->after->cells[at.number];
@@ -188,7 +188,7 @@ void compare_waivers(struct inquiry *inquiry)
         (struct finding){
             .kind = KIND_UNREACHABLE,
             .fault = true,
-            .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+            .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
             .message = copy_text("The later log has waived tests and no figure between GPUs, as "
                                  "when none has peer access. The earlier run has such figures."),
             .next = "Check the fabric manager and nvidia-smi topo -p2p r, and that the same "

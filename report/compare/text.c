@@ -145,7 +145,7 @@ static void print_row(FILE *out, const json_t *layouts, const json_t *row)
 
 static void print_worst_pairs(FILE *out, const json_t *layouts, const json_t *rows)
 {
-    const json_t *row = NULL;
+    const json_t *row = nullptr;
     for (size_t i = 0; i < json_array_size(rows) && !json_object_get(row, "pairs"); i++)
         row = json_array_get(rows, i);
     for (size_t i = 0; i < json_array_size(layouts); i++) {

@@ -190,7 +190,7 @@ static void explain_turns(const struct loaded *loaded, int sign)
 {
     struct judge *judge = &loaded->inquiry->judge;
     const struct run_test *test = loaded->test->after;
-    const struct turn *worst = NULL;
+    const struct turn *worst = nullptr;
     bool *is_bad = allocate(loaded->totals.count + 1, sizeof *is_bad), any = false;
     for (uint32_t i = 0; i < loaded->totals.count; i++) {
         const struct turn *turn = &loaded->turns[i];

@@ -197,7 +197,7 @@ const char *doubt_of_unsteady(double loss, double uncertainty)
      * out. */
     const double steady = 0.015, reach = 8;
     if (uncertainty < steady || loss > reach * uncertainty)
-        return NULL;
+        return nullptr;
     return "the cells were unsteady, as busy hosts leave them";
 }
 

@@ -68,7 +68,7 @@ static bool write_curves(FILE *out, const struct run *run, char why[WHY_BYTES])
 
 static bool refuse_name(const struct run *run, const char *name, char why[WHY_BYTES])
 {
-    char *names = NULL;
+    char *names = nullptr;
     for (uint32_t t = 0; t < run->test_count; t++)
         append_text(&names, ", ", "%s", run->tests[t]->name);
     explain(why, "--matrix: the run has no test '%.80s'; it has %s", name, names ? names : "none");

@@ -36,7 +36,7 @@ static double in_base_unit(enum unit unit, double figure)
 {
     char text[32];
     snprintf(text, sizeof text, "%.6g", figure * (unit == UNIT_GBPS ? 1e9 : 1e-6));
-    return strtod(text, NULL);
+    return strtod(text, nullptr);
 }
 
 static void write_about(FILE *out, const struct run *run)
@@ -44,15 +44,16 @@ static void write_about(FILE *out, const struct run *run)
     static const char *const results[] = {"pass", "fail", "incomplete"};
     metric_sample(&(struct metric){out, "run_info", "The run's label and program.", 0}, 1, "label",
                   text_at(run->about, "label"), "version", text_at(run->about, "meshbw_version"),
-                  "imported_from", text_at(json_object_get(run->about, "imported"), "tool"), NULL);
+                  "imported_from", text_at(json_object_get(run->about, "imported"), "tool"),
+                  nullptr);
     struct tm started = {0};
     if (strptime(text_at(run->about, "started"), "%Y-%m-%dT%H:%M:%SZ", &started))
         metric_sample(&(struct metric){out, "start_time_seconds", "When the run began.", 0},
-                      (double)timegm(&started), NULL);
+                      (double)timegm(&started), nullptr);
     struct metric verdict = {out, "verdict", "1 for the run's result, and 0 for the others.", 0};
     for (size_t i = 0; i < sizeof results / sizeof *results; i++)
         metric_sample(&verdict, !strcmp(text_at(run->verdict, "result"), results[i]), "result",
-                      results[i], NULL);
+                      results[i], nullptr);
 }
 
 static void write_findings(FILE *out, const struct run *run)
@@ -70,7 +71,7 @@ static void write_findings(FILE *out, const struct run *run)
         }
         for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
             metric_sample(&metric, json_number_value(json_object_iter_value(at)), "severity",
-                          severities[s], "kind", json_object_iter_key(at), NULL);
+                          severities[s], "kind", json_object_iter_key(at), nullptr);
         json_decref(counts);
     }
 }
@@ -79,7 +80,7 @@ static void write_hosts(struct metric metric, json_t *hosts, const char *list)
 {
     for (void *at = json_object_iter(hosts); at; at = json_object_iter_next(hosts, at))
         metric_sample(&metric, !strcmp(json_string_value(json_object_iter_value(at)), list), "host",
-                      json_object_iter_key(at), NULL);
+                      json_object_iter_key(at), nullptr);
 }
 
 static void write_parts(FILE *out, const struct run *run)
@@ -96,7 +97,7 @@ static void write_parts(FILE *out, const struct run *run)
         metric_sample(&metric, 1, "id", id_of(i).text, "host", one->host, "device", one->device,
                       "model", text_at(one->about, "model"), "uuid", text_at(one->about, "uuid"),
                       "driver", text_at(one->about, "driver"), "firmware",
-                      text_at(one->about, "firmware"), NULL);
+                      text_at(one->about, "firmware"), nullptr);
     }
 }
 
@@ -104,7 +105,7 @@ static void write_statuses(struct metric *metric, const struct test_summary *sum
 {
     for (int status = CELL_OK; status < CELL_STATUS_COUNT; status++)
         metric_sample(metric, (double)summary->status_counts[status], "test", summary->test->name,
-                      "status", cell_status_name(status), NULL);
+                      "status", cell_status_name(status), nullptr);
 }
 
 static void write_paths(struct metric *metric, const struct test_summary *summary)
@@ -116,7 +117,7 @@ static void write_paths(struct metric *metric, const struct test_summary *summar
         for (size_t i = 0; i < sizeof names / sizeof *names; i++)
             metric_sample(metric, in_base_unit(summary->test->unit, figures[i]), "test",
                           summary->test->name, "transport", path->commonest->transport, "path",
-                          path->commonest->path, "statistic", names[i], NULL);
+                          path->commonest->path, "statistic", names[i], nullptr);
     }
 }
 
@@ -128,7 +129,7 @@ static void write_totals(struct metric *metric, const struct test_summary *summa
         if (turn_has_total(summary->test, turn))
             metric_sample(metric, in_base_unit(UNIT_GBPS, turn->total), "test", summary->test->name,
                           "turn", digits_of(i + 1).text, "src", id_of(turn->src).text, "dst",
-                          id_of(turn->dst).text, NULL);
+                          id_of(turn->dst).text, nullptr);
     }
     free(totals.items);
 }
@@ -144,7 +145,7 @@ static void write_curves(struct metric *metric, const struct test_summary *summa
                 "test", summary->test->name, "transport", text_at(curve, "transport"), "path",
                 text_at(curve, "class"), "src", digits_of(number_at(curve, "src")).text, "dst",
                 digits_of(number_at(curve, "dst")).text, "bytes",
-                digits_of(number_at(json_array_get(points, i), "bytes")).text, NULL);
+                digits_of(number_at(json_array_get(points, i), "bytes")).text, nullptr);
     }
 }
 
@@ -160,7 +161,7 @@ static void write_cell(struct metric *metric, const struct test_summary *summary
                   summary->test->name, "src", id_of(pair.src).text, "dst", id_of(pair.dst).text,
                   "src_host", src->host, "src_device", src->device, "dst_host", dst->host,
                   "dst_device", dst->device, "transport", label->transport, "path", label->path,
-                  "status", is_ok ? "" : cell_status_name(cell->status), NULL);
+                  "status", is_ok ? "" : cell_status_name(cell->status), nullptr);
 }
 
 static void write_figures(struct metric *metric, const struct test_summary *summary)
@@ -207,7 +208,7 @@ void export_prometheus(FILE *out, const struct run *run)
     double series = number_at(cells, "ok") + number_at(cells, "failed");
     metric_sample(&(struct metric){out, "cells_left_out",
                                    "Cells with no series, as the run has too many.", 0},
-                  series > MOST_CELL_SERIES ? series : 0, NULL);
+                  series > MOST_CELL_SERIES ? series : 0, nullptr);
     struct test_summary *summaries = allocate(run->test_count, sizeof *summaries);
     for (uint32_t t = 0; t < run->test_count; t++)
         summaries[t] = summary_of(run, run->tests[t]);

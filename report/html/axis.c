@@ -29,7 +29,7 @@ static const struct group *rack_of(const struct parts *parts, const struct part 
             group->member_count < parts->endpoint_count && holds_whole(group, host))
             return group;
     }
-    return NULL;
+    return nullptr;
 }
 
 static int compare_hosts(const void *left, const void *right)

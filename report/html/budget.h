@@ -11,7 +11,7 @@ enum {
 
 static inline size_t budget_cost(const json_t *data)
 {
-    return json_dumpb(data, NULL, 0, BUDGET_JSON_FLAGS);
+    return json_dumpb(data, nullptr, 0, BUDGET_JSON_FLAGS);
 }
 
 /* What `data` leaves of `bytes`. An eighth always stays, so that there are maps. */

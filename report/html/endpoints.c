@@ -21,13 +21,13 @@ static char *text_of(const json_t *value)
 static char *read_name(const struct run_endpoint *endpoint, const char *key)
 {
     const char *name = strcmp(key, "host") ? endpoint->device : endpoint->host;
-    return name ? copy_text(name) : NULL;
+    return name ? copy_text(name) : nullptr;
 }
 
 /* Of counters, only those that moved are named. */
 static char *read_members(json_t *object)
 {
-    char *text = NULL;
+    char *text = nullptr;
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const json_t *value = json_object_iter_value(at);
         if (json_object_get(value, "before")) {
@@ -47,7 +47,7 @@ static char *read_about(const struct run_endpoint *endpoint, const char *key)
 {
     json_t *value = json_object_get(endpoint->about, key);
     if (!value || json_is_null(value))
-        return NULL;
+        return nullptr;
     return json_is_object(value) ? read_members(value) : text_of(value);
 }
 
@@ -63,7 +63,7 @@ static json_t *column_of(const struct run *run, read_fact *read, const char *key
         free(text);
     }
     json_t *column =
-        json_pack("{so sO*}", "values", values, "of", json_array_size(values) > 1 ? of : NULL);
+        json_pack("{so sO*}", "values", values, "of", json_array_size(values) > 1 ? of : nullptr);
     json_decref(of);
     json_decref(numbers);
     return column;

@@ -144,7 +144,7 @@ static json_t *cohort_letters(struct tiles *tiles, size_t bytes)
     if (json_string_length(letters) <= bytes)
         return letters;
     json_decref(letters);
-    return NULL;
+    return nullptr;
 }
 
 static int worst_first(const void *left, const void *right, void *state)
@@ -197,7 +197,7 @@ static void add_figures(json_t *map, struct tiles *tiles, size_t bytes)
     uint32_t *chosen = worst_tiles(tiles, room < MOST_FIGURES ? room : MOST_FIGURES, &count);
     uint32_t *place_of = allocate(run_label_count(source->run), sizeof *place_of); /* plus one */
     json_t *labels = json_array();
-    char *text = NULL;
+    char *text = nullptr;
     FILE *out = allocated(open_memstream(&text, &length));
     for (size_t i = 0; i < count && (size_t)ftell(out) + label_bytes < bytes; i++) {
         size_t index = tiles->worst[chosen[i]].index;
@@ -257,7 +257,7 @@ static json_t *histogram_json(const struct tiles *tiles)
 {
     size_t count = tiles->looks[LOOK_USUAL] + tiles->looks[LOOK_BETTER] + tiles->looks[LOOK_WORSE];
     if (!count)
-        return NULL;
+        return nullptr;
     struct histogram histogram = histogram_over(tiles->least, tiles->most);
     visit_cells(tiles->source, add_to_bin, &histogram);
     json_t *bins = json_object();

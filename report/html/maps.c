@@ -68,7 +68,7 @@ static struct reading read_beside_like(const struct map_source *source, size_t i
     uint8_t cohort = likes->cohorts.of_cell[index];
     struct reading reading = {look_of_status(cell->status), .plotted = cell->value,
                               .cohort = cohort};
-    const int8_t *class_of = source->test->within_endpoint ? NULL : source->run->paths.class_of;
+    const int8_t *class_of = source->test->within_endpoint ? nullptr : source->run->paths.class_of;
     if (cell_status_is_fault(cell->status) && cell->status != CELL_CORRUPT && class_of &&
         class_of[index] >= 0 && likes->unjoined[class_of[index]])
         reading.look = LOOK_UNJOINED;
@@ -169,7 +169,7 @@ static void find_likes(struct likes *likes, struct judge *judge, const struct ru
 {
     /* The verdict gives flows no cohorts, but the page groups them by path all the same. */
     struct run_test unloaded = *test;
-    unloaded.turns = NULL;
+    unloaded.turns = nullptr;
     cohorts_build(&likes->cohorts, judge, &unloaded);
     likes->cohorts.test = test;
     likes->is_slow[0] = find_slow(judge->run, test, "rx");
@@ -185,14 +185,14 @@ static void find_likes(struct likes *likes, struct judge *judge, const struct ru
 
 static json_t *endpoint_json(uint32_t endpoint)
 {
-    return endpoint == NO_ENDPOINT ? NULL : json_integer(endpoint);
+    return endpoint == NO_ENDPOINT ? nullptr : json_integer(endpoint);
 }
 
 /* {"count", "turns"}, with as many turns as fit in `*bytes`. NULL unless the test is loaded. */
 static json_t *load_json(const struct run *run, const struct run_test *test, size_t *bytes)
 {
     if (!test_is_loaded(test))
-        return NULL;
+        return nullptr;
     struct turn_totals totals = run_totals(run, test);
     json_t *turns = json_array();
     for (size_t i = 0, kept = *bytes / 2; i < totals.count; i++) {
@@ -200,7 +200,7 @@ static json_t *load_json(const struct run *run, const struct run_test *test, siz
         json_t *turn =
             json_pack("{si si so* so* so*}", "flows", one->flows, "measured", one->measured, "src",
                       endpoint_json(one->src), "dst", endpoint_json(one->dst), "total",
-                      turn_has_total(test, one) ? figure_json(one->total) : NULL);
+                      turn_has_total(test, one) ? figure_json(one->total) : nullptr);
         size_t cost = budget_cost(turn);
         if (kept + cost > *bytes) {
             json_decref(turn);

@@ -52,7 +52,7 @@ static void write_page(FILE *out, json_t *data, const char *plain)
 /* The caller frees it. */
 static char *printed_verdict(const struct run *run)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *out = allocated(open_memstream(&text, &length));
     text_print_verdict(out, run);

@@ -1,7 +1,6 @@
 #include "report/html/shades.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 /* Step k stands for a loss of KNEE * (e^(k * width) - 1): fine near 0, and coarse far from it. */
 static const float KNEE = 0.005F;

@@ -158,7 +158,7 @@ uint32_t *gpus_find(struct gpus *gpus, const struct log_launch *launch, bool mul
     for (uint32_t i = 0; i < count; i++)
         if (!find(gpus, launch, multinode, i, &ids[i])) {
             free(ids);
-            return NULL;
+            return nullptr;
         }
     return ids;
 }

@@ -168,7 +168,7 @@ struct run *nvbandwidth_import(struct lines *lines, char why[WHY_BYTES])
     };
     if (!import(&importer, lines)) {
         run_free(run);
-        run = NULL;
+        run = nullptr;
     }
     for (size_t i = 0; i < importer.matrix_count; i++)
         free(importer.matrices[i].ids);

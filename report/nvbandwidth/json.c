@@ -39,7 +39,7 @@ static bool take_matrix(struct log *log, struct log_result *result, const json_t
         float *figures = log_add_row(result, row);
         for (size_t column = 0; column < columns; column++) {
             const json_t *cell = json_array_get(cells, column);
-            char *dumped = json_is_string(cell) ? NULL : json_dumps(cell, JSON_ENCODE_ANY);
+            char *dumped = json_is_string(cell) ? nullptr : json_dumps(cell, JSON_ENCODE_ANY);
             bool is_figure = log_read_figure(
                 log, result->line, dumped ? dumped : json_string_value(cell), &figures[column]);
             free(dumped);

@@ -16,7 +16,7 @@ struct log_launch *log_add_launch(struct log *log)
     if (log->launch_count == LOG_MOST_LAUNCHES) {
         explain(log->why, "%.300s holds over %d runs of nvbandwidth; split it", log->path,
                 LOG_MOST_LAUNCHES);
-        return NULL;
+        return nullptr;
     }
     log->launches =
         with_room(log->launches, &log->launch_room, log->launch_count, sizeof(struct log_launch *));
@@ -38,8 +38,8 @@ struct log_result *log_add_result(struct log_launch *launch, const char *name, s
 struct log_result *log_open_result(const struct log_launch *launch)
 {
     struct log_result *last =
-        launch && launch->result_count ? &launch->results[launch->result_count - 1] : NULL;
-    return last && !last->ended ? last : NULL;
+        launch && launch->result_count ? &launch->results[launch->result_count - 1] : nullptr;
+    return last && !last->ended ? last : nullptr;
 }
 
 float *log_add_row(struct log_result *result, uint32_t number)
@@ -108,7 +108,7 @@ bool log_add_gpu(struct log_launch *launch, const char *text)
 static void add_reporter(json_t *error, const char *text)
 {
     const char *rest = strstr(text, ", rank = ");
-    const char *host = rest ? memrchr(text, ' ', (size_t)(rest - text)) : NULL;
+    const char *host = rest ? memrchr(text, ' ', (size_t)(rest - text)) : nullptr;
     uint32_t rank = 0;
     char name[LOG_TEXT_BYTES];
     if (!host || !scan_text(&host, "") || !scan_until(&host, ", rank =", name, sizeof name) ||

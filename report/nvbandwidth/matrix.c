@@ -116,7 +116,7 @@ static struct run_test *add_test(struct placer *placer, const struct matrix *mat
     size_t count = within_endpoint ? run->endpoint_count : pair_set_size(&run->pairs);
     if (run->test_count == RUN_MOST_TESTS || (placer->cells += count) > MOST_CELLS) {
         refuse_size(placer->log);
-        return NULL;
+        return nullptr;
     }
     struct run_test *test = run_adopt_test(run, name, matrix->test.unit, within_endpoint,
                                            allocate(count, sizeof(struct cell)));
@@ -216,11 +216,11 @@ static void fill(struct placer *placer, struct run_test *test, const struct matr
     for (uint32_t row = 0; row < rows_due(matrix); row++) {
         const float *figures = next < row_count && result->rows[next].number == row
                                    ? result->rows[next++].figures
-                                   : NULL;
+                                   : nullptr;
         for (uint32_t column = 0; column < columns_due(matrix); column++)
             if (pair_at(matrix, row, column, &pair))
                 put(placer->log->run, test, pair,
-                    cell_of(placer, matrix, pair, figures ? &figures[column] : NULL, is_sample),
+                    cell_of(placer, matrix, pair, figures ? &figures[column] : nullptr, is_sample),
                     turn_of(matrix, column));
     }
     if (!fits(matrix))

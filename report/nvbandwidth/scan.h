@@ -2,7 +2,6 @@
 #ifndef MESHBW_NVBANDWIDTH_SCAN_H
 #define MESHBW_NVBANDWIDTH_SCAN_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +27,7 @@ static inline bool scan_whole(const char **at, uint32_t *out)
     size_t digits = strspn(start, "0123456789");
     if (!digits || digits > 9)
         return false;
-    *out = (uint32_t)strtoul(start, NULL, 10);
+    *out = (uint32_t)strtoul(start, nullptr, 10);
     *at = start + digits;
     return true;
 }

@@ -14,7 +14,7 @@ static const struct family {
     {"device_to_device_memcpy_write", "mesh_write", LAYOUT_ROW_SENDS, 0},
     {"device_to_device_memcpy_read", "mesh_read", LAYOUT_ROW_RECEIVES, 0},
     {"device_to_device_latency", "mesh_latency", LAYOUT_ROW_RECEIVES, LATENCY},
-    {"device_to_device_latency_counted", NULL, LAYOUT_ROW_SENDS, LATENCY | NO_ENGINE},
+    {"device_to_device_latency_counted", nullptr, LAYOUT_ROW_SENDS, LATENCY | NO_ENGINE},
     {"device_to_device_bidirectional_memcpy_write", "duplex_write", LAYOUT_ROW_SENDS, DUPLEX},
     {"device_to_device_bidirectional_memcpy_read", "duplex_read", LAYOUT_ROW_RECEIVES, DUPLEX},
 
@@ -52,13 +52,14 @@ static const char *engine_in(const char *name, const struct family *family)
 {
     size_t length = strlen(family->stem);
     if (strncmp(name, family->stem, length) != 0)
-        return NULL;
+        return nullptr;
     const char *rest = name + length;
     if (!strcmp(name, "device_local_copy"))
         return "ce";
     if (family->traits & NO_ENGINE)
-        return *rest ? NULL : "sm";
-    return !strcmp(rest, "_ce") || !strcmp(rest, "_sm") || !strcmp(rest, "_tma") ? rest + 1 : NULL;
+        return *rest ? nullptr : "sm";
+    return !strcmp(rest, "_ce") || !strcmp(rest, "_sm") || !strcmp(rest, "_tma") ? rest + 1
+                                                                                 : nullptr;
 }
 
 static void describe_duplex(int release, struct nvbandwidth_test *test)

@@ -155,7 +155,7 @@ static void take_sum(struct log *log, struct text_state *state, const char *key,
 static bool take_matrix_line(struct log *log, struct text_state *state, const struct line *line)
 {
     struct log_result *result = log_open_result(state->launch);
-    result->has_three |= strstr(line->text, "1 bandwidth") != NULL;
+    result->has_three |= strstr(line->text, "1 bandwidth") != nullptr;
     state->is_past_matrix = result->has_three && strstr(line->text, "2 bandwidth");
     if (result->column_count)
         return take_row(log, result, line);

@@ -133,7 +133,7 @@ static json_t *reading_at(const struct pass *pass, struct pair pair)
 {
     const struct cell *cell = run_cell(pass->judge->run, pass->test, pair.src, pair.dst);
     double expected = 0;
-    char *basis = NULL;
+    char *basis = nullptr;
     if (pass->bound >= WORSE_THAN_LIMIT) {
         struct limit limit =
             limits_for(pass->limits, pass->test_number, (size_t)(cell - pass->test->cells));
@@ -160,7 +160,7 @@ static void add_cause(const struct pass *pass, struct cause *cause)
         judge_finding(pass->judge, is_slow ? KIND_SLOW : KIND_IMPOSSIBLE, cause, pass->test);
     finding.absolute = true;
     json_array_append_new(finding.readings, reading_at(pass, pair));
-    finding_doubt(&finding, is_slow ? judge_doubt(pass->judge, pass->test, pair) : NULL);
+    finding_doubt(&finding, is_slow ? judge_doubt(pass->judge, pass->test, pair) : nullptr);
     pass->judge->floor_in_doubt |= !finding.fault;
     findings_add(&pass->judge->findings, finding);
 }
@@ -243,13 +243,13 @@ void judge_bounds(struct judge *judge)
     for (uint32_t t = 0; t < run->test_count; t++)
         judge_test(&(struct pass){
             .judge = judge, .test_number = t, .test = run->tests[t], .limits = limits});
-    json_t *unmatched = run->complete ? limits_unmatched(limits) : NULL;
+    json_t *unmatched = run->complete ? limits_unmatched(limits) : nullptr;
     for (size_t i = 0; i < json_array_size(unmatched); i++)
         findings_add(&judge->findings,
                      (struct finding){
                          .kind = KIND_MISSING,
                          .fault = true,
-                         .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+                         .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
                          .message = copy_text(text_at(json_array_get(unmatched, i), "message")),
                          .next = "Correct that row of the limits, or run the test that it names.",
                      });

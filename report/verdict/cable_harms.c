@@ -60,7 +60,7 @@ static void weigh_cable(const struct pass *pass, struct suspicion *one)
         if (!has_reading)
             json_array_insert_new(one->readings, leads ? 0 : json_array_size(one->readings),
                                   judge_reading(test, test->cells[number].value,
-                                                figure_of(test, cohort->level), NULL));
+                                                figure_of(test, cohort->level), nullptr));
         has_reading = true;
     }
 }

@@ -72,7 +72,7 @@ static void accuse(struct inquest *inquest, struct cause cause, char *subject, c
                 finding.cause.cells);
     findings_add(&judge->findings, finding);
     while (inquest->taken_count)
-        inquest->taken[--inquest->taken_count]->test = NULL;
+        inquest->taken[--inquest->taken_count]->test = nullptr;
 }
 
 /* With every IPU at an end of a cable that was taken. */
@@ -114,7 +114,7 @@ static size_t take(struct inquest *inquest, bool is_gateway, cable_test *test, u
 
 static void blame_most(struct inquest *inquest, bool is_gateway)
 {
-    size_t count = take(inquest, is_gateway, NULL, 0), bad = inquest->taken_count;
+    size_t count = take(inquest, is_gateway, nullptr, 0), bad = inquest->taken_count;
     bool fail_together = is_gateway && inquest->all.harm == HARM_FAILURE && bad > 1;
     if (!fail_together && (bad <= 2 || 2 * bad <= count))
         return;

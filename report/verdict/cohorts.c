@@ -83,7 +83,7 @@ static unsigned cohort_for(struct builder *builder, const struct pair_walk *at)
     const struct judge *judge = builder->judge;
     struct cohorts *cohorts = builder->cohorts;
     const struct cell *cell = &cohorts->test->cells[at->number];
-    const int8_t *class_of = cohorts->test->within_endpoint ? NULL : judge->run->paths.class_of;
+    const int8_t *class_of = cohorts->test->within_endpoint ? nullptr : judge->run->paths.class_of;
     bool same_host = parts_share_host(&judge->parts, at->pair);
     int distance = groups_distance(judge->parts.groups, at->pair.src, at->pair.dst);
     int likeness = distance;

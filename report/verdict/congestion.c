@@ -69,7 +69,7 @@ static void add_contention(struct judge *judge, const struct run_test *test, con
         &judge->findings,
         (struct finding){
             .kind = KIND_CONGESTION,
-            .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+            .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
             .next = NEXT,
             .readings = json_pack("[{so}]", "test", run_text(test->name)),
             .message = format_text(

@@ -128,7 +128,7 @@ json_t *judge_coverage(struct judge *judge)
     json_int_t measured = 0, endpoints = run->endpoint_count;
     for (size_t i = 0, count = pair_set_size(&run->pairs); i < count; i++)
         measured += has_status(judge, false, i, was_tried);
-    json_t *pod = judge->pod ? judge_pod_coverage(judge) : NULL;
+    json_t *pod = judge->pod ? judge_pod_coverage(judge) : nullptr;
     return json_pack("{sb si sI sI sI so so sI sI sO sO so*}", "complete", run->complete, "hosts",
                      (int)judge->parts.host_count, "endpoints", endpoints, "devices",
                      (json_int_t)inventory_devices(judge), "domains",

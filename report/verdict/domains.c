@@ -10,7 +10,7 @@ static const char *clique_of(const struct run_endpoint *endpoint)
 {
     size_t cluster = strlen(text_at(endpoint->about, "cluster"));
     const char *domain = text_at(endpoint->about, "domain");
-    return cluster && strlen(domain) > cluster ? domain + cluster + 1 : NULL;
+    return cluster && strlen(domain) > cluster ? domain + cluster + 1 : nullptr;
 }
 
 /* {"size", "hosts": {name: number}, "first": its first endpoint} */

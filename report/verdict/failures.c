@@ -41,7 +41,7 @@ static uint8_t *gather(const struct pass *pass)
     if (any & ~SEEN_WELL)
         return seen;
     free(seen);
-    return NULL;
+    return nullptr;
 }
 
 /* A ping-pong fails both ways when one way is blocked, so one-way tests decide the direction. */
@@ -135,7 +135,7 @@ static const char *next_after_twin(const struct cause *cause, const char *detail
     if (strstr(detail, TWIN_FAILS) && cause->scope == SCOPE_ENDPOINT && !cause->ambiguous)
         return "Check its NIC's link state, counters and switch port. Reseat or swap the cable, "
                "and replace the NIC if the fault stays with it.";
-    return NULL;
+    return nullptr;
 }
 
 static struct finding finding_of(const struct pass *pass, struct cause *cause)
@@ -161,10 +161,10 @@ static struct finding finding_of(const struct pass *pass, struct cause *cause)
     finding.next = next_after_twin(cause, detail);
     finding.fields = json_pack("{s[ii] so}", "pair", (int)example.pair.src, (int)example.pair.dst,
                                "cause", run_text(detail));
-    const char *offset = status == CELL_CORRUPT ? strstr(detail, WORDS_OFFSET) : NULL;
+    const char *offset = status == CELL_CORRUPT ? strstr(detail, WORDS_OFFSET) : nullptr;
     if (offset)
         json_object_set_new(finding.fields, "offset",
-                            json_integer(strtoll(offset + strlen(WORDS_OFFSET), NULL, 0)));
+                            json_integer(strtoll(offset + strlen(WORDS_OFFSET), nullptr, 0)));
     return finding;
 }
 
@@ -256,7 +256,7 @@ static void note_unjoined(struct judge *judge, unsigned layer)
     findings_add(&judge->findings,
                  (struct finding){
                      .kind = KIND_UNREACHABLE,
-                     .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+                     .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
                      .message = format_text("The fabric does not join the pairs of %s %s, which a "
                                             "healthy cluster need not do.",
                                             text_at(class, "transport"), text_at(class, "class")),

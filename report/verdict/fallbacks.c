@@ -18,7 +18,7 @@ static const char *best_transport(const json_t *class)
 static void add_offered(struct judge *judge, struct cause *cause)
 {
     const json_t *class = judge_class_of(judge, cause->samples[0]);
-    struct finding finding = judge_finding(judge, KIND_FALLBACK, cause, NULL);
+    struct finding finding = judge_finding(judge, KIND_FALLBACK, cause, nullptr);
     finding.transport = text_at(class, "offered");
     finding.detail =
         format_text("The hardware offers %s, and the run had %s: %s", text_at(class, "offered"),

@@ -182,14 +182,14 @@ static struct finding *explainer_of(const struct findings *findings, const struc
                 return wide;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Later findings go first: they come from the tests that say less. */
 void findings_absorb(struct findings *findings)
 {
     for (size_t i = findings->count; i-- > 0;) {
-        struct finding *narrow = &findings->items[i], *wide = NULL;
+        struct finding *narrow = &findings->items[i], *wide = nullptr;
         for (uint32_t sample = narrow->cause.sample_count; sample-- > 0;)
             if (!(wide = explainer_of(findings, narrow, narrow->cause.samples[sample])))
                 break;

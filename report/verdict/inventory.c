@@ -114,7 +114,7 @@ size_t inventory_domains(const struct judge *judge)
 /* Returns the model of the first host that has a device, or NULL. */
 static const char *find_usual(struct judge *judge)
 {
-    const char *first_model = NULL, *model = NULL;
+    const char *first_model = nullptr, *model = nullptr;
     for (uint32_t i = 0; i < judge->parts.host_count; i++) {
         size_t count = count_devices(judge, &judge->parts.hosts[i], &model);
         if (count)
@@ -155,7 +155,7 @@ static double judge_host(struct judge *judge, const struct part *host, const cha
         .kind = KIND_MISSING,
         .fault = true,
         .cause = finding_cause(SCOPE_HOST, host->members, host->member_count),
-        .fields = count < usual ? shortfall_fields(count, usual) : NULL,
+        .fields = count < usual ? shortfall_fields(count, usual) : nullptr,
         .next = "Compare lspci and the vendor's list (nvidia-smi -L, npu-smi info) with a good "
                 "host's, look for the driver's errors in dmesg, and check that the job was given "
                 "every device.",
@@ -180,7 +180,7 @@ static void judge_expected(struct judge *judge, const char *what, size_t found, 
                  (struct finding){
                      .kind = KIND_MISSING,
                      .fault = true,
-                     .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+                     .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
                      .fields = shortfall_fields((double)found, expected),
                      .message = format_text("The run has %zu of the %.0f %s that --expect names.",
                                             found, expected, what),
@@ -219,7 +219,7 @@ static void add_lost_capacity(const struct judge *judge, uint32_t endpoint, bool
 
 bool inventory_lacks_capacity(const struct judge *judge, uint32_t endpoint)
 {
-    char *lost = NULL;
+    char *lost = nullptr;
     add_lost_capacity(judge, endpoint, false, &lost);
     bool lacks = lost;
     free(lost);
@@ -243,7 +243,7 @@ static void add_rises(const struct judge *judge, uint32_t endpoint, const char *
 
 char *inventory_remarks(const struct judge *judge, uint32_t endpoint)
 {
-    char *text = NULL;
+    char *text = nullptr;
     add_lost_capacity(judge, endpoint, false, &text);
     add_lost_capacity(judge, endpoint, true, &text);
     add_rises(judge, endpoint, "errors", &text);
@@ -259,7 +259,7 @@ char *inventory_remarks(const struct judge *judge, uint32_t endpoint)
 /* A finding about the endpoint's cells cites these facts itself. */
 static void judge_endpoint(struct judge *judge, uint32_t endpoint)
 {
-    char *lost = NULL, *errors = NULL;
+    char *lost = nullptr, *errors = nullptr;
     add_lost_capacity(judge, endpoint, false, &lost);
     add_rises(judge, endpoint, "errors", &errors);
     if ((lost || errors) && !findings_cite(&judge->findings, endpoint, lost))
@@ -278,7 +278,7 @@ static void judge_ports(struct judge *judge, const struct part *host)
     for (uint32_t i = 0; i < host->member_count; i++)
         if (findings_cite(&judge->findings, host->members[i], true))
             return;
-    char *lost = NULL;
+    char *lost = nullptr;
     for (uint32_t i = 0; i < host->member_count && !lost; i++)
         add_lost_capacity(judge, host->members[i], true, &lost);
     if (lost)

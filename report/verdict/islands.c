@@ -19,7 +19,7 @@ uint32_t *search_islands(const struct search *search)
         if (!clue || clue->mark != MARK_GOOD)
             continue;
         uint32_t a = root_of(roots, at.pair.src), b = root_of(roots, at.pair.dst);
-        const struct clue *back = a == b ? NULL : search_clue(search, pair_reversed(at.pair));
+        const struct clue *back = a == b ? nullptr : search_clue(search, pair_reversed(at.pair));
         if (back && back->mark == MARK_GOOD)
             roots[a > b ? a : b] = a > b ? b : a;
     }

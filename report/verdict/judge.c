@@ -52,13 +52,13 @@ const json_t *judge_class_of(const struct judge *judge, struct pair pair)
     const struct run *run = judge->run;
     size_t number = pair_set_find(&run->pairs, pair);
     if (!run->paths.class_of || number == NO_PAIR || run->paths.class_of[number] < 0)
-        return NULL;
+        return nullptr;
     return json_array_get(run->paths.classes, (size_t)run->paths.class_of[number]);
 }
 
 unsigned judge_layer_of(const struct judge *judge, const struct pair_walk *at)
 {
-    const int8_t *class_of = at->set == &judge->run->pairs ? judge->run->paths.class_of : NULL;
+    const int8_t *class_of = at->set == &judge->run->pairs ? judge->run->paths.class_of : nullptr;
     if (class_of && class_of[at->number] >= 0)
         return (unsigned)class_of[at->number];
     return INT8_MAX + 1 + parts_share_host(&judge->parts, at->pair);
@@ -79,7 +79,7 @@ const char *judge_doubt(const struct judge *judge, const struct run_test *test, 
             !strcmp(text_at(entry, "class"), class ? text_at(class, "class") : label->path))
             return "time ran out while its pairs still slowed each other";
     }
-    return NULL;
+    return nullptr;
 }
 
 void judge_skip(struct judge *judge, char *what, const char *why)
@@ -99,14 +99,14 @@ struct finding judge_finding(const struct judge *judge, enum finding_kind kind, 
 {
     struct finding finding = {
         .kind = kind, .fault = true, .cause = *cause, .readings = json_array()};
-    cause->members = NULL;
+    cause->members = nullptr;
     if (test) {
         struct pair pair = cause->samples[0];
         const struct cell_label *label =
             run_label_at(judge->run, run_cell(judge->run, test, pair.src, pair.dst)->label);
         finding.transport = label->transport;
         finding.path = label->path;
-        finding.remark = strstr(label->detail, WORDS_MTU) ? label->detail : NULL;
+        finding.remark = strstr(label->detail, WORDS_MTU) ? label->detail : nullptr;
         finding.indirect = test_is_indirect(test);
     }
     return finding;

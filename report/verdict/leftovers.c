@@ -15,7 +15,7 @@ enum {
 static struct clue *bad_clue(const struct search *search, size_t number)
 {
     struct clue *clue = search_clue_at(search, number);
-    return clue && clue->mark == MARK_BAD ? clue : NULL;
+    return clue && clue->mark == MARK_BAD ? clue : nullptr;
 }
 
 static bool is_bad(const struct clue *clue)
@@ -68,7 +68,7 @@ static bool is_bad_only_far_away(const struct search *search, const struct part 
 
 static void take_flaky(struct search *search, uint32_t endpoint)
 {
-    const struct part set = {NULL, &endpoint, 1};
+    const struct part set = {nullptr, &endpoint, 1};
     unsigned sides = (stands_out(search, &search->loads[endpoint], 0) ? SIDE_OUT : 0) |
                      (stands_out(search, &search->loads[endpoint], 1) ? SIDE_IN : 0);
     if (!sides)
@@ -134,7 +134,7 @@ static void take_link(struct search *search, struct pair pair, struct clue *clue
     pool_add(&pool, pair, clue->depth);
     uint32_t ends[] = {pair.src, pair.dst};
     if (pair.src == pair.dst) {
-        search_add(search, SCOPE_ENDPOINT, SIDE_INSIDE, &(struct part){NULL, ends, 1}, &pool);
+        search_add(search, SCOPE_ENDPOINT, SIDE_INSIDE, &(struct part){nullptr, ends, 1}, &pool);
         return;
     }
     struct clue *back = search_clue(search, pair_reversed(pair));
@@ -143,7 +143,7 @@ static void take_link(struct search *search, struct pair pair, struct clue *clue
         back->mark = MARK_EXPLAINED;
         pool_add(&pool, pair_reversed(pair), back->depth);
     }
-    search_add(search, SCOPE_LINK, sides, &(struct part){NULL, ends, 2}, &pool)->ambiguous =
+    search_add(search, SCOPE_LINK, sides, &(struct part){nullptr, ends, 2}, &pool)->ambiguous =
         search->loads[pair.src].measured[0] == 1 || search->loads[pair.dst].measured[1] == 1;
 }
 

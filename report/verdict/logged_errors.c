@@ -13,7 +13,7 @@ static void add_error(struct judge *judge, const json_t *error)
         .kind = is_corrupt ? KIND_CORRUPT : KIND_FAILED,
         .fault = true,
         .cause = finding_cause(is_placed ? SCOPE_ENDPOINT : SCOPE_FABRIC, &endpoint, is_placed),
-        .readings = *test ? json_pack("[{ss}]", "test", test) : NULL,
+        .readings = *test ? json_pack("[{ss}]", "test", test) : nullptr,
         .message = format_text("nvbandwidth %s, and names no pair. Line %.0f of its log: %s",
                                is_corrupt ? "found corrupt data" : "reported an error",
                                number_at(error, "line"), text_at(error, "text")),

@@ -11,7 +11,7 @@ bool test_is_multicast(const struct run_test *test)
 /* NULL if none has failed. Wrong data outranks no data. */
 static const struct cell *worst_cell(const struct run *run, const struct run_test *test)
 {
-    const struct cell *worst = NULL, *end = test->cells + run_cell_count(run, test);
+    const struct cell *worst = nullptr, *end = test->cells + run_cell_count(run, test);
     for (const struct cell *cell = test->cells; cell < end; cell++)
         if (cell_status_is_fault(cell->status) &&
             (!worst || (cell->status == CELL_CORRUPT && worst->status != CELL_CORRUPT)))
@@ -28,7 +28,7 @@ static struct finding finding_of(const struct run *run, const struct run_test *t
                 : cell->status == CELL_FAILED ? KIND_FAILED
                                               : KIND_UNREACHABLE,
         .fault = true,
-        .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+        .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
         .readings = json_array(),
         .message = format_text("Multicast fails somewhere in the team of %s. In %s: %s: %s.", name,
                                test->name, cell_status_name(cell->status),

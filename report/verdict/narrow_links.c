@@ -21,25 +21,26 @@ static char *describe_nic(const json_t *nic, const char *limited_by)
                        number_at(nic, "nic_pcie_width"), number_at(nic, "nic_pcie_gt_per_s"),
                        number_at(nic, "nic_pcie_width_max"),
                        number_at(nic, "nic_pcie_gt_per_s_max"),
-                       strtod(text_at(nic, "nic_rate"), NULL), limited_by);
+                       strtod(text_at(nic, "nic_rate"), nullptr), limited_by);
 }
 
 static char *low_nic(const json_t *facts)
 {
     return nic_link_starves_port(facts) && nic_trained_low(facts)
                ? describe_nic(facts, ", and the slot allows more")
-               : NULL;
+               : nullptr;
 }
 
 static char *nic_in_small_slot(const json_t *facts)
 {
-    return nic_link_starves_port(facts) && !nic_trained_low(facts) ? describe_nic(facts, "") : NULL;
+    return nic_link_starves_port(facts) && !nic_trained_low(facts) ? describe_nic(facts, "")
+                                                                   : nullptr;
 }
 
 static char *narrow_device(const json_t *facts)
 {
     double width = number_at(facts, "pcie_width"), widest = number_at(facts, "pcie_width_max");
-    return width > 0 && width < widest ? format_text("x%g, of x%g", width, widest) : NULL;
+    return width > 0 && width < widest ? format_text("x%g, of x%g", width, widest) : nullptr;
 }
 
 /* A board may be built so, and an idle GPU may narrow its link: neither is surely faulty. */

@@ -26,7 +26,7 @@ bool lay_to_network(const struct judge *judge, const struct evidence *evidence,
     cause->scope = SCOPE_FABRIC;
     cause->sides = 0; /* it explains no failure on another path */
     cause->cells = cells;
-    cause->group = NULL;
+    cause->group = nullptr;
     cause->ambiguous = cause->partial = false;
     finding->message = format_text("None of the %zu pairs on the path %s gets through. From %s.",
                                    cells, finding->path, told);

@@ -111,10 +111,10 @@ static enum shape measure_shape(const struct run *run, unsigned size)
 struct pod *pod_of(const struct run *run)
 {
     if (!has_ipu_paths(run))
-        return NULL;
+        return nullptr;
     unsigned size = rack_size(run), racks = run->endpoint_count / size;
     if (size > MOST_IPUS_IN_RACK || racks > MOST_RACKS || racks * size != run->endpoint_count)
-        return NULL;
+        return nullptr;
     struct pod *pod = allocate(1, sizeof *pod);
     pod->declared = (struct ladder){.size = size, .racks = racks};
     read_declared(run, &pod->declared);
@@ -140,7 +140,7 @@ struct cable *pod_cables(const struct pod *pod, size_t *count)
 {
     const struct ladder *ladder = &pod->routed;
     unsigned machine = ladder->size < IPUS_PER_MACHINE ? ladder->size : IPUS_PER_MACHINE;
-    struct cable *cables = NULL;
+    struct cable *cables = nullptr;
     *count = 0;
     for (uint32_t a = 0, ipus = ladder->size * ladder->racks; a < ipus; a++)
         for (uint32_t b = a + 1; b < ipus; b++) {

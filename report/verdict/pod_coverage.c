@@ -74,7 +74,7 @@ static void note_cables(struct judge *judge, const json_t *cables)
         if (json_object_get(reasons, why))
             continue;
         number_name(reasons, why);
-        char *names = NULL;
+        char *names = nullptr;
         size_t count = 0;
         for (size_t i = first; i < json_array_size(cables); i++) {
             const json_t *cable = json_array_get(cables, i);

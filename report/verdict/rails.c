@@ -7,7 +7,7 @@ enum { MOST_NAMES = 8 };
 /* "mlx5_1:1, mlx5_3:1", from the keys. */
 static char *list_names(json_t *names)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t count = 0;
     for (void *at = json_object_iter(names); at && count < MOST_NAMES;
          at = json_object_iter_next(names, at), count++)
@@ -34,7 +34,7 @@ static void add_fault(struct judge *judge, const char *names, const char *wanted
         (struct finding){
             .kind = KIND_UNREACHABLE,
             .fault = true,
-            .cause = finding_cause(SCOPE_FABRIC, NULL, 0),
+            .cause = finding_cause(SCOPE_FABRIC, nullptr, 0),
             .message = format_text("A rail is down on every host, though %s: %s.", wanted, names),
             .next = "Check the rail's switch and its power, and on InfiniBand the subnet manager. "
                     "If the rail is meant to be down, name the other ports with --nic.",

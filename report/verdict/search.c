@@ -34,7 +34,7 @@ bool search_is_active(const struct search *search, uint32_t endpoint)
 struct clue *search_clue(const struct search *search, struct pair pair)
 {
     size_t number = pair_set_find(search->evidence->pairs, pair);
-    return number == NO_PAIR ? NULL : search_clue_at(search, number);
+    return number == NO_PAIR ? nullptr : search_clue_at(search, number);
 }
 
 void search_enter(struct search *search, const struct part *set, bool entered)

@@ -49,7 +49,7 @@ bool search_is_active(const struct search *search, uint32_t endpoint);
 static inline struct clue *search_clue_at(const struct search *search, size_t number)
 {
     struct clue *clue = &search->evidence->clues[number];
-    return clue->mark != MARK_NONE && clue->layer == search->layer ? clue : NULL;
+    return clue->mark != MARK_NONE && clue->layer == search->layer ? clue : nullptr;
 }
 struct clue *search_clue(const struct search *search, struct pair pair);
 /* A set must be entered while it is walked. */

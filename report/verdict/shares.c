@@ -79,7 +79,7 @@ struct shares shares_of(const struct judge *judge, const struct run_test *test,
                         const struct run_test *alone)
 {
     const struct run *run = judge->run;
-    struct flow_share *flows = NULL;
+    struct flow_share *flows = nullptr;
     size_t count = 0;
     bool any_unlike = false;
     for (struct pair_walk at = {.set = &run->pairs}; pair_walk_next(&at);) {

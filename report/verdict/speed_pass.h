@@ -28,9 +28,9 @@ void speed_pass_mark(struct pass *pass);
 static inline const struct cohort *cohort_at(const struct cohorts *cohorts, size_t number)
 {
     if (number == NO_PAIR || cohorts->of_cell[number] == NO_COHORT)
-        return NULL;
+        return nullptr;
     const struct cohort *cohort = &cohorts->items[cohorts->of_cell[number]];
-    return cohort_is_comparable(cohort) && cohort->count >= 2 ? cohort : NULL;
+    return cohort_is_comparable(cohort) && cohort->count >= 2 ? cohort : nullptr;
 }
 
 static inline double shortfall_at(const struct cohorts *cohorts, size_t number, int sign)

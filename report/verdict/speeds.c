@@ -74,7 +74,7 @@ static void add_reading(struct finding *finding, const struct run_test *test, st
 {
     json_array_append_new(finding->readings,
                           judge_reading(test, test->cells[view.number].value,
-                                        figure_of(test, view.cohort->level), NULL));
+                                        figure_of(test, view.cohort->level), nullptr));
 }
 
 /* Adds the other tests that show the cause. Returns whether like tests saw it and none does. */
@@ -154,7 +154,7 @@ static void add_cause(struct pass *pass, struct cause *cause)
     if (is_layout)
         doubt = "switches, sockets or wiring can give a healthy machine such levels";
     finding.fault = kind == KIND_SLOW;
-    finding_doubt(&finding, kind == KIND_FAST ? NULL : doubt);
+    finding_doubt(&finding, kind == KIND_FAST ? nullptr : doubt);
     findings_add(&pass->judge->findings, finding);
 }
 

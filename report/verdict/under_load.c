@@ -51,7 +51,7 @@ static struct finding finding_of(const struct pass *pass, const uint32_t *member
 {
     struct finding finding = {
         .kind = KIND_CONGESTION,
-        .cause = finding_cause(member ? SCOPE_ENDPOINT : SCOPE_FABRIC, member, member != NULL),
+        .cause = finding_cause(member ? SCOPE_ENDPOINT : SCOPE_FABRIC, member, member != nullptr),
         .indirect = true,
         .readings = json_pack("[o]", judge_reading(pass->test, sum->got, sum->fair,
                                                    "the fair share of what its pairs get alone")),
@@ -104,7 +104,7 @@ static void judge_hubs(const struct pass *pass, int side)
     }
     bool is_general = collapsed > 1 && 2 * collapsed > hubs;
     if (is_general)
-        add_collapse(pass, NULL, side, &all,
+        add_collapse(pass, nullptr, side, &all,
                      format_text("any of %u of the %u endpoints", collapsed, hubs));
     for (uint32_t i = 0; !is_general && i < run->endpoint_count; i++)
         if (is_below(&sums[i], COLLAPSED, COLLAPSED_SOFTWARE))
@@ -143,7 +143,7 @@ static void judge_total(const struct pass *pass, const struct sum *sum)
         allowed <= 0 && rules_out_shared_links(pass) && is_below(sum, BEYOND_OVERSUBSCRIPTION, 0);
     if (!breaks_ratio && (shares_links(pass) || !is_below(sum, SLOWED, SLOWED_SOFTWARE)))
         return;
-    struct finding finding = finding_of(pass, NULL, END_NONE, sum);
+    struct finding finding = finding_of(pass, nullptr, END_NONE, sum);
     finding.fault = breaks_ratio || collapses;
     finding.fields = json_pack("{so}", "oversubscription", figure_json(sum->fair / sum->got));
     finding.message =
@@ -230,7 +230,7 @@ static void note_starved(const struct pass *pass, const struct sum *all, double 
             add_flow(&starved, flow);
     if (!starved.flows)
         return;
-    struct finding finding = finding_of(pass, NULL, END_NONE, &starved);
+    struct finding finding = finding_of(pass, nullptr, END_NONE, &starved);
     finding.message = format_text("In %s, %u of %u flows get only %.3g%% of what they get alone, "
                                   "and the median flow %.3g%%.",
                                   pass->test->name, starved.flows, all->flows,
@@ -271,7 +271,7 @@ static const struct run_test *mesh_of(const struct run *run, const struct run_te
     char *name = format_text("mesh%s", rest ? rest : "");
     const struct run_test *mesh = run_find_test(run, name);
     free(name);
-    return mesh && !mesh->within_endpoint && !test_is_loaded(mesh) ? mesh : NULL;
+    return mesh && !mesh->within_endpoint && !test_is_loaded(mesh) ? mesh : nullptr;
 }
 
 static void judge_test(struct judge *judge, const struct run_test *test)

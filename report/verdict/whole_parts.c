@@ -152,7 +152,7 @@ static void propose_islands(struct search *search, struct candidates *list, uint
     uint32_t count = search->parts->endpoint_count, *roots = search_islands(search);
     struct part *islands = parts_split(roots, count, count, members);
     for (uint32_t i = 0; i < count; i++)
-        propose(search, list, SCOPE_GROUP, islands[i], NULL);
+        propose(search, list, SCOPE_GROUP, islands[i], nullptr);
     free(islands);
     free(roots);
 }
@@ -240,11 +240,11 @@ void search_whole_parts(struct search *search)
     struct candidates list = {0};
     for (uint32_t i = 0; i < count; i++) {
         ids[i] = i;
-        propose(search, &list, SCOPE_ENDPOINT, (struct part){NULL, &ids[i], 1}, NULL);
+        propose(search, &list, SCOPE_ENDPOINT, (struct part){nullptr, &ids[i], 1}, nullptr);
     }
     for (uint32_t i = 0; i < parts->host_count; i++)
-        propose(search, &list, SCOPE_HOST, parts->hosts[i], NULL);
-    propose(search, &list, SCOPE_FABRIC, (struct part){NULL, ids, count}, NULL);
+        propose(search, &list, SCOPE_HOST, parts->hosts[i], nullptr);
+    propose(search, &list, SCOPE_FABRIC, (struct part){nullptr, ids, count}, nullptr);
     for (uint32_t i = 0; i < parts->groups->count; i++) {
         const struct group *group = &parts->groups->items[i];
         propose(search, &list, SCOPE_GROUP,

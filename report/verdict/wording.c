@@ -16,24 +16,25 @@ static const struct {
                       "--duration to see whether the fault follows a device or a cable."},
     [KIND_MISCABLED] = {"miscabled", "misses its own rail, but reaches another",
                         "Compare this port's cable and address with the cabling plan."},
-    [KIND_UNREACHABLE] = {"unreachable", "does not arrive", NULL},
-    [KIND_FAILED] = {"failed", "cannot be moved", NULL},
-    [KIND_UNSTABLE] = {"unstable", "does not move steadily", NULL},
-    [KIND_MISSING] = {"missing", NULL, NULL},
+    [KIND_UNREACHABLE] = {"unreachable", "does not arrive", nullptr},
+    [KIND_FAILED] = {"failed", "cannot be moved", nullptr},
+    [KIND_UNSTABLE] = {"unstable", "does not move steadily", nullptr},
+    [KIND_MISSING] = {"missing", nullptr, nullptr},
     [KIND_FALLBACK] = {"fallback", "takes a lesser path than the hardware offers",
                        "Restore the better path, or choose the lesser one with --transport."},
-    [KIND_SLOW] = {"slow", NULL, NULL},
+    [KIND_SLOW] = {"slow", nullptr, nullptr},
     [KIND_DEGRADED] = {"degraded", "has lost links",
                        "Reseat the device and its cables, reset it, and replace it if the links "
                        "stay down."},
-    [KIND_IMPOSSIBLE] = {"impossible", NULL,
+    [KIND_IMPOSSIBLE] = {"impossible", nullptr,
                          "Trust no figure on this path yet: a cache or another path may have "
                          "served it. Run again without -b, and check the stated limit."},
-    [KIND_CONGESTION] = {"congestion", NULL, NULL},
+    [KIND_CONGESTION] = {"congestion", nullptr, nullptr},
     [KIND_ERRORS] = {"errors", "counted errors during the run",
                      "Run again with --duration, and watch whether the counters keep rising."},
-    [KIND_LEVELS] = {"levels", NULL, "Compare with meshbw topo; for a network, give --topology."},
-    [KIND_FAST] = {"fast", NULL,
+    [KIND_LEVELS] = {"levels", nullptr,
+                     "Compare with meshbw topo; for a network, give --topology."},
+    [KIND_FAST] = {"fast", nullptr,
                    "Check whether this is different hardware, or the only part at full speed."},
 };
 
@@ -83,7 +84,7 @@ char *wording_pair(const struct judge *judge, struct pair pair)
 static char *name_hosts(const struct judge *judge, const struct cause *cause)
 {
     json_t *seen = json_object();
-    char *names = NULL;
+    char *names = nullptr;
     for (uint32_t i = 0; i < cause->member_count; i++) {
         const char *host = judge->parts.hosts[judge->parts.host_of[cause->members[i]]].name;
         if (!json_object_get(seen, host) && number_name(seen, host) < MOST_NAMED)
@@ -99,7 +100,7 @@ char *wording_part(const struct judge *judge, const struct cause *cause)
 {
     if (cause->scope == SCOPE_ENDPOINT)
         return run_endpoint_name(judge->run, cause->members[0]);
-    char *hosts = name_hosts(judge, cause), *name = NULL;
+    char *hosts = name_hosts(judge, cause), *name = nullptr;
     if (cause->group)
         name = format_text("%s %s (%s)", group_kind_name(cause->group->kind), cause->group->name,
                            hosts);
@@ -118,7 +119,7 @@ char *wording_subject(const struct judge *judge, const struct cause *cause)
     char *name = cause->scope == SCOPE_LINK
                      ? wording_pair(judge, (struct pair){cause->members[0], cause->members[1]})
                      : wording_part(judge, cause);
-    char *subject = NULL;
+    char *subject = nullptr;
     if (cause->scope == SCOPE_LINK)
         subject = format_text("Data from %s%s", name, across == SIDES_ACROSS ? " and back" : "");
     else if (cause->partial)

@@ -25,7 +25,7 @@ static struct {
 static int endpoint_count(void)
 {
     const char *count = getenv("PHANTOM_ENDPOINTS");
-    return count ? (int)strtol(count, NULL, 10) : 2;
+    return count ? (int)strtol(count, nullptr, 10) : 2;
 }
 
 static void log_round(enum command_kind kind)
@@ -110,7 +110,7 @@ static uint32_t answer(const struct command *command, struct reply *reply)
 
 static size_t room_for(const struct reply *reply)
 {
-    return roundup(reply->envelope.bytes, _Alignof(struct reply));
+    return roundup(reply->envelope.bytes, alignof(struct reply));
 }
 
 /* The linker sets these three names. */
@@ -138,7 +138,7 @@ const struct reply *__wrap_control_receive(struct control *control)
     (void)control;
     if (owed.taken == owed.used) {
         owed.taken = owed.used = 0;
-        return NULL;
+        return nullptr;
     }
     const struct reply *reply = (const struct reply *)(owed.bytes + owed.taken);
     owed.taken += room_for(reply);

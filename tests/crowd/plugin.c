@@ -13,7 +13,7 @@
 enum { BUFFER_BYTES = 4096, NS_PER_BYTE = 1000, SLOW_DEVICE = 7 };
 
 struct unit {
-    _Alignas(MESSAGE_ALIGNMENT) char space[3 * BUFFER_BYTES];
+    alignas(MESSAGE_ALIGNMENT) char space[3 * BUFFER_BYTES];
     size_t used;
     bool slow;
     struct buffer_pair buffers;

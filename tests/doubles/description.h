@@ -22,8 +22,8 @@ static inline FILE *open_description(const char *name, int *host)
 {
     const char *text = getenv("MESHBW_DOUBLE_HOST");
     if (!text || !*world_folder())
-        return NULL;
-    *host = (int)strtol(text, NULL, 10);
+        return nullptr;
+    *host = (int)strtol(text, nullptr, 10);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", world_folder(), name);
     return fopen(path, "re");
@@ -39,7 +39,7 @@ static inline double number(FILE *file)
 {
     char word[WORD_BYTES];
     read_word(file, word);
-    return strtod(word, NULL);
+    return strtod(word, nullptr);
 }
 
 /* Memory that every process of the cluster has. It starts zeroed. */
@@ -49,12 +49,12 @@ static inline void *map_shared(const char *name, size_t bytes)
     snprintf(path, sizeof path, "%s/%s", world_folder(), name);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
-        return NULL;
+        return nullptr;
     void *shared = MAP_FAILED;
     if (ftruncate(fd, (off_t)bytes) == 0)
-        shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        shared = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    return shared == MAP_FAILED ? NULL : shared;
+    return shared == MAP_FAILED ? nullptr : shared;
 }
 
 #endif

@@ -2,7 +2,6 @@
 #ifndef MESHBW_DOUBLE_GPUDIRECT_H
 #define MESHBW_DOUBLE_GPUDIRECT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

@@ -34,13 +34,13 @@ static void choose(struct choice *choice, json_t *holder)
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     struct choice choice = {.seed = seed};
-    json_t *root = seed % 4 ? json_loadb((char *)data, size, 0, NULL) : NULL;
+    json_t *root = seed % 4 ? json_loadb((char *)data, size, 0, nullptr) : nullptr;
     choose(&choice, root);
     if (!choice.holder) {
         json_decref(root);
         return LLVMFuzzerMutate(data, size, room);
     }
-    json_t *odd = json_loads(ODD_VALUES, 0, NULL);
+    json_t *odd = json_loads(ODD_VALUES, 0, nullptr);
     json_t *value = json_array_get(odd, (size_t)rand_r(&choice.seed) % (json_array_size(odd) + 3));
     if (choice.key)
         value ? json_object_set(choice.holder, choice.key, value)

@@ -33,7 +33,7 @@ struct lines *__wrap_lines_open(const char *path, char cause[WHY_BYTES])
     if (!strncmp(path, folder, strlen(folder)) && !strstr(path, ".."))
         return __real_lines_open(path, cause);
     explain(cause, "outside the scratch folder");
-    return NULL;
+    return nullptr;
 }
 
 static void require(bool holds, const char *what)

@@ -385,8 +385,8 @@ static struct part peer_part(struct end *end, const char *name, enum operation o
                  .span = SPAN_PEERS,
                  .drives = sends == (operation == OPERATION_WRITE),
                  .peer = &end->peer},
-        .send = sends ? &end->device.send : NULL,
-        .receive = sends ? NULL : &end->device.receive,
+        .send = sends ? &end->device.send : nullptr,
+        .receive = sends ? nullptr : &end->device.receive,
         .path = end->path.class_name,
     };
 }

@@ -41,10 +41,10 @@ void end_open(struct end *end, size_t buffer_bytes)
     struct error *error = &end->error;
     alarm(SECONDS_BEFORE_HUNG);
     end->memory = end->memory_ops->open(&end->site.device, error);
-    must(end, end->memory != NULL);
+    must(end, end->memory != nullptr);
     struct transport_setup setup = {.device = &end->site.device, .memory = end->memory};
     end->transport = end->ops->open(&setup, &end->site.card, error);
-    must(end, end->transport != NULL);
+    must(end, end->transport != nullptr);
 
     must(end, end->memory_ops->alloc(end->memory, buffer_bytes, &end->device.send, error));
     must(end, end->memory_ops->alloc(end->memory, buffer_bytes, &end->device.receive, error));

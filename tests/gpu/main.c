@@ -77,7 +77,7 @@ static void list_devices(struct machine *machine)
         machine->buffer_bytes = smallest;
 }
 
-static _Noreturn void run_end(const struct machine *machine, int gpu, int id, int socket)
+[[noreturn]] static void run_end(const struct machine *machine, int gpu, int id, int socket)
 {
     struct end end = {
         .memory_ops = machine->plugin->memory,
@@ -135,7 +135,7 @@ static bool read_arguments(int argc, char **argv, struct machine *machine, struc
     if (argc < 2 || argc > 3)
         return fail(error, ERROR_FAILED, "usage: gpu-check PLUGIN [MIB]");
     if (argc == 3) {
-        char *rest = NULL;
+        char *rest = nullptr;
         long mib = strtol(argv[2], &rest, 10);
         if (*rest || mib < 1 || mib > MAX_MIB)
             return fail(error, ERROR_FAILED, "the buffer size is a number of MiB, from 1 to %d",
@@ -143,7 +143,7 @@ static bool read_arguments(int argc, char **argv, struct machine *machine, struc
         machine->buffer_bytes = (size_t)mib << 20;
     }
     void *library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
-    machine->plugin = library ? dlsym(library, "meshbw_plugin") : NULL;
+    machine->plugin = library ? dlsym(library, "meshbw_plugin") : nullptr;
     if (!machine->plugin)
         return fail(error, ERROR_FAILED, "%s", dlerror());
     if (machine->plugin->abi != PLUGIN_ABI || strcmp(machine->plugin->name, "nvlink") != 0)

@@ -11,7 +11,7 @@ static char subject[96];
 
 void *shared_memory(size_t bytes)
 {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         perror("gpu-check: mmap");
         exit(2);
@@ -21,7 +21,7 @@ void *shared_memory(size_t bytes)
 
 void outcome_start(void)
 {
-    setvbuf(stdout, NULL, _IOLBF, 0); /* whole lines, and nothing for a fork to repeat */
+    setvbuf(stdout, nullptr, _IOLBF, 0); /* whole lines, and nothing for a fork to repeat */
     counts = shared_memory(OUTCOME_COUNT * sizeof *counts);
 }
 

@@ -2,7 +2,6 @@
 #ifndef MESHBW_TESTS_GPU_OUTCOME_H
 #define MESHBW_TESTS_GPU_OUTCOME_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* A miss is a speed target of our kernels, and says nothing against the GPU. */

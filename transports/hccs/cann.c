@@ -45,7 +45,7 @@ static bool start(struct error *error)
         return false;
     resolve(library, file, (const struct symbol[]){ACL_OPTIONAL_FUNCTIONS(SYMBOL){0}},
             &(struct error){0});
-    return ACL_CALL(error, aclInit, NULL);
+    return ACL_CALL(error, aclInit, nullptr);
 }
 
 static void start_once(void)

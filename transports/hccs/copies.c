@@ -44,7 +44,7 @@ static bool copy_on_cores(void *to, void *from, size_t bytes, void *stream, stru
                            &workspace_bytes, &executor) &&
                   (!workspace_bytes ||
                    fail(error, ERROR_UNSUPPORTED, "aclnnInplaceCopy would stage this copy")) &&
-                  ACL_CALL(error, aclnnInplaceCopy, NULL, 0, executor, stream);
+                  ACL_CALL(error, aclnnInplaceCopy, nullptr, 0, executor, stream);
     cann.aclDestroyTensor(target);
     cann.aclDestroyTensor(source);
     return queued;

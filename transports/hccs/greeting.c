@@ -23,7 +23,7 @@ static void *exchange(void *argument)
     void *stream;
     if (!ACL_CALL(error, aclrtSetCurrentContext, greeting->context) ||
         !ACL_CALL(error, aclrtCreateStream, &stream))
-        return NULL;
+        return nullptr;
     bool going = true;
     for (int sender = 0; going && sender < 2; sender++)
         going = sender == greeting->rank
@@ -34,7 +34,7 @@ static void *exchange(void *argument)
     greeting->done =
         going && ACL_CALL(error, aclrtSynchronizeStreamWithTimeout, stream, greeting->milliseconds);
     cann.aclrtDestroyStreamForce(stream);
-    return NULL;
+    return nullptr;
 }
 
 static bool ends_within(pthread_t thread, double seconds)
@@ -44,7 +44,7 @@ static bool ends_within(pthread_t thread, double seconds)
     long long nanoseconds = deadline.tv_nsec + (long long)(seconds * 1e9);
     deadline.tv_sec += nanoseconds / 1000000000;
     deadline.tv_nsec = nanoseconds % 1000000000;
-    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+    return pthread_timedjoin_np(thread, nullptr, &deadline) == 0;
 }
 
 bool greeting_exchange(const struct npu *npu, void **communicator, int rank, void *scratch,
@@ -56,7 +56,7 @@ bool greeting_exchange(const struct npu *npu, void **communicator, int rank, voi
     *greeting = (struct greeting){npu->context, *communicator, scratch, rank,
                                   .milliseconds = (int)((seconds + ABORT_SECONDS / 2) * 1000)};
     pthread_t thread;
-    int problem = pthread_create(&thread, NULL, exchange, greeting);
+    int problem = pthread_create(&thread, nullptr, exchange, greeting);
     if (problem || ends_within(thread, seconds)) {
         bool done = greeting->done;
         *error = greeting->error;
@@ -66,7 +66,7 @@ bool greeting_exchange(const struct npu *npu, void **communicator, int rank, voi
     /* This is how HCCL lets another thread end a call that waits for a link. */
     for (int i = 0; i < ABORT_TRIES && cann.HcclCommDestroy(*communicator) == HCCL_TRY_AGAIN; i++)
         usleep(ABORT_PAUSE_MICROSECONDS); /* the call is in another part of its work */
-    *communicator = NULL;
+    *communicator = nullptr;
     if (ends_within(thread, ABORT_SECONDS))
         free(greeting);
     else

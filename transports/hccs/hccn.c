@@ -38,9 +38,9 @@ static int spawn(char *const words[], int output, pid_t *pid)
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    int problem = posix_spawnp(pid, words[0], &actions, NULL, words, environ);
+    int problem = posix_spawnp(pid, words[0], &actions, nullptr, words, environ);
     if (problem == ENOENT)
-        problem = posix_spawn(pid, DRIVER_TOOL, &actions, NULL, words, environ);
+        problem = posix_spawn(pid, DRIVER_TOOL, &actions, nullptr, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     return problem;
 }
@@ -49,7 +49,7 @@ static int spawn(char *const words[], int output, pid_t *pid)
 static bool collect(int input, char output[OUTPUT_BYTES])
 {
     size_t used = 0;
-    for (time_t deadline = time(NULL) + PATIENCE_SECONDS; time(NULL) < deadline;) {
+    for (time_t deadline = time(nullptr) + PATIENCE_SECONDS; time(nullptr) < deadline;) {
         if (poll(&(struct pollfd){input, POLLIN, 0}, 1, 250) <= 0)
             continue;
         ssize_t got = read(input, output + used, OUTPUT_BYTES - 1 - used);
@@ -67,7 +67,7 @@ static bool ask_once(int physical, const char *topic, const char *address, struc
     char number[16];
     snprintf(number, sizeof number, "%d", physical);
     const char *words[MOST_WORDS] = {
-        "hccn_tool", "-i", number, topic, "-g", address ? "address" : NULL, address};
+        "hccn_tool", "-i", number, topic, "-g", address ? "address" : nullptr, address};
     *call = (struct call){0};
     snprintf(call->command, sizeof call->command, "hccn_tool -i %d %s -g%s%s", physical, topic,
              address ? " address " : "", address ? address : "");
@@ -87,7 +87,7 @@ static bool ask_once(int physical, const char *topic, const char *address, struc
         conclude(port, PORT_UNKNOWN, "hccn_tool cannot run: %s", strerror(problem));
     } else {
         kill(pid, SIGKILL);
-        waitpid(pid, NULL, 0);
+        waitpid(pid, nullptr, 0);
         if (!ended)
             conclude(port, PORT_UNKNOWN, "'%s' did not end", call->command);
     }
@@ -116,13 +116,13 @@ void hccn_read_port(int physical, struct port *out)
 {
     *out = (struct port){.state = PORT_UP};
     struct call call;
-    if (!ask(physical, "-link", NULL, &call, out))
+    if (!ask(physical, "-link", nullptr, &call, out))
         return;
     if (!strstr(call.output, "link status: UP"))
         quote(&call, strstr(call.output, "link status: DOWN") ? PORT_BROKEN : PORT_UNKNOWN, out);
 
     struct port addressed = {.state = PORT_UP};
-    if (ask(physical, "-ip", NULL, &call, &addressed)) {
+    if (ask(physical, "-ip", nullptr, &call, &addressed)) {
         const char *field = strstr(call.output, "ipaddr:");
         struct in_addr parsed;
         if (field && sscanf(field, "ipaddr: %15[0-9.]", out->address) == 1 &&
@@ -146,7 +146,7 @@ void hccn_ping(int physical, const char *address, struct port *out)
     struct call call;
     if (!ask(physical, "-ping", address, &call, out))
         return;
-    char *count = strstr(call.output, SENT), *end = NULL;
+    char *count = strstr(call.output, SENT), *end = nullptr;
     long received = count ? strtol(count += strlen(SENT), &end, 10) : 0;
     /* It sends 4,096 bytes, which a working port with a smaller MTU refuses. */
     if (strstr(call.output, "Message too long"))

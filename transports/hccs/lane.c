@@ -59,7 +59,7 @@ void lane_end(struct lane *lane)
         if (lane->ends[i])
             cann.aclrtDestroyEvent(lane->ends[i]);
     }
-    lane->flow = NULL;
+    lane->flow = nullptr;
 }
 
 static bool is_chase(const struct lane *lane)

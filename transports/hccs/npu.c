@@ -132,11 +132,11 @@ static void memory_close(void *instance)
 static void *memory_open(const struct device *device, struct error *error)
 {
     if (!cann_load_runtime(error) || !ACL_CALL(error, aclrtSetDevice, device->ordinal))
-        return NULL;
+        return nullptr;
     struct npu *npu = calloc(1, sizeof *npu);
     if (!npu) {
         fail(error, ERROR_UNSUPPORTED, "out of host memory");
-        return NULL;
+        return nullptr;
     }
     npu->ordinal = device->ordinal;
     if (ACL_CALL(error, aclrtGetCurrentContext, &npu->context) &&
@@ -144,7 +144,7 @@ static void *memory_open(const struct device *device, struct error *error)
         ACL_CALL(error, aclrtCreateStream, &npu->stream))
         return npu;
     memory_close(npu);
-    return NULL;
+    return nullptr;
 }
 
 bool npu_allocate(struct npu *npu, size_t bytes, struct buffer *out, struct error *error)

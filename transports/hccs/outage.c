@@ -28,13 +28,13 @@ void outage_note_failure(struct outage *outage, int peer, const char *evidence)
         outage->failed_peers[0] = peer;
         outage->failed_count += outage->failed_count < 2;
     }
-    outage->failed_at = time(NULL);
+    outage->failed_at = time(nullptr);
     snprintf(outage->evidence, sizeof outage->evidence, "%s", evidence);
 }
 
 bool outage_covers(const struct outage *outage, int peer)
 {
-    return time(NULL) - outage->failed_at < MEMORY_SECONDS &&
+    return time(nullptr) - outage->failed_at < MEMORY_SECONDS &&
            (has_failed(outage, peer) || (outage->failed_count == 2 && !outage->has_worked));
 }
 

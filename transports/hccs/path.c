@@ -5,7 +5,7 @@
 
 #include "transports/hccs/superpod.h"
 
-_Static_assert(sizeof(struct npu_card) <= CARD_BYTES, "the card fits");
+static_assert(sizeof(struct npu_card) <= CARD_BYTES, "the card fits");
 
 enum { A2_BOARD_NPUS = 8 };
 

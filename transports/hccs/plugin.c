@@ -38,18 +38,18 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
     /* With a layout it opens all the same, to refuse a run that would measure something else. */
     if (!npu && !setup->layout.sp_block && !*setup->layout.rank_table) {
         fail(error, ERROR_UNSUPPORTED, "the endpoint is not an Ascend NPU");
-        return NULL;
+        return nullptr;
     }
     struct transport *transport = calloc(1, sizeof *transport);
     if (!transport) {
         fail(error, ERROR_UNSUPPORTED, "out of host memory");
-        return NULL;
+        return nullptr;
     }
     struct peers *peers = &transport->peers;
     *peers = (struct peers){.npu = npu, .nics = setup->nics, .timeout = setup->timeout};
     if ((npu && !npu_enter(npu, error)) || !card_write(npu, setup, &peers->card, error)) {
         free(transport);
-        return NULL;
+        return nullptr;
     }
     memcpy(out->data, &peers->card, sizeof peers->card);
     return transport;
@@ -65,8 +65,8 @@ static void transport_inspect(void *instance, struct inspection *out)
 {
     const struct npu_card *card = &((const struct transport *)instance)->peers.card;
     if (card->identity.superpod != NO_SUPERPOD) {
-        inspection_add(out, "superpod", FACT_NUMBER, (double)card->identity.superpod, NULL);
-        inspection_add(out, "sdid", FACT_NUMBER, card->identity.sdid, NULL);
+        inspection_add(out, "superpod", FACT_NUMBER, (double)card->identity.superpod, nullptr);
+        inspection_add(out, "sdid", FACT_NUMBER, card->identity.sdid, nullptr);
     }
     add_text(out, "logical_superpod", card->superpod);
     add_text(out, "split_by", card->split_by);
@@ -125,9 +125,9 @@ static struct buffer_pair choose_buffers(const struct transport *transport, cons
 static bool transport_begin(void *instance, struct flow *flow, struct error *error)
 {
     struct transport *transport = instance;
-    const struct connection *connection = flow->peer ? flow->peer->connection : NULL;
+    const struct connection *connection = flow->peer ? flow->peer->connection : nullptr;
     bool by_hccl = flow->attends = connection && connection->by_hccl;
-    flow->state = NULL;
+    flow->state = nullptr;
     if (flow->span == SPAN_PEERS && !connection)
         return fail(error, ERROR_FAILED, "the peer is not connected");
     if (!by_hccl && !flow->drives)
@@ -183,7 +183,7 @@ static void transport_end(void *instance, struct flow *flow, struct route *out)
     }
     cann.aclrtSetCurrentContext(lane->npu->context);
     lane_end(lane);
-    flow->state = NULL;
+    flow->state = nullptr;
 }
 
 static const char *const engines[ENGINE_COUNT + 1] = {[ENGINE_CE] = "ce", [ENGINE_AI_CORE] = "aic"};

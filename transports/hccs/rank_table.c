@@ -20,7 +20,7 @@ struct entry {
 
 static bool read_server(json_t *server, struct server *out)
 {
-    *out = (struct server){"", "", "", NULL};
+    *out = (struct server){"", "", "", nullptr};
     return !json_unpack(server, "{ss s?s s?s so}", "server_id", &out->id, "host_ip", &out->host_ip,
                         "container_ip", &out->container_ip, "device", &out->devices) &&
            *out->id && json_array_size(out->devices);
@@ -92,13 +92,13 @@ static int likeness(const struct server *server, const struct identity *npu, con
 /* NULL unless one server is more like ours than all others. */
 static const char *find_server(json_t *servers, const struct identity *npu, const char *address)
 {
-    const char *found = NULL;
+    const char *found = nullptr;
     struct server server;
     int best = 0;
     for (size_t i = 0; read_server(json_array_get(servers, i), &server); i++) {
         int score = likeness(&server, npu, address);
         if (score >= best)
-            found = score > best ? server.id : NULL;
+            found = score > best ? server.id : nullptr;
         best = score > best ? score : best;
     }
     return found;
@@ -113,7 +113,7 @@ static bool find_superpod(json_t *pods, const char *server, json_t *seen,
     int listings = 0;
     for (size_t i = 0; i < json_array_size(pods); i++) {
         const char *id = "", *member;
-        json_t *members = NULL;
+        json_t *members = nullptr;
         json_unpack(json_array_get(pods, i), "{ss so}", "super_pod_id", &id, "server_list",
                     &members);
         if (!*id || strlen(id) >= SUPERPOD_NAME_BYTES || !is_new(seen, id))
@@ -134,7 +134,7 @@ static bool follow(json_t *table, const struct identity *npu, const char *addres
                    char out[SUPERPOD_NAME_BYTES], struct error *why)
 {
     const char *status = "", *version = "";
-    json_t *servers = NULL, *pods = NULL;
+    json_t *servers = nullptr, *pods = nullptr;
     json_unpack(table, "{ss ss so s?o}", "status", &status, "version", &version, "server_list",
                 &servers, "super_pod_list", &pods);
     if (strcmp(status, "completed") != 0)
@@ -178,7 +178,7 @@ static json_t *load(const char *path, struct error *why)
     FILE *file = fopen(path, "re");
     if (!file) {
         fail(why, ERROR_FAILED, "%s", strerror(errno));
-        return NULL;
+        return nullptr;
     }
     json_t *table = parse(file, why);
     fclose(file);

@@ -24,13 +24,13 @@ static socklen_t size_of(const struct sockaddr *address)
 static bool print_address(const struct sockaddr *address, char out[NI_MAXHOST])
 {
     return address && (address->sa_family == AF_INET || address->sa_family == AF_INET6) &&
-           !getnameinfo(address, size_of(address), out, NI_MAXHOST, NULL, 0, NI_NUMERICHOST) &&
+           !getnameinfo(address, size_of(address), out, NI_MAXHOST, nullptr, 0, NI_NUMERICHOST) &&
            !strchr(out, '%');
 }
 
 bool wire_is_own_address(const char *text)
 {
-    struct ifaddrs *all = NULL;
+    struct ifaddrs *all = nullptr;
     char own[NI_MAXHOST];
     bool found = false;
     getifaddrs(&all);
@@ -79,8 +79,8 @@ static int merit(const struct ifaddrs *one, const char *nics, bool same_host)
 /* Returns its merit. */
 static int choose_address(const char *nics, bool same_host, struct sockaddr *out)
 {
-    struct ifaddrs *all = NULL;
-    const struct ifaddrs *best = NULL;
+    struct ifaddrs *all = nullptr;
+    const struct ifaddrs *best = nullptr;
     int best_merit = 0;
     getifaddrs(&all);
     for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
@@ -158,7 +158,7 @@ int wire_call(const struct invitation *invitation, struct error *error)
 
 int wire_answer(int listener, const struct invitation *own, struct error *error)
 {
-    for (int wire; (wire = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(wire)) {
+    for (int wire; (wire = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0; close(wire)) {
         uint64_t token;
         if (recv(wire, &token, sizeof token, MSG_WAITALL) == sizeof token && token == own->token)
             return wire;

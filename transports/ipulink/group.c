@@ -27,7 +27,7 @@ bool group_fail(const struct poplar_failure *failure, struct error *error)
 static bool load_poplar(struct group *group, struct error *error)
 {
     void *library = dlopen(POPLAR_CALLS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    group->poplar = library ? dlsym(library, POPLAR_CALLS_SYMBOL) : NULL;
+    group->poplar = library ? dlsym(library, POPLAR_CALLS_SYMBOL) : nullptr;
     if (group->poplar)
         return true;
     const char *cause = dlerror();
@@ -52,7 +52,7 @@ static bool load_poplar(struct group *group, struct error *error)
 static unsigned popdist_number(const char *name)
 {
     const char *text = getenv(name);
-    return text ? (unsigned)strtoul(text, NULL, 10) : 0;
+    return text ? (unsigned)strtoul(text, nullptr, 10) : 0;
 }
 
 static bool find_group(struct group *group, struct error *error)
@@ -129,7 +129,7 @@ static void *open_group(const struct device *device, struct error *error)
               : fail(error, ERROR_FAILED, "out of memory"))
         return group;
     free(group);
-    return NULL;
+    return nullptr;
 }
 
 static void close_group(void *memory)

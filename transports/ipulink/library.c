@@ -147,7 +147,7 @@ static void empty_volume(struct library *library, struct volume *volume)
     if (volume->engine)
         library->group->poplar->discard(volume->engine);
     if (library->loaded == volume)
-        library->loaded = NULL;
+        library->loaded = nullptr;
     free(volume->graph.programs);
     free(volume->copies);
     *volume = (struct volume){0};

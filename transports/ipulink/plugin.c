@@ -35,21 +35,21 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
     const struct group *group = setup->memory;
     if (!group) {
         fail(error, ERROR_UNSUPPORTED, "the endpoint is not an IPU");
-        return NULL;
+        return nullptr;
     }
     if (!check_launch(group, error))
-        return NULL;
+        return nullptr;
     if (setup->place.endpoint_count && (unsigned)setup->place.endpoint_count != group->total) {
         fail(error, ERROR_FAILED,
              "Poplar joins %u IPUs here, and the job has %d endpoints; start one Pod alone, or "
              "several racks with poprun, with IPUs on every host",
              group->total, setup->place.endpoint_count);
-        return NULL;
+        return nullptr;
     }
     struct library *library = calloc(1, sizeof *library);
     if (!library) {
         fail(error, ERROR_FAILED, "out of memory");
-        return NULL;
+        return nullptr;
     }
     const char *declared = setup->layout.ipu_topology;
     library->group = group;
@@ -67,13 +67,13 @@ static void transport_inspect(void *transport, struct inspection *out)
     const struct library *library = transport;
     const struct group *group = library->group;
     const struct device_facts *facts = &group->facts;
-    inspection_add(out, "poplar_device", FACT_NUMBER, facts->id, NULL);
+    inspection_add(out, "poplar_device", FACT_NUMBER, facts->id, nullptr);
     inspection_add(out, "poplar_topology", FACT_TEXT, 0,
                    group_ladder(group).torus ? "torus" : "mesh");
     inspection_add(out, "ipu_topology", FACT_TEXT, 0, library->ladder.torus ? "torus" : "mesh");
     inspection_add(out, "gw_topology", FACT_TEXT, 0,
                    library->ladder.switched ? "switched" : "looped");
-    inspection_add(out, "tile_mhz", FACT_NUMBER, facts->clock / 1e6, NULL);
+    inspection_add(out, "tile_mhz", FACT_NUMBER, facts->clock / 1e6, nullptr);
 }
 
 static enum path_answer find_path(const struct site *src, const struct site *dst, enum span span,

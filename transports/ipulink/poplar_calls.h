@@ -5,7 +5,6 @@
 #ifndef MESHBW_IPULINK_POPLAR_CALLS_H
 #define MESHBW_IPULINK_POPLAR_CALLS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -15,7 +15,7 @@ enum tag_kind { TAG_HEADER, TAG_DATA, TAG_ACKNOWLEDGEMENT, TAG_PING, TAG_KINDS }
 enum { SPINS = 64, ECHOES_PER_POLL = 1024 };
 
 /* 32767 is the highest tag that every MPI accepts. */
-_Static_assert(MAX_DEVICES * MAX_DEVICES * TAG_KINDS <= 32767, "tags must fit");
+static_assert(MAX_DEVICES * MAX_DEVICES * TAG_KINDS <= 32767, "tags must fit");
 
 /*
  * Batches whose sends the library may hold. It sends in order, so any more would only delay the
@@ -132,7 +132,7 @@ bool mpi_post(void *transport, struct flow *flow, const struct batch *batch, str
     }
     struct pending *pending = add_batch(flow, batch);
     if (is_sender(flow))
-        start_receive(state, NULL, 0, TAG_ACKNOWLEDGEMENT, &pending->control[1]);
+        start_receive(state, nullptr, 0, TAG_ACKNOWLEDGEMENT, &pending->control[1]);
     else
         start_send(state, &pending->header, sizeof pending->header, TAG_HEADER,
                    &pending->control[0]);
@@ -177,7 +177,7 @@ static enum poll_result poll_pingpong(struct flow *flow, struct error *error)
 static void acknowledge(const struct flow_state *state)
 {
     MPI_Request request;
-    start_send(state, NULL, 0, TAG_ACKNOWLEDGEMENT, &request);
+    start_send(state, nullptr, 0, TAG_ACKNOWLEDGEMENT, &request);
     MPI_Request_free(&request);
 }
 

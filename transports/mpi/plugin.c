@@ -31,7 +31,7 @@ static void *mpi_open(const struct transport_setup *setup, struct card *out, str
     struct mpi_transport *mpi = calloc(1, sizeof *mpi);
     if (!mpi) {
         fail(error, ERROR_UNSUPPORTED, "out of memory");
-        return NULL;
+        return nullptr;
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &mpi->card.rank);
     mpi->card.slot = setup->slot;
@@ -53,7 +53,7 @@ static bool allocate_buffer(struct buffer *buffer, struct error *error)
     if (!buffer->bytes)
         return true;
     void *address =
-        mmap(NULL, buffer->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, buffer->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address == MAP_FAILED)
         return fail(error, ERROR_UNSUPPORTED, "cannot allocate %zu MiB (%m); give a smaller -b",
                     buffer->bytes >> 20);

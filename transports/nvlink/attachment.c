@@ -3,7 +3,7 @@
 #include "transports/nvlink/inventory.h"
 #include "transports/nvlink/wiring.h"
 
-_Static_assert((int)MAX_LINKS <= (int)MAX_DEVICE_LINKS, "every link has a place in `peers`");
+static_assert((int)MAX_LINKS <= (int)MAX_DEVICE_LINKS, "every link has a place in `peers`");
 
 /* A model without NVLink gives a count of 0, or supports neither question. */
 static bool has_no_nvlink(nvmlDevice_t gpu)
@@ -16,7 +16,7 @@ static bool has_no_nvlink(nvmlDevice_t gpu)
 
 bool attachment_read(const struct device *device, struct attachment *out, struct error *error)
 {
-    nvmlDevice_t gpu = NULL;
+    nvmlDevice_t gpu = nullptr;
     char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
     if (!nvml_load())
         return fail(error, ERROR_UNSUPPORTED, "libnvidia-ml.so.1 is missing, or does not start");

@@ -28,7 +28,7 @@ static bool find_gpu(struct context *context, const struct device *device, struc
 static bool retain(struct context *context, struct error *error)
 {
     const struct visible_gpu *gpu = context->gpu;
-    CUcontext handle = NULL;
+    CUcontext handle = nullptr;
     CUresult result = cuda.cuDevicePrimaryCtxRetain(&handle, gpu->handle);
     if (result == CUDA_SUCCESS) {
         context->handle = handle;
@@ -53,7 +53,7 @@ static bool retain(struct context *context, struct error *error)
 
 static bool load_module(struct context *context, struct error *error)
 {
-    CUmodule module = NULL;
+    CUmodule module = nullptr;
     CUresult result = cuda.cuModuleLoadData(&module, gpu_fatbin);
     if (result == CUDA_SUCCESS) {
         context->module = module;
@@ -120,7 +120,7 @@ bool context_need(struct context *context, enum kernel kernel, struct error *err
     if (context->kernels[kernel])
         return true;
     /* A GPU that this build has no machine code for may have been given older PTX. */
-    CUfunction function = NULL;
+    CUfunction function = nullptr;
     int compiled_for = 0;
     if (!find_kernel(context, kernel, &function, error) ||
         !CUDA_CALL(error, cuFuncGetAttribute, &compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION,
@@ -192,7 +192,7 @@ bool context_launch_as(const struct context *context, CUstream stream, enum kern
                        struct shape shape, void *parameters, struct error *error)
 {
     return CUDA_CALL(error, cuLaunchKernel, context->kernels[kernel], shape.blocks, 1, 1,
-                     shape.threads, 1, 1, shape.shared_bytes, stream, &parameters, NULL);
+                     shape.threads, 1, 1, shape.shared_bytes, stream, &parameters, nullptr);
 }
 
 bool context_launch(const struct context *context, CUstream stream, enum kernel kernel,
@@ -204,14 +204,14 @@ bool context_launch(const struct context *context, CUstream stream, enum kernel 
 
 void *context_pin(size_t bytes, struct error *error)
 {
-    void *address = NULL;
+    void *address = nullptr;
     CUresult result = cuda.cuMemHostAlloc(&address, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
         fail(error, ERROR_UNSUPPORTED,
              "out of host memory: a pinned buffer needs %zu MiB, and %ld MiB are free; give a "
              "smaller -b, or raise the job's memory limit",
              bytes >> 20, sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20);
-        return NULL;
+        return nullptr;
     }
-    return cuda_succeeded(result, "cuMemHostAlloc", error) ? address : NULL;
+    return cuda_succeeded(result, "cuMemHostAlloc", error) ? address : nullptr;
 }

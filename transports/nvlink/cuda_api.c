@@ -27,7 +27,7 @@ static const char *advice(CUresult result)
 
 const char *cuda_error_name(CUresult result)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     return cuda.cuGetErrorName(result, &name) == CUDA_SUCCESS ? name : "an unknown CUDA error";
 }
 

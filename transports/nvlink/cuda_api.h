@@ -71,15 +71,15 @@
 #endif
 
 struct cuda_api {
-#define X(function, suffix) __typeof__(function) *(function);
+#define X(function, suffix) typeof(function) *(function);
     CUDA_FUNCTIONS(X)
 #undef X
-#define X(function) __typeof__(function) *(function);
+#define X(function) typeof(function) *(function);
     CUDA_MULTICAST_FUNCTIONS(X)
 #undef X
 #if HAVE_DMABUF
     /* NULL before the 11.7 driver. */
-    __typeof__(cuMemGetHandleForAddressRange) *cuMemGetHandleForAddressRange;
+    typeof(cuMemGetHandleForAddressRange) *cuMemGetHandleForAddressRange;
 #endif
 };
 

@@ -15,7 +15,7 @@ static void add_text(struct inspection *out, const char *name, const char *text)
 static void add_number(struct inspection *out, const char *name, double number)
 {
     if (number > 0)
-        inspection_add(out, name, FACT_NUMBER, number, NULL);
+        inspection_add(out, name, FACT_NUMBER, number, nullptr);
 }
 
 static void add_identity(nvmlDevice_t gpu, struct inspection *out)
@@ -97,7 +97,7 @@ static void add_links(nvmlDevice_t gpu, const char *model, const struct wiring *
     if (wiring->switched && !strstr(model, "A800") && !strstr(model, "H800"))
         add_number(out, "links", wiring->links);
     if (wiring->links)
-        inspection_add(out, "links_active", FACT_NUMBER, wiring->active_links, NULL);
+        inspection_add(out, "links_active", FACT_NUMBER, wiring->active_links, nullptr);
     add_number(out, "link_gb_per_s", wiring->link_rate);
     add_number(out, "c2c_links", wiring->c2c_links);
     if (!wiring->pcie.width)
@@ -162,13 +162,13 @@ static void add_counters(nvmlDevice_t gpu, const struct wiring *wiring, struct i
         if (count < 0 && counter->total)
             count = nvml_field(gpu, counter->total);
         if (count >= 0)
-            inspection_add(out, counter->name, counter->kind, count, NULL);
+            inspection_add(out, counter->name, counter->kind, count, nullptr);
     }
 }
 
 void health_inspect(const struct device *device, struct inspection *out)
 {
-    nvmlDevice_t gpu = NULL;
+    nvmlDevice_t gpu = nullptr;
     char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
     int status = *device->pci ? inventory_board(device->pci, &gpu, uuid) : NVML_ERROR_GPU_IS_LOST;
     if (nvml_says_lost(status))

@@ -3,10 +3,10 @@
 /* By number, as older toolkits lack the names. */
 enum { ATTRIBUTE_HOST_NUMA_ID = 134, ATTRIBUTE_HOST_NUMA_MULTINODE_IPC = 143 };
 #if CUDA_VERSION >= 13000
-_Static_assert((int)CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID == ATTRIBUTE_HOST_NUMA_ID &&
-                   (int)CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED ==
-                       ATTRIBUTE_HOST_NUMA_MULTINODE_IPC,
-               "as in cuda.h");
+static_assert((int)CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID == ATTRIBUTE_HOST_NUMA_ID &&
+                  (int)CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED ==
+                      ATTRIBUTE_HOST_NUMA_MULTINODE_IPC,
+              "as in cuda.h");
 #endif
 
 static bool share(struct host_buffers *host, const struct context *context,
@@ -36,10 +36,10 @@ static bool pin(struct host_buffers *host, struct buffer_pair *asked, struct err
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
         size_t bytes = buffer_of_side(asked, side)->bytes;
-        void *address = bytes ? context_pin(bytes, error) : NULL;
+        void *address = bytes ? context_pin(bytes, error) : nullptr;
         if (bytes && !address)
             return false;
-        *buffer_of_side(&host->buffers, side) = (struct buffer){address, bytes, NULL};
+        *buffer_of_side(&host->buffers, side) = (struct buffer){address, bytes, nullptr};
     }
     return true;
 }

@@ -41,7 +41,7 @@ static bool identify(struct visible_gpu *gpu)
     format_uuid(gpu);
     const char *digits = device->uuid + UUID_PREFIX_LENGTH;
 
-    nvmlDevice_t board = NULL;
+    nvmlDevice_t board = nullptr;
     unsigned index = 0;
     char board_uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
     int status = inventory_board(device->pci, &board, board_uuid);

@@ -240,5 +240,5 @@ void lane_end(struct lane *lane, struct route *out)
             "includes launch cost: launches are serialised (CUDA_LAUNCH_BLOCKING, a profiler)");
     else if (lane->walk_wrapped && flow->window_bytes <= lane->context->gpu->device.cache_bytes)
         snprintf(out->detail, sizeof out->detail, "loads repeat within a buffer that fits in L2");
-    lane->flow = NULL;
+    lane->flow = nullptr;
 }

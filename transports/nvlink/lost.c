@@ -23,7 +23,7 @@ static int most_visible(void)
 
 static bool is_lost(unsigned index)
 {
-    nvmlDevice_t gpu = NULL;
+    nvmlDevice_t gpu = nullptr;
     char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
     int status = NVML_CALL(nvmlDeviceGetHandleByIndex_v2, index, &gpu);
     if (status == NVML_SUCCESS)

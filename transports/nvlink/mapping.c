@@ -1,7 +1,7 @@
 #include "transports/nvlink/mapping.h"
 
 #if HAVE_FABRIC_HANDLES
-_Static_assert(sizeof(struct fabric_handle) == sizeof(CUmemFabricHandle), "as in cuda.h");
+static_assert(sizeof(struct fabric_handle) == sizeof(CUmemFabricHandle), "as in cuda.h");
 #define HOST_NUMA_LOCATION CU_MEM_LOCATION_TYPE_HOST_NUMA
 #else
 #define HOST_NUMA_LOCATION CU_MEM_LOCATION_TYPE_INVALID /* unused, like FABRIC_HANDLE_TYPE */

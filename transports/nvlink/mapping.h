@@ -13,7 +13,7 @@
 
 /* Names an allocation to the other hosts of an NVLink domain. */
 struct fabric_handle {
-    _Alignas(8) unsigned char data[CU_IPC_HANDLE_SIZE];
+    alignas(8) unsigned char data[CU_IPC_HANDLE_SIZE];
 };
 
 /* Zeroed when there is none. A call that fails leaves it so. */

@@ -58,12 +58,12 @@ static void *memory_open(const struct device *device, struct error *error)
     struct memory *memory = calloc(1, sizeof *memory);
     if (!memory) {
         fail(error, ERROR_UNSUPPORTED, "out of host memory");
-        return NULL;
+        return nullptr;
     }
     if (context_open(&memory->context, device, error))
         return memory;
     memory_close(memory);
-    return NULL;
+    return nullptr;
 }
 
 static bool memory_alloc(void *instance, size_t bytes, struct buffer *out, struct error *error)

@@ -34,7 +34,7 @@ const struct nvml_api *nvml_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_once);
-    return started ? &nvml : NULL;
+    return started ? &nvml : nullptr;
 }
 
 static double value_of(const struct nvml_field *field)

@@ -5,8 +5,6 @@
 #ifndef MESHBW_NVLINK_NVML_API_H
 #define MESHBW_NVLINK_NVML_API_H
 
-#include <stdbool.h>
-
 typedef struct nvmlDevice_st *nvmlDevice_t;
 
 enum {

@@ -19,7 +19,7 @@ struct gpu_card {
     } neighbours[MAX_DEVICES]; /* the other GPUs that the endpoint's process can see */
 };
 
-_Static_assert(sizeof(struct gpu_card) <= CARD_BYTES, "a card holds it");
+static_assert(sizeof(struct gpu_card) <= CARD_BYTES, "a card holds it");
 
 bool path_write_card(const struct context *context, struct card *out, struct error *error)
 {
@@ -51,7 +51,7 @@ void path_inspect(const struct context *context, struct inspection *out)
     if (context->domain.state != DOMAIN_JOINED)
         return;
     char cause[sizeof out->facts->text] = "ready";
-    const char *fix = NULL;
+    const char *fix = nullptr;
     if (!HAVE_FABRIC_HANDLES) {
         snprintf(cause, sizeof cause, "this build has no fabric handles, for NVLink between hosts");
         fix = "rebuild with CUDA 12.4 or later";
@@ -79,7 +79,7 @@ static const struct neighbour *find_neighbour(const struct gpu_card *card, const
     for (int i = 0; i < card->neighbour_count; i++)
         if (same_uuid(&card->neighbours[i].uuid, uuid))
             return &card->neighbours[i];
-    return NULL;
+    return nullptr;
 }
 
 static enum path_answer decline(enum path_answer answer, struct error *why, const char *reason)

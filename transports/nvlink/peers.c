@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-_Static_assert((int)SIDE_COUNT <= (int)HANDSHAKE_FDS, "a handshake carries both buffers");
+static_assert((int)SIDE_COUNT <= (int)HANDSHAKE_FDS, "a handshake carries both buffers");
 
 static struct own_buffer own_buffer(const struct buffer *buffer)
 {

@@ -38,7 +38,7 @@ static struct lane *free_lane(struct transport *transport, struct error *error)
             return lane;
     if (transport->lane_count == MAX_FLOWS) {
         fail(error, ERROR_FAILED, "the GPU is still busy with earlier flows");
-        return NULL;
+        return nullptr;
     }
     if (lane_open(lane, transport->context, error)) {
         transport->lane_count++;
@@ -46,7 +46,7 @@ static struct lane *free_lane(struct transport *transport, struct error *error)
     }
     lane_close(lane);
     *lane = (struct lane){0};
-    return NULL;
+    return nullptr;
 }
 
 /* Unmapping would wait for a stuck copy, or fault it. */
@@ -64,12 +64,12 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
 {
     if (setup->device->kind != MEMORY_CUDA || !setup->memory) {
         fail(error, ERROR_UNSUPPORTED, "the endpoint is not an NVIDIA GPU");
-        return NULL;
+        return nullptr;
     }
     struct transport *transport = calloc(1, sizeof *transport);
     if (!transport) {
         fail(error, ERROR_UNSUPPORTED, "out of host memory");
-        return NULL;
+        return nullptr;
     }
     struct context *context = transport->context = memory_context(setup->memory);
     transport->team = (struct team){.context = context, .own = &transport->device};
@@ -77,7 +77,7 @@ static void *transport_open(const struct transport_setup *setup, struct card *ou
         free_lane(transport, error))
         return transport;
     transport_close(transport);
-    return NULL;
+    return nullptr;
 }
 
 static void transport_inspect(void *instance, struct inspection *out)
@@ -172,7 +172,7 @@ static bool choose_buffers(struct transport *transport, const struct flow *flow,
 static bool transport_begin(void *instance, struct flow *flow, struct error *error)
 {
     struct transport *transport = instance;
-    flow->state = NULL;
+    flow->state = nullptr;
     if (flow->operation == OPERATION_PINGPONG)
         return fail(error, ERROR_UNSUPPORTED, "a GPU's latency is a load, not a ping-pong");
     if (flow->operation == OPERATION_CHASE && flow->span == SPAN_DEVICE_TO_HOST)
@@ -217,7 +217,7 @@ static void transport_end(void *instance, struct flow *flow, struct route *out)
     if (!flow->state)
         return;
     lane_end(flow->state, out);
-    flow->state = NULL;
+    flow->state = nullptr;
     transport->flows_driven--;
     if (!uses_peer_host_memory(flow))
         return;

@@ -2,8 +2,6 @@
 #ifndef MESHBW_NVLINK_SHAPE_H
 #define MESHBW_NVLINK_SHAPE_H
 
-#include <stdbool.h>
-
 #include "kernels/gpu.h"
 
 enum kernel {

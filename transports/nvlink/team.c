@@ -88,9 +88,9 @@ bool team_bind(struct team *team, struct error *error)
     if (!mapping_map(team->context->gpu->handle, &team->mapping, error))
         return false;
     char *start = cuda_pointer(team->mapping.address);
-    team->buffers.send = (struct buffer){start, team->own->send.bytes, NULL};
+    team->buffers.send = (struct buffer){start, team->own->send.bytes, nullptr};
     team->buffers.receive =
-        (struct buffer){start + side_offset(team, SIDE_RECEIVE), team->own->receive.bytes, NULL};
+        (struct buffer){start + side_offset(team, SIDE_RECEIVE), team->own->receive.bytes, nullptr};
     return true;
 }
 

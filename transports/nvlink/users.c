@@ -25,7 +25,7 @@ static struct process process_of(long pid)
     sysfs_text(folder, "stat", status, sizeof status);
     const char *after_name = strrchr(status, ')');
     if (after_name && strlen(after_name) > strlen(") S "))
-        process.parent = strtol(after_name + strlen(") S "), NULL, 10);
+        process.parent = strtol(after_name + strlen(") S "), nullptr, 10);
     return process;
 }
 

@@ -3,7 +3,6 @@
 #define MESHBW_ROCE_ADDRESS_H
 
 #include <infiniband/verbs.h>
-#include <stdbool.h>
 
 enum { MAX_ADDRESSES = 16 };
 

@@ -93,7 +93,7 @@ static bool greet(struct roce *roce, struct peer *peer, struct handshake *out, s
         return false;
     /* In error, every request completes, signalled or not. */
     int entries = MAX(connection->queue_count, 1) * QUEUE_DEPTH;
-    connection->completions = ibv_create_cq(roce->port.context, entries, NULL, NULL, 0);
+    connection->completions = ibv_create_cq(roce->port.context, entries, nullptr, nullptr, 0);
     if (!connection->completions)
         return fail_to_lock(error, ERROR_FAILED, "ibv_create_cq", errno);
 

@@ -12,7 +12,7 @@ static void *find_call(const char *name)
 {
     void *library = dlopen("libmlx5.so.1", RTLD_NOW | RTLD_NODELETE);
     if (!library)
-        return NULL;
+        return nullptr;
     void *call = dlsym(library, name);
     dlclose(library);
     return call;
@@ -34,7 +34,7 @@ bool data_direct_find(struct ibv_device *device, const char *sysfs, char *out, s
         return false;
     int (*get_path)(struct ibv_context *, char *, size_t);
     *(void **)&get_path = find_call("mlx5dv_get_data_direct_sysfs_path");
-    struct ibv_context *context = get_path ? ibv_open_device(device) : NULL;
+    struct ibv_context *context = get_path ? ibv_open_device(device) : nullptr;
     if (!context)
         return false;
     char path[PATH_MAX] = "";
@@ -48,5 +48,5 @@ struct ibv_mr *data_direct_register(struct ibv_pd *domain, uint64_t offset, size
 {
     struct ibv_mr *(*call)(struct ibv_pd *, uint64_t, size_t, uint64_t, int, int, int);
     *(void **)&call = find_call("mlx5dv_reg_dmabuf_mr");
-    return call ? call(domain, offset, bytes, address, fd, access, ACCESS_DATA_DIRECT) : NULL;
+    return call ? call(domain, offset, bytes, address, fd, access, ACCESS_DATA_DIRECT) : nullptr;
 }

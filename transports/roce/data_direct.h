@@ -6,7 +6,6 @@
 #define MESHBW_ROCE_DATA_DIRECT_H
 
 #include <infiniband/verbs.h>
-#include <stdbool.h>
 
 /* Finds the sysfs folder of the device's second function. `sysfs` is where that is mounted. */
 bool data_direct_find(struct ibv_device *device, const char *sysfs, char *out, size_t size);

@@ -63,7 +63,7 @@ static void add_text(struct inspection *out, const char *name, const char *text)
 static void add_number(struct inspection *out, const char *name, enum fact_kind kind, double number)
 {
     if (number >= 0)
-        inspection_add(out, name, kind, number, NULL);
+        inspection_add(out, name, kind, number, nullptr);
 }
 
 static bool ask_ethtool(int socket_fd, const char *interface, void *command)
@@ -133,7 +133,7 @@ static double pcie_rate(const struct roce *roce)
     if (sysfs_number(folder, "current_link_width") <= 0)
         return 0;
     bool to_gpu = roce->gpudirect && gpu_distance(roce) <= PCI_PXB;
-    return sysfs_pcie_rate(folder, to_gpu ? port->gpu_folder : NULL);
+    return sysfs_pcie_rate(folder, to_gpu ? port->gpu_folder : nullptr);
 }
 
 static void add_ratings(const struct roce *roce, const char *link, struct inspection *out)
@@ -221,7 +221,7 @@ void roce_inspect(void *transport, struct inspection *out)
     sysfs_text(at->folder, "state", state, sizeof state); /* "4: ACTIVE" */
     sysfs_text(at->folder, "rate", link, sizeof link);
     double gigabits = rdma_gigabits(roce->port.context->device->ibdev_path, at->folder);
-    if (gigabits != strtod(link, NULL))
+    if (gigabits != strtod(link, nullptr))
         snprintf(link, sizeof link, "%g Gb/sec", gigabits);
 
     add_text(out, "nic", card->nic);

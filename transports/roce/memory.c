@@ -44,7 +44,8 @@ static bool add_host(struct roce *roce, enum region_kind kind, size_t bytes, enu
 {
     if (!bytes)
         return true;
-    void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *address =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address == MAP_FAILED)
         return fail(error, lack, "mmap of %zu MiB: %m; give a smaller -b", bytes >> 20);
     /* Fewer pages, fewer misses in the NIC's translation cache. */
@@ -58,13 +59,13 @@ static bool add_host(struct roce *roce, enum region_kind kind, size_t bytes, enu
 static struct ibv_mr *register_dmabuf(const struct roce *roce, const struct buffer *buffer)
 {
     const struct memory_ops *ops = roce->device_ops;
-    __typeof__(ops->export_dmabuf) make =
+    typeof(ops->export_dmabuf) make =
         roce->gpudirect == GPUDIRECT_DMABUF ? ops->export_dmabuf : ops->export_pcie_dmabuf;
     uint64_t offset = 0;
     struct error ignored;
     int fd = make ? make(roce->device_memory, buffer, &offset, &ignored) : -1;
     if (fd < 0)
-        return NULL;
+        return nullptr;
     struct ibv_mr *handle =
         (roce->gpudirect == GPUDIRECT_DATA_DIRECT ? data_direct_register : ibv_reg_dmabuf_mr)(
             roce->domain, offset, buffer->bytes, (uintptr_t)buffer->address, fd, PAYLOAD_ACCESS);

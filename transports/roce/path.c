@@ -38,13 +38,13 @@ static const char *find_mismatch(const struct roce_card *a, const struct roce_ca
 {
     const struct address *from_a, *from_b;
     if (!a->up || !b->up)
-        return NULL; /* connect() names it */
+        return nullptr; /* connect() names it */
     if (a->infiniband != b->infiniband)
         return "one port is InfiniBand and the other Ethernet; name like ports with --nic";
     if (!addresses_match(&a->addresses, &b->addresses, &from_a, &from_b))
         return "one port has only IPv4 GIDs and the other only IPv6; give both an address of one "
                "family";
-    return NULL;
+    return nullptr;
 }
 
 enum path_answer roce_path(const struct site *src, const struct site *dst, enum span span,

@@ -23,7 +23,7 @@ struct roce_card {
     struct addresses addresses;
 };
 
-_Static_assert(sizeof(struct roce_card) <= CARD_BYTES, "a card holds it");
+static_assert(sizeof(struct roce_card) <= CARD_BYTES, "a card holds it");
 
 static inline struct roce_card card_of(const struct site *site)
 {

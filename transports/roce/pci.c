@@ -13,14 +13,14 @@ static const char *find_host_bridge(const char *path)
     for (const char *at = path; (at = strstr(at, "/pci")); at++)
         if (fnmatch("/pci[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*:*", at, 0) == 0)
             return at + 1;
-    return NULL;
+    return nullptr;
 }
 
 struct pci_place sysfs_pci_place(const char *device)
 {
     struct pci_place place = {.numa_node = (int)sysfs_number(device, "numa_node")};
     char path[PATH_MAX];
-    const char *bridge = realpath(device, path) ? find_host_bridge(path) : NULL;
+    const char *bridge = realpath(device, path) ? find_host_bridge(path) : nullptr;
     snprintf(place.ancestry, sizeof place.ancestry, "%s", bridge ? bridge : "");
     return place;
 }

@@ -58,7 +58,7 @@ static bool find_addresses(struct roce *roce, int length, const struct transport
     if (setup->nics)
         gather_addresses(roce, length, index, setup->nics);
     if (!card->addresses.count)
-        gather_addresses(roce, length, index, NULL);
+        gather_addresses(roce, length, index, nullptr);
     if (card->addresses.count)
         return true;
     if (index >= 0)
@@ -118,7 +118,7 @@ static void *roce_open(const struct transport_setup *setup, struct card *out, st
     struct roce *roce = calloc(1, sizeof *roce);
     if (!roce) {
         fail(error, ERROR_FAILED, "out of memory");
-        return NULL;
+        return nullptr;
     }
     roce->idle_fd = eventfd(0, EFD_CLOEXEC);
     roce->device_ops = setup->device_ops;
@@ -132,7 +132,7 @@ static void *roce_open(const struct transport_setup *setup, struct card *out, st
         return roce;
     }
     roce_close(roce);
-    return NULL;
+    return nullptr;
 }
 
 /* The NIC serves reads and writes by itself, so that end may sleep. */

@@ -49,7 +49,8 @@ static bool repeats_a_port(const struct ibv_device *device, struct ibv_device **
 
 static struct host_port describe(struct ibv_device *device, const char *folder)
 {
-    struct host_port at = {.device = device, .number = (uint8_t)strtol(basename(folder), NULL, 10)};
+    struct host_port at = {.device = device,
+                           .number = (uint8_t)strtol(basename(folder), nullptr, 10)};
     snprintf(at.folder, sizeof at.folder, "%s", folder);
     snprintf(at.pci_folder, sizeof at.pci_folder, "%s/device", device->ibdev_path);
     /* Soft-RoCE has a `parent`, and some kernels give it that interface's PCI device. */
@@ -75,7 +76,7 @@ static int by_position(const void *left, const void *right)
 /* From sysfs alone: opening a device takes long, and every worker of a host does this at once. */
 static void find_ports(const char *nics, struct host_ports *out)
 {
-    out->devices = ibv_get_device_list(NULL);
+    out->devices = ibv_get_device_list(nullptr);
     out->count = 0;
     out->overflowed = false;
     for (struct ibv_device **device = out->devices; device && *device; device++) {

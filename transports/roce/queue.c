@@ -17,7 +17,7 @@ bool queue_submit(struct queue *queue, struct ibv_send_wr *requests, int count, 
     /* A request that fails completes even if it is not signalled. */
     for (int i = 0; i < count; i++) {
         requests[i].wr_id = receipt.id;
-        requests[i].next = i + 1 < count ? &requests[i + 1] : NULL;
+        requests[i].next = i + 1 < count ? &requests[i + 1] : nullptr;
     }
     struct ibv_send_wr *refused;
     errno = ibv_post_send(queue->pair, requests, &refused);

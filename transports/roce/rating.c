@@ -24,7 +24,7 @@ static double coding_of(const struct port_rates *rates)
 
 bool rating_of_port(const struct port_rates *rates, struct rating *out)
 {
-    double gbit = strtod(rates->link, NULL);
+    double gbit = strtod(rates->link, nullptr);
     *out = (struct rating){.limit = gbit / 8, .least_bytes = LEAST_RATED_BYTES};
     int used = snprintf(out->basis, sizeof out->basis, "a %g Gb/s port", gbit);
     if (rates->through_cpu || rates->pcie == 0)

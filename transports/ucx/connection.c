@@ -135,7 +135,7 @@ void ucx_disconnect(void *transport)
     for (int way = 0; way < MAX_WAYS; way++) {
         if (ucx->workers[way])
             ucp_worker_destroy(ucx->workers[way]);
-        ucx->workers[way] = NULL;
+        ucx->workers[way] = nullptr;
     }
     while (ucx->connections) {
         struct connection *connection = ucx->connections;

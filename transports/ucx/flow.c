@@ -193,10 +193,10 @@ void ucx_end(void *transport, struct flow *flow, struct route *out)
     const struct ucx *ucx = transport;
     const struct connection *connection = connection_of(flow);
     bool is_pingpong = flow->operation == OPERATION_PINGPONG;
-    char *info = NULL;
+    char *info = nullptr;
     size_t bytes;
     FILE *stream =
-        flow->drives && connection->status == UCS_OK ? open_memstream(&info, &bytes) : NULL;
+        flow->drives && connection->status == UCS_OK ? open_memstream(&info, &bytes) : nullptr;
     if (stream) {
         ucp_ep_print_info(connection->endpoint, stream);
         fclose(stream);

@@ -14,7 +14,7 @@
 static bool has_physical_nic(void)
 {
     glob_t found;
-    bool any = glob("/sys/class/net/*/device", 0, NULL, &found) == 0;
+    bool any = glob("/sys/class/net/*/device", 0, nullptr, &found) == 0;
     globfree(&found);
     return any;
 }
@@ -25,7 +25,7 @@ static void set_tcp_defaults(void)
     /* UCX warns of settings for a transport that is not in use. */
     const char *transports = getenv("UCX_TLS");
     if (transports && !strstr(transports, "all") &&
-        (transports[0] == '^') == (strstr(transports, "tcp") != NULL))
+        (transports[0] == '^') == (strstr(transports, "tcp") != nullptr))
         return;
     /*
      * The default of 8 KiB holds a core to about 13 Gb/s. A container's virtual NIC is often
@@ -55,12 +55,12 @@ static void *ucx_open(const struct transport_setup *setup, struct card *out, str
     ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                .features = UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP};
     struct ucx *ucx = calloc(1, sizeof *ucx);
-    char *nics = setup->nics ? strdup(setup->nics) : NULL;
+    char *nics = setup->nics ? strdup(setup->nics) : nullptr;
     if (!ucx || (setup->nics && !nics)) {
         fail(error, ERROR_UNSUPPORTED, "out of memory");
         goto discard;
     }
-    if (!ucx_ok(ucp_init(&parameters, NULL, &ucx->context), "ucp_init", error))
+    if (!ucx_ok(ucp_init(&parameters, nullptr, &ucx->context), "ucp_init", error))
         goto discard;
     ucx->nics = nics;
     ucx->host_ports = setup->device->port_plan.count ? setup->device->port_plan.up_count : -1;
@@ -74,7 +74,7 @@ static void *ucx_open(const struct transport_setup *setup, struct card *out, str
 discard:
     free(nics);
     free(ucx);
-    return NULL;
+    return nullptr;
 }
 
 static void ucx_inspect(void *transport, struct inspection *out)
@@ -133,9 +133,9 @@ static bool ucx_attach(void *transport, const struct buffer_pair *device, struct
     ucx->wakeup_fd = epoll_create1(EPOLL_CLOEXEC);
     if (ucx->wakeup_fd < 0)
         return fail(error, ERROR_FAILED, "epoll_create1: %m");
-    if (!map(ucx, REGION_HOST_SEND, NULL, host->send.bytes, error) ||
-        !map(ucx, REGION_HOST_RECEIVE, NULL, host->receive.bytes, error) ||
-        !map(ucx, REGION_SIGNALS, NULL, sizeof(struct signals), error))
+    if (!map(ucx, REGION_HOST_SEND, nullptr, host->send.bytes, error) ||
+        !map(ucx, REGION_HOST_RECEIVE, nullptr, host->receive.bytes, error) ||
+        !map(ucx, REGION_SIGNALS, nullptr, sizeof(struct signals), error))
         return false;
     host->send.address = ucx->regions[REGION_HOST_SEND].address;
     host->receive.address = ucx->regions[REGION_HOST_RECEIVE].address;

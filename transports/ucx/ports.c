@@ -97,7 +97,7 @@ static struct ports read_interfaces(const char *classes, const char *nics, struc
     globfree(&found);
     for (int i = 0; i < COUNTER_COUNT; i++)
         if (counts[i] >= 0)
-            inspection_add(out, counters[i].name, counters[i].kind, counts[i], NULL);
+            inspection_add(out, counters[i].name, counters[i].kind, counts[i], nullptr);
     return ports;
 }
 
@@ -146,7 +146,8 @@ void ports_inspect(const char *classes, const char *nics, int host_ports, struct
         read_rdma_device(found.gl_pathv[i], nics, &rdma);
     globfree(&found);
 
-    inspection_add(out, "rdma_ports", FACT_NUMBER, host_ports < 0 ? rdma.count : host_ports, NULL);
+    inspection_add(out, "rdma_ports", FACT_NUMBER, host_ports < 0 ? rdma.count : host_ports,
+                   nullptr);
     /* Among several the library chooses, and each cell names its choice. */
     const struct ports *preferred = rdma.count ? &rdma : &interfaces;
     if (preferred->count == 1)

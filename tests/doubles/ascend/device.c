@@ -9,9 +9,9 @@
 static bool started;
 static int visible_count, visible[MAX_NPUS]; /* physical numbers */
 static int opened = -1;
-static _Thread_local int *context;
-static _Thread_local const char *first_refusal; /* since it was last asked for */
-static _Thread_local bool is_inner;
+static thread_local int *context;
+static thread_local const char *first_refusal; /* since it was last asked for */
+static thread_local bool is_inner;
 
 int refuse(int code, const char *why)
 {
@@ -22,14 +22,14 @@ int refuse(int code, const char *why)
 
 const char *aclGetRecentErrMsg(void)
 {
-    static _Thread_local char text[512];
+    static thread_local char text[512];
     if (!first_refusal)
-        return NULL;
+        return nullptr;
     snprintf(text, sizeof text,
              "%s[PID: %d] 2026-01-02-03:04:05.678.901 %s: %s\n        Solution: see the log.\n",
              is_inner ? "EE9999: Inner Error!\nEE9999" : "", getpid(),
              is_inner ? "(EE9999)" : "Invalid_Argument(EE1001)", first_refusal);
-    first_refusal = NULL;
+    first_refusal = nullptr;
     return text;
 }
 

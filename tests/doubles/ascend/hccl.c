@@ -71,10 +71,11 @@ int HcclGetRootInfo(char *root)
 static int await_both(atomic_int *count, bool can_succeed, const atomic_bool *is_destroyed)
 {
     ++*count;
-    for (time_t start = time(NULL); *count < 2 || !can_succeed; usleep(10 * PAUSE_MICROSECONDS)) {
+    for (time_t start = time(nullptr); *count < 2 || !can_succeed;
+         usleep(10 * PAUSE_MICROSECONDS)) {
         if (*is_destroyed)
             return HCCL_E_INTERNAL;
-        if (time(NULL) - start > LINK_SECONDS)
+        if (time(nullptr) - start > LINK_SECONDS)
             return HCCL_E_TIMEOUT;
     }
     return HCCL_SUCCESS;

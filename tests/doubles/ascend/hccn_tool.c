@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 {
     if (!world_load() || argc < 5 || strcmp(argv[1], "-i") != 0 || strcmp(argv[4], "-g") != 0)
         return 1;
-    int device = (int)strtol(argv[2], NULL, 10), npu = world.host * world.per_host + device;
+    int device = (int)strtol(argv[2], nullptr, 10), npu = world.host * world.per_host + device;
     if (device < 0 || device >= world.per_host)
         return 1;
     if (is_busy(npu))

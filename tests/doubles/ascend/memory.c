@@ -29,10 +29,10 @@ static struct region *add_region(const char *name, size_t size, bool with_addres
         abort();
     region_count += region == regions + region_count;
     *region = (struct region){.bytes = map_shared(name, size), .size = size, .is_usable = true};
-    region->npu = (int)strtol(name + strlen("npu"), NULL, 10);
+    region->npu = (int)strtol(name + strlen("npu"), nullptr, 10);
     snprintf(region->name, NAME_BYTES, "%s", name);
     if (with_address)
-        region->address = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        region->address = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return region;
 }
 
@@ -50,15 +50,15 @@ static struct region *region_at(const void *address)
     for (struct region *region = regions; region < regions + region_count; region++)
         if (region->address && (uintptr_t)address - (uintptr_t)region->address < region->size)
             return region;
-    return NULL;
+    return nullptr;
 }
 
 static struct region *region_named(const char *name, bool with_address)
 {
     for (struct region *region = regions; region < regions + region_count; region++)
-        if (!strcmp(region->name, name) && (region->address != NULL) == with_address)
+        if (!strcmp(region->name, name) && (region->address != nullptr) == with_address)
             return region;
-    return NULL;
+    return nullptr;
 }
 
 /* -1 if there is no such file. */
@@ -206,7 +206,7 @@ int aclrtIpcMemImportByKey(void **address, const char *key, uint64_t flags)
     REQUIRE_CONTEXT();
     REQUIRE(file_size(key) > 0 && !region_named(key, true), ACL_DRIVER_ERROR,
             "the key is unknown, or is open already");
-    int own = current_npu(), owner = (int)strtol(key + strlen("npu"), NULL, 10);
+    int own = current_npu(), owner = (int)strtol(key + strlen("npu"), nullptr, 10);
     bool near = world_host_of(owner) == world.host;
     REQUIRE(file_size(permit(key, bare_pid(), near ? 0 : world_sdid(own) + 1ULL)) > 0,
             ACL_DRIVER_ERROR, "this process is not on the key's list");

@@ -20,7 +20,7 @@ void *aclCreateTensor(const int64_t *view, uint64_t view_count, int type, const 
 {
     if (view_count != 1 || storage_count != 1 || *view != *storage || *strides != 1 || offset ||
         type != INT32 || format != FORMAT_ND)
-        return NULL;
+        return nullptr;
     struct tensor *tensor = malloc(sizeof *tensor);
     *tensor = (struct tensor){address, *view * sizeof(int32_t)};
     return tensor;

@@ -167,7 +167,7 @@ int stream_add(void *handle, struct task task)
         usleep(PAUSE_MICROSECONDS);
     if (task.kind == TASK_COPY && stream->done == stream->added)
         stream->clock += LAUNCH;
-    stream->uses_hccl |= task.ring != NULL;
+    stream->uses_hccl |= task.ring != nullptr;
     stream->tasks[stream->added++ % QUEUE_TASKS] = task;
     advance(stream);
     return ACL_SUCCESS;

@@ -2,7 +2,6 @@
 #ifndef MESHBW_DOUBLE_ASCEND_WORLD_H
 #define MESHBW_DOUBLE_ASCEND_WORLD_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

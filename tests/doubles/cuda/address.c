@@ -40,7 +40,7 @@ static struct range *find(struct range **list, CUdeviceptr address)
             return *list = range;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool holds(const struct range *range, CUdeviceptr address, size_t bytes)
@@ -82,9 +82,9 @@ static const struct range *accessible(CUdeviceptr address, size_t bytes, int gpu
 {
     const struct range *range = find(&mappings, address);
     if (!holds(range, address, bytes) || (range->access[gpu] & access) != access)
-        return NULL;
+        return nullptr;
     return (range->allocation && range->allocation->label->place == IN_TEAM) == of_team ? range
-                                                                                        : NULL;
+                                                                                        : nullptr;
 }
 
 bool view_of(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access, struct view *out)
@@ -99,7 +99,7 @@ bool view_of(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags acces
         struct label *label = range->allocation->label;
         out->gpu = label->gpu;
         out->in_host = label->place == IN_HOST;
-        out->stamps = label->pinned || out->in_host ? NULL : label->stamps;
+        out->stamps = label->pinned || out->in_host ? nullptr : label->stamps;
     }
     return true;
 }
@@ -109,7 +109,7 @@ struct allocation *team_at(CUdeviceptr address, size_t bytes, int gpu, CUmemAcce
 {
     const struct range *range = accessible(address, bytes, gpu, access, true);
     *offset = range ? address - range->start : 0;
-    return range ? range->allocation : NULL;
+    return range ? range->allocation : nullptr;
 }
 
 bool is_pageable(CUdeviceptr address)
@@ -119,7 +119,7 @@ bool is_pageable(CUdeviceptr address)
 
 static CUresult reserve(size_t bytes, size_t alignment, CUdeviceptr *out)
 {
-    unsigned char *area = mmap(NULL, bytes + alignment, PROT_NONE,
+    unsigned char *area = mmap(nullptr, bytes + alignment, PROT_NONE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     REQUIRE(area != MAP_FAILED, OUT_OF_MEMORY);
     *out = round_up((uintptr_t)area, alignment);
@@ -140,7 +140,7 @@ static void unreserve(CUdeviceptr address)
 static CUresult map(enum range_kind kind, CUdeviceptr address, size_t bytes,
                     struct allocation *allocation)
 {
-    void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, allocation->fd, 0);
+    void *data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, allocation->fd, 0);
     REQUIRE(data != MAP_FAILED, OUT_OF_MEMORY);
     struct range *range = add(&mappings, kind, address, bytes);
     range->data = data;
@@ -245,7 +245,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
     ENTER(NEED_CONTEXT);
     REQUIRE(dptr && bytesize > 0, INVALID_VALUE);
     int gpu = current_context()->gpu;
-    struct allocation *allocation = NULL;
+    struct allocation *allocation = nullptr;
     TRY(allocation_create(&(struct label){.gpu = gpu}, round_up(bytesize, GRANULARITY),
                           &allocation));
     CUresult result = reserve(allocation->bytes, GRANULARITY, dptr);
@@ -280,7 +280,8 @@ CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
     ENTER(NEED_CONTEXT);
     REQUIRE(pp && bytesize > 0, INVALID_VALUE);
     REQUIRE(!(Flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)), INVALID_VALUE);
-    void *data = mmap(NULL, bytesize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *data =
+        mmap(nullptr, bytesize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(data != MAP_FAILED, OUT_OF_MEMORY);
     /* Nothing promises zeroes. Flags and counters are small, so one page shows who counts on it. */
     memset(data, 0x5a, bytesize < PAGE ? bytesize : PAGE);

@@ -36,7 +36,7 @@ static struct allocation *adopt(int fd, bool imported)
     if (allocation && fd >= 0 && fcntl(fd, F_GET_SEALS) == SEALS && fstat(fd, &file) == 0) {
         size_t bytes = file.st_size / (GRANULARITY + label_bytes(GRANULARITY)) * GRANULARITY;
         void *label =
-            mmap(NULL, label_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)bytes);
+            mmap(nullptr, label_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)bytes);
         if (label != MAP_FAILED) {
             *allocation = (struct allocation){allocations, fd, bytes, label, imported, true, 0};
             return allocations = allocation;
@@ -45,7 +45,7 @@ static struct allocation *adopt(int fd, bool imported)
     free(allocation);
     if (fd >= 0)
         close(fd);
-    return NULL;
+    return nullptr;
 }
 
 static size_t device_bytes(const struct label *label, size_t bytes)
@@ -158,7 +158,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
         TRY(check_fabric_access(label.gpu));
         REQUIRE(label.place == IN_DEVICE || gpu_has_egm(label.gpu), NOT_SUPPORTED);
     }
-    struct allocation *allocation = NULL;
+    struct allocation *allocation = nullptr;
     TRY(allocation_create(&label, size, &allocation));
     *handle = (uintptr_t)allocation;
     return CUDA_SUCCESS;
@@ -192,7 +192,7 @@ struct allocation *allocation_at(struct fabric_address address)
     if (!allocation || allocation->label->identity == address.identity)
         return allocation;
     allocation_drop_handle(allocation);
-    return NULL;
+    return nullptr;
 }
 
 static bool is_one_handle_type(CUmemAllocationHandleType type)
@@ -254,7 +254,7 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, vo
     ENTER(NEED_INIT);
     TRY(sticky_error());
     REQUIRE(handle && is_one_handle_type(shHandleType), INVALID_VALUE);
-    struct allocation *allocation = NULL;
+    struct allocation *allocation = nullptr;
     CUresult result = shHandleType == CU_MEM_HANDLE_TYPE_FABRIC
                           ? import_from_fabric(osHandle, &allocation)
                           : import_descriptor((int)(intptr_t)osHandle, &allocation);

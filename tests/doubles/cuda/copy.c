@@ -17,7 +17,7 @@ struct copy {
 static uint64_t *page_stamps(const struct view *view)
 {
     bool whole = view->offset % PAGE == 0 && view->bytes % PAGE == 0;
-    return view->stamps && whole ? view->stamps + view->offset / PAGE : NULL;
+    return view->stamps && whole ? view->stamps + view->offset / PAGE : nullptr;
 }
 
 static size_t stamp_bytes(const struct view *view)

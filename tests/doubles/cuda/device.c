@@ -175,7 +175,7 @@ static int attribute_of(int gpu, CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
         return 0;
     case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
-        return gpudirect_way() != NULL;
+        return gpudirect_way() != nullptr;
 #if CUDA_VERSION >= 11070
     case CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED:
         return gpudirect_is("dma-buf");

@@ -14,8 +14,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool initialized, forked;
 static CUresult sticky;
 static struct CUctx_st contexts[MAX_GPUS]; /* by device */
-static _Thread_local CUcontext current;
-static _Thread_local const char *entry_point;
+static thread_local CUcontext current;
+static thread_local const char *entry_point;
 
 CUresult driver_enter(enum need need, const char *function)
 {
@@ -79,7 +79,7 @@ CUresult cuInit(unsigned int Flags)
     if (initialized)
         return CUDA_SUCCESS;
     REQUIRE(world_load() && devices_discover() > 0, NO_DEVICE);
-    pthread_atfork(NULL, NULL, note_fork);
+    pthread_atfork(nullptr, nullptr, note_fork);
     initialized = true;
     return CUDA_SUCCESS;
 }
@@ -167,7 +167,7 @@ static const struct {
 
 static CUresult describe(CUresult code, bool as_name, const char **out)
 {
-    *out = NULL;
+    *out = nullptr;
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
         if (errors[i].code == code)
             *out = as_name ? errors[i].name : errors[i].text;

@@ -43,7 +43,7 @@ static const struct outcome NO_WORK = {.ns = KERNEL_START_NS};
 
 #define PARAMETERS(name)                                                                           \
     struct gpu_##name##_parameters p;                                                              \
-    _Static_assert(sizeof p <= PARAMETER_BYTES, "a job holds the parameters");                     \
+    static_assert(sizeof p <= PARAMETER_BYTES, "a job holds the parameters");                      \
     memcpy(&p, job->parameters, sizeof p)
 
 #define RUN_GRID(kernel, bytes)                                                                    \

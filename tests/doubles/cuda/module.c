@@ -56,7 +56,7 @@ CUresult cuModuleUnload(CUmodule hmod)
     ENTER(NEED_CONTEXT);
     REQUIRE(hmod && hmod->context == current_context(), INVALID_HANDLE);
     TRY(context_wait(current_context()));
-    hmod->context = NULL;
+    hmod->context = nullptr;
     return CUDA_SUCCESS;
 }
 
@@ -106,7 +106,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
     REQUIRE(kernelParams && kernelParams[0], INVALID_VALUE);
     struct job job = {
         .run = architecture() >= f->kernel->since ? f->kernel->run : trap,
-        .is_closed = f->kernel == &kernels[KERNEL_gate] ? gate_is_closed : NULL,
+        .is_closed = f->kernel == &kernels[KERNEL_gate] ? gate_is_closed : nullptr,
         .blocks = gridDimX,
         .block_threads = blockDimX,
         .shared_bytes = sharedMemBytes,

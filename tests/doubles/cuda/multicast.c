@@ -21,7 +21,7 @@ struct team {
     struct binding bindings[MAX_GPUS][MAX_BINDINGS];
 };
 
-_Static_assert(sizeof(struct team) <= GRANULARITY, "the smallest object holds it");
+static_assert(sizeof(struct team) <= GRANULARITY, "the smallest object holds it");
 
 /* This process's way to the data of an object or of bound memory. It lasts, as the switch's does.
  */
@@ -39,8 +39,8 @@ static struct window *window_on(struct fabric_address address)
             return window;
     struct allocation *held = allocation_at(address);
     if (!held)
-        return NULL;
-    void *data = mmap(NULL, held->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, held->fd, 0);
+        return nullptr;
+    void *data = mmap(nullptr, held->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, held->fd, 0);
     struct window *window = malloc(sizeof *window);
     if (!window || data == MAP_FAILED)
         abort();
@@ -66,7 +66,7 @@ static struct binding *binding_at(struct team *team, int gpu, size_t offset, siz
     for (struct binding *at = team->bindings[gpu]; at < team->bindings[gpu] + MAX_BINDINGS; at++)
         if (at->offset < offset + bytes && offset < at->offset + at->bytes)
             return at;
-    return NULL;
+    return nullptr;
 }
 
 int team_views(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags access,
@@ -74,7 +74,7 @@ int team_views(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags acc
 {
     size_t offset = 0;
     const struct allocation *object = team_at(address, bytes, gpu, access, &offset);
-    struct team *team = object ? team_of(object) : NULL;
+    struct team *team = object ? team_of(object) : nullptr;
     int count = 0;
     for (int member = 0; team && team->has[gpu] && member < world.gpus; member++) {
         if (!team->has[member])
@@ -86,11 +86,12 @@ int team_views(CUdeviceptr address, size_t bytes, int gpu, CUmemAccess_flags acc
         if (!window)
             return 0;
         size_t at = bound->memory_offset + offset - bound->offset;
-        out[count++] = (struct view){.data = window->data + at,
-                                     .bytes = bytes,
-                                     .gpu = member,
-                                     .stamps = window->label->pinned ? NULL : window->label->stamps,
-                                     .offset = at};
+        out[count++] =
+            (struct view){.data = window->data + at,
+                          .bytes = bytes,
+                          .gpu = member,
+                          .stamps = window->label->pinned ? nullptr : window->label->stamps,
+                          .offset = at};
     }
     return count;
 }
@@ -125,7 +126,7 @@ CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle,
                           .handle_types = prop->handleTypes};
     if (label.handle_types & CU_MEM_HANDLE_TYPE_FABRIC)
         TRY(check_fabric_access(label.gpu));
-    struct allocation *object = NULL;
+    struct allocation *object = nullptr;
     TRY(allocation_create(&label, prop->size, &object));
     team_of(object)->size = prop->numDevices;
     *mcHandle = (uintptr_t)object;

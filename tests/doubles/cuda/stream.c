@@ -53,7 +53,7 @@ static CUstream stream_of(CUstream handle)
     CUstream stream = streams;
     while (stream && stream != handle)
         stream = stream->next;
-    return stream && !stream->destroyed ? stream : NULL;
+    return stream && !stream->destroyed ? stream : nullptr;
 }
 
 static bool is_event(CUevent handle)
@@ -97,7 +97,7 @@ static void advance(CUstream stream, uint64_t until)
         if (!run(stream, job))
             return;
         if (job == stream->last_gate)
-            stream->last_gate = NULL;
+            stream->last_gate = nullptr;
         stream->finished++;
     }
 }
@@ -239,8 +239,7 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 /* Since 12.8, cuda.h renames it. The driver exports both names. */
 #ifdef cuEventElapsedTime
 #undef cuEventElapsedTime
-__typeof__(cuEventElapsedTime_v2) cuEventElapsedTime
-    __attribute__((alias("cuEventElapsedTime_v2")));
+typeof(cuEventElapsedTime_v2) cuEventElapsedTime __attribute__((alias("cuEventElapsedTime_v2")));
 #endif
 
 CUresult cuEventDestroy(CUevent hEvent)

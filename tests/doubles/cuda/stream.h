@@ -28,7 +28,7 @@ struct job {
     double submitted_ns;
     uint64_t first_attempt_ns; /* real time; 0 before it */
     unsigned blocks, block_threads, shared_bytes;
-    _Alignas(8) unsigned char parameters[PARAMETER_BYTES];
+    alignas(8) unsigned char parameters[PARAMETER_BYTES];
 };
 
 CUresult stream_create(CUcontext context, CUstream *out);

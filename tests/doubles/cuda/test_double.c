@@ -60,13 +60,13 @@ static CUdeviceptr memory_on(int device)
 
 static void store(CUdeviceptr address, uint64_t word)
 {
-    OK(cuMemcpyAsync(address, (uintptr_t)&word, sizeof word, NULL));
+    OK(cuMemcpyAsync(address, (uintptr_t)&word, sizeof word, nullptr));
 }
 
 static uint64_t load(CUdeviceptr address)
 {
     uint64_t word = 0;
-    OK(cuMemcpyAsync((uintptr_t)&word, address, sizeof word, NULL));
+    OK(cuMemcpyAsync((uintptr_t)&word, address, sizeof word, nullptr));
     return word;
 }
 
@@ -74,7 +74,7 @@ static CUevent record(void)
 {
     CUevent event;
     OK(cuEventCreate(&event, 0));
-    OK(cuEventRecord(event, NULL));
+    OK(cuEventRecord(event, nullptr));
     return event;
 }
 
@@ -90,7 +90,7 @@ static CUfunction function_named(const char *name)
 
 static void launch(const char *name, void *parameters)
 {
-    OK(cuLaunchKernel(function_named(name), 1, 1, 1, 1, 1, 1, 0, NULL, &parameters, NULL));
+    OK(cuLaunchKernel(function_named(name), 1, 1, 1, 1, 1, 1, 0, nullptr, &parameters, nullptr));
 }
 
 /* Returns two words: 1 in the first opens the gate, and the second counts its expiries. */
@@ -133,10 +133,10 @@ TEST(guards_device_addresses)
     CUdeviceptr good = memory_on(0);
     CUmemGenericAllocationHandle handle;
     OK(create(0, GRANULE, 0, &handle));
-    REFUSED(cuMemcpyAsync(good, map(handle, 0), 8, NULL), INVALID_VALUE);
-    REFUSED(cuMemcpyAsync(map(handle, CU_MEM_ACCESS_FLAGS_PROT_READ), good, 8, NULL),
+    REFUSED(cuMemcpyAsync(good, map(handle, 0), 8, nullptr), INVALID_VALUE);
+    REFUSED(cuMemcpyAsync(map(handle, CU_MEM_ACCESS_FLAGS_PROT_READ), good, 8, nullptr),
             INVALID_VALUE);
-    REFUSED(cuMemcpyAsync(good + GRANULE - 4, good, 8, NULL), INVALID_VALUE);
+    REFUSED(cuMemcpyAsync(good + GRANULE - 4, good, 8, nullptr), INVALID_VALUE);
 
     int ends[2];
     assert_int_equal(pipe(ends), 0);
@@ -144,7 +144,7 @@ TEST(guards_device_addresses)
     assert_int_equal(errno, EFAULT);
 
     launch("gpu_fill", &(struct gpu_fill_parameters){(uint64_t *)good, GRANULE / 8 + 1, {0}});
-    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+    REFUSED(cuStreamSynchronize(nullptr), ILLEGAL_ADDRESS);
 }
 
 TEST(repeats_a_copy_when_either_end_changed)
@@ -155,7 +155,7 @@ TEST(repeats_a_copy_when_either_end_changed)
     const uint64_t expected[] = {1, 1, 3};
     for (int i = 0; i < 3; i++) {
         store(changed[i] + 5000, i + 1);
-        OK(cuMemcpyAsync(to, from, GRANULE, NULL));
+        OK(cuMemcpyAsync(to, from, GRANULE, nullptr));
         assert_int_equal(load(to + 5000), expected[i]);
     }
 }
@@ -164,7 +164,7 @@ static float microseconds_of_small_copies(uint64_t *gate, CUdeviceptr to, CUdevi
 {
     CUevent start = record();
     for (int i = 0; i < 100; i++)
-        OK(cuMemcpyAsync(to, from, 16, NULL));
+        OK(cuMemcpyAsync(to, from, 16, nullptr));
     CUevent end = record();
     float milliseconds;
     REFUSED(cuEventElapsedTime(&milliseconds, start, end), NOT_READY);
@@ -173,7 +173,7 @@ static float microseconds_of_small_copies(uint64_t *gate, CUdeviceptr to, CUdevi
             REFUSED(cuEventQuery(start), NOT_READY);
         *gate = 1;
     }
-    OK(cuStreamSynchronize(NULL));
+    OK(cuStreamSynchronize(nullptr));
     OK(cuEventElapsedTime(&milliseconds, start, end));
     return 1000 * milliseconds;
 }
@@ -182,7 +182,7 @@ TEST(a_gate_holds_work_and_hides_launches)
 {
     open_first_gpu();
     CUdeviceptr from = memory_on(0), to = memory_on(1);
-    assert_in_range(microseconds_of_small_copies(NULL, to, from), 300, 306);
+    assert_in_range(microseconds_of_small_copies(nullptr, to, from), 300, 306);
     assert_in_range(microseconds_of_small_copies(close_gate(UINT64_MAX), to, from), 198, 202);
 }
 
@@ -193,7 +193,7 @@ TEST(a_full_queue_blocks_until_the_gate_expires)
     const uint64_t *expired = close_gate(10000000) + 1;
     for (int jobs = 1; jobs <= 1024; jobs++) {
         assert_int_equal(*expired, 0);
-        OK(cuMemcpyAsync(to, from, 16, NULL));
+        OK(cuMemcpyAsync(to, from, 16, nullptr));
     }
     assert_int_equal(*expired, 1);
 }
@@ -202,10 +202,10 @@ TEST(a_link_error_is_sticky)
 {
     open_first_gpu();
     CUdeviceptr own = memory_on(0), peer = memory_on(1);
-    OK(cuMemcpyAsync(own, peer, 16, NULL));
-    OK(cuStreamSynchronize(NULL));
-    OK(cuMemcpyAsync(peer, own, 16, NULL));
-    REFUSED(cuStreamSynchronize(NULL), NVLINK_UNCORRECTABLE);
+    OK(cuMemcpyAsync(own, peer, 16, nullptr));
+    OK(cuStreamSynchronize(nullptr));
+    OK(cuMemcpyAsync(peer, own, 16, nullptr));
+    REFUSED(cuStreamSynchronize(nullptr), NVLINK_UNCORRECTABLE);
     REFUSED(cuMemAlloc(&own, 8), NVLINK_UNCORRECTABLE);
     OK(cuDevicePrimaryCtxRelease(0));
     CUcontext context;
@@ -215,7 +215,7 @@ TEST(a_link_error_is_sticky)
 TEST(a_hung_copy_never_ends)
 {
     open_first_gpu();
-    OK(cuMemcpyAsync(memory_on(1), memory_on(0), 16, NULL));
+    OK(cuMemcpyAsync(memory_on(1), memory_on(0), 16, nullptr));
     CUevent end = record();
     for (int i = 0; i < 100; i++)
         REFUSED(cuEventQuery(end), NOT_READY);
@@ -227,8 +227,8 @@ TEST(one_copy_is_corrupted_and_the_next_repairs_it)
     open_first_gpu();
     CUdeviceptr to = memory_on(1), from = memory_on(0), seen = memory_on(0);
     for (int copy = 0; copy < 3; copy++) {
-        OK(cuMemcpyAsync(to, from, GRANULE, NULL));
-        OK(cuMemcpyAsync(seen, to, GRANULE, NULL));
+        OK(cuMemcpyAsync(to, from, GRANULE, nullptr));
+        OK(cuMemcpyAsync(seen, to, GRANULE, nullptr));
         assert_int_equal(load(seen + FLIPPED), copy == 0);
     }
 }
@@ -236,10 +236,10 @@ TEST(one_copy_is_corrupted_and_the_next_repairs_it)
 static float copy_milliseconds(CUdeviceptr to, CUdeviceptr from)
 {
     CUevent start = record();
-    OK(cuMemcpyAsync(to, from, GRANULE, NULL));
+    OK(cuMemcpyAsync(to, from, GRANULE, nullptr));
     CUevent end = record();
     float milliseconds = 0;
-    OK(cuStreamSynchronize(NULL));
+    OK(cuStreamSynchronize(nullptr));
     OK(cuEventElapsedTime(&milliseconds, start, end));
     return milliseconds;
 }
@@ -375,14 +375,14 @@ TEST(a_multicast_address_takes_only_multimem)
     launch_copy("gpu_multicast_sum", source, all);
     assert_int_equal(load(source), four);
     launch_copy("gpu_copy", all, source);
-    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+    REFUSED(cuStreamSynchronize(nullptr), ILLEGAL_ADDRESS);
 }
 
 TEST(a_multimem_kernel_takes_only_a_multicast_address)
 {
     open_first_gpu();
     launch_copy("gpu_multicast_store", memory_on(1), memory_on(0));
-    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+    REFUSED(cuStreamSynchronize(nullptr), ILLEGAL_ADDRESS);
 }
 
 TEST(has_no_tma_or_multicast_before_hopper)
@@ -391,7 +391,7 @@ TEST(has_no_tma_or_multicast_before_hopper)
     CUmemGenericAllocationHandle team;
     REFUSED(create_team(GRANULE, &team), NOT_SUPPORTED);
     launch_copy("gpu_bulk_copy", memory_on(0), memory_on(0));
-    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_INSTRUCTION);
+    REFUSED(cuStreamSynchronize(nullptr), ILLEGAL_INSTRUCTION);
 }
 
 TEST(a_ring_needs_its_shared_memory)
@@ -402,12 +402,12 @@ TEST(a_ring_needs_its_shared_memory)
     void *copy = &(struct gpu_copy_parameters){(void *)memory_on(0), (void *)memory_on(0), GRANULE,
                                                .bytes = GRANULE, .stage_bytes = STAGE};
     CUfunction_attribute most = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-    REFUSED(cuLaunchKernel(ring, 1, 1, 1, 1, 1, 1, RING, NULL, &copy, NULL), INVALID_VALUE);
+    REFUSED(cuLaunchKernel(ring, 1, 1, 1, 1, 1, 1, RING, nullptr, &copy, nullptr), INVALID_VALUE);
     REFUSED(cuFuncSetAttribute(ring, most, 228 << 10), INVALID_VALUE);
     OK(cuFuncSetAttribute(ring, most, RING));
     store((uintptr_t)((struct gpu_copy_parameters *)copy)->from, SECRET);
-    OK(cuLaunchKernel(ring, 1, 1, 1, 1, 1, 1, RING - 16, NULL, &copy, NULL));
-    REFUSED(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+    OK(cuLaunchKernel(ring, 1, 1, 1, 1, 1, 1, RING - 16, nullptr, &copy, nullptr));
+    REFUSED(cuStreamSynchronize(nullptr), ILLEGAL_ADDRESS);
 }
 
 TEST(the_cpu_reaches_host_memory_when_allowed)
@@ -459,7 +459,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc == 2 && i < sizeof tests / sizeof *tests; i++) {
         const struct CMUnitTest chosen[] = {tests[i]};
         if (strcmp(argv[1], chosen->name) == 0)
-            return cmocka_run_group_tests(chosen, NULL, NULL);
+            return cmocka_run_group_tests(chosen, nullptr, nullptr);
     }
     fputs("give the name of one test; meson.build has the model that each needs\n", stderr);
     return 2;

@@ -93,7 +93,7 @@ bool world_load(void)
     read_gpus(file);
     fclose(file);
     world.shared = map_shared("shared", sizeof *world.shared);
-    return world.shared != NULL;
+    return world.shared != nullptr;
 }
 
 uint64_t real_clock_ns(void)
@@ -154,7 +154,7 @@ static struct tenant *own_tenancy(int gpu)
             return &tenants[i];
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 uint64_t gpu_free_bytes(int gpu)

@@ -3,7 +3,6 @@
 #define MESHBW_DOUBLE_WORLD_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -11,7 +11,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 {
     if (!fabric_load()) {
         errno = ENOSYS;
-        return NULL;
+        return nullptr;
     }
     struct ibv_device **list = new_object((MAX_PORTS + 1) * sizeof(struct ibv_device *));
     int listed = 0;

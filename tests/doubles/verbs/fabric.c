@@ -59,7 +59,7 @@ bool fabric_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    return fabric.shared != NULL;
+    return fabric.shared != nullptr;
 }
 
 /* ---- Routes ---- */
@@ -70,7 +70,7 @@ const struct port *port_with(const union ibv_gid *gid)
         for (int i = 0; i < GID_TABLE; i++)
             if (port->gids[i].port_num && memcmp(&port->gids[i].gid, gid, sizeof *gid) == 0)
                 return port;
-    return NULL;
+    return nullptr;
 }
 
 static bool is_ipv4(const union ibv_gid *gid)

@@ -4,7 +4,6 @@
 
 #include <infiniband/verbs.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 #pragma GCC visibility push(hidden)
 

@@ -42,7 +42,7 @@ int access(const char *name, int type)
 
 FILE *fopen64(const char *filename, const char *modes)
 {
-    __typeof__(fopen64) *next;
+    typeof(fopen64) *next;
     *(void **)&next = dlsym(RTLD_NEXT, "fopen64");
     char room[PATH_MAX];
     return next(redirect(filename, room), modes);
@@ -50,7 +50,7 @@ FILE *fopen64(const char *filename, const char *modes)
 
 int glob64(const char *pattern, int flags, int (*errfunc)(const char *, int), glob64_t *pglob)
 {
-    __typeof__(glob64) *next;
+    typeof(glob64) *next;
     *(void **)&next = dlsym(RTLD_NEXT, "glob64");
     char room[PATH_MAX];
     const char *searched = redirect(pattern, room);

@@ -55,7 +55,7 @@ static bool pin_peer_memory(struct gpu_pages *pages)
     void *cuda = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     if (!cuda)
         return false;
-    __typeof__(double_pin_gpu_pages) *pin;
+    typeof(double_pin_gpu_pages) *pin;
     *(void **)&pin = dlsym(cuda, "double_pin_gpu_pages");
     bool pinned = pin && pin((uintptr_t)pages->data, pages->bytes, pages);
     dlclose(cuda);
@@ -81,7 +81,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 {
     struct gpu_pages pages = {.data = addr, .bytes = length, .gpu = NO_GPU};
     if (check_access(access, length) || pin(port_of(pd->context), &pages))
-        return NULL;
+        return nullptr;
     return add_region(pd, iova, pages, access);
 }
 
@@ -108,7 +108,7 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t leng
 {
     struct gpu_pages pages = {0};
     if (check_access(access, length) || attach_dmabuf(fd, offset, length, iova, &pages))
-        return NULL;
+        return nullptr;
     return add_region(pd, iova, pages, access);
 }
 

@@ -27,7 +27,7 @@ struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t l
         pread(fd, &pages, sizeof pages, 0) != sizeof pages ||
         mlx5_access != (pages.over_pcie ? DATA_DIRECT : 0) || iova % getpagesize()) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
     return ibv_reg_dmabuf_mr(pd, offset, length, iova, fd, access);
 }

@@ -10,7 +10,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
 {
     if (cqe < 1 || cqe > MAX_COMPLETIONS || channel || comp_vector) {
         refuse(EINVAL, __func__, "1 to max_cqe entries, and no channel");
-        return NULL;
+        return nullptr;
     }
     struct completion_queue *queue = new_object(sizeof *queue + cqe * sizeof *queue->entries);
     queue->cq = (struct ibv_cq){.context = context, .cq_context = cq_context, .cqe = cqe};
@@ -36,7 +36,7 @@ static int check_wishes(const struct ibv_pd *pd, const struct ibv_qp_init_attr *
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
     if (check_wishes(pd, qp_init_attr))
-        return NULL;
+        return nullptr;
     struct completion_queue *queue = (struct completion_queue *)qp_init_attr->send_cq;
     struct queue_pair *pair =
         new_object(sizeof *pair + qp_init_attr->cap.max_send_wr * sizeof *pair->requests);
@@ -66,7 +66,7 @@ int ibv_destroy_qp(struct ibv_qp *qp)
     *link = pair->next;
     for (uint64_t i = queue->polled; i < queue->added; i++)
         if (queue->entries[i % queue->cq.cqe].pair == pair)
-            queue->entries[i % queue->cq.cqe].pair = NULL;
+            queue->entries[i % queue->cq.cqe].pair = nullptr;
     pair->shared->state = IBV_QPS_RESET;
     pair->shared->claim.pid = 0;
     ((struct domain *)qp->pd)->users--;

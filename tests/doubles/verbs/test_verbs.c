@@ -39,7 +39,7 @@ static void open_end(struct end *end, int port, unsigned access, int completions
     }
     end->pd = ibv_alloc_pd(ibv_open_device(devices[count - 1 - port]));
     ibv_free_device_list(devices);
-    struct ibv_cq *cq = ibv_create_cq(end->pd->context, completions, NULL, NULL, 0);
+    struct ibv_cq *cq = ibv_create_cq(end->pd->context, completions, nullptr, nullptr, 0);
     end->qp = ibv_create_qp(end->pd, &(struct ibv_qp_init_attr){.send_cq = cq,
                                                                 .recv_cq = cq,
                                                                 .cap = {DEPTH, 1, 1, 1, 16},
@@ -177,7 +177,7 @@ TEST(memory_that_cannot_be_locked_is_refused)
     static char large[64 << 10];
     join(1, IPV4, ALL);
     assert_true(!ibv_reg_mr(a.pd, large, sizeof large, ALL) && errno == ENOMEM);
-    assert_true(!ibv_reg_mr(a.pd, NULL, 16, ALL) && errno == EFAULT);
+    assert_true(!ibv_reg_mr(a.pd, nullptr, 16, ALL) && errno == EFAULT);
     assert_true(!ibv_reg_mr(a.pd, large, 16, IBV_ACCESS_REMOTE_WRITE) && errno == EINVAL);
     assert_true(!ibv_reg_dmabuf_mr(a.pd, 0, 16, 0, -1, ALL) && errno == EBADF);
 }
@@ -191,5 +191,5 @@ int main(void)
         cmocka_unit_test(queues_overflow),
         cmocka_unit_test(memory_that_cannot_be_locked_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

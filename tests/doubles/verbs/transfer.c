@@ -36,7 +36,7 @@ static struct responder *responder_of(const struct queue_pair *pair)
         (own->ah_attr.grh.hop_limit > 1 || port == pair->far) &&
         reaches(port, source_gid(pair), pair->far) &&
         reaches(pair->far, &pair->far->gids[far->settings.ah_attr.grh.sgid_index], port);
-    return answers ? far : NULL;
+    return answers ? far : nullptr;
 }
 
 /* Where the range lies in its owner's process. NULL if the port may not, or cannot, have it. */
@@ -48,9 +48,9 @@ static char *resolve(const struct port *port, uint32_t domain, struct ibv_sge ra
     if (!is_entry(&region->claim, range.lkey) || region->domain != domain ||
         (region->access & access) != access || offset > region->bytes ||
         range.length > region->bytes - offset)
-        return NULL;
+        return nullptr;
     bool cut_off = region->gpu == fabric.cut_off_gpu || port->flags & PORT_NO_GPUDIRECT;
-    return region->gpu != NO_GPU && cut_off ? NULL : region->data + offset;
+    return region->gpu != NO_GPU && cut_off ? nullptr : region->data + offset;
 }
 
 static bool copy(int pid, bool reads, char *local, char *remote, size_t bytes)
@@ -212,6 +212,6 @@ int poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc)
     }
     /* A whole cluster's pollers share a few cores, and one that sleeps is woken on time. */
     if (!found)
-        nanosleep(&(struct timespec){.tv_nsec = (long)MIN(next - now, NAP_NS)}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = (long)MIN(next - now, NAP_NS)}, nullptr);
     return found;
 }

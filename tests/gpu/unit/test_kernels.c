@@ -21,7 +21,7 @@ typedef void copy_kernel(struct gpu_copy_parameters p);
 
 static void assert_exact(copy_kernel *kernel, unsigned threads, struct gpu_copy_parameters p)
 {
-    static _Alignas(VECTOR) unsigned char from[BUFFER_BYTES], to[BUFFER_BYTES];
+    static alignas(VECTOR) unsigned char from[BUFFER_BYTES], to[BUFFER_BYTES];
     static unsigned char expected[BUFFER_BYTES];
     for (size_t i = 0; i < BUFFER_BYTES; i++)
         from[i] = (unsigned char)(1 + i % 251);
@@ -101,5 +101,5 @@ int main(void)
         cmocka_unit_test(two_rings_fit_an_sm_and_nearly_fill_it),
         cmocka_unit_test(shapes_follow_the_gpu_the_flows_and_the_window),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -105,7 +105,7 @@ static void paths_within_a_host(void **state)
     assert_string_equal(path.resources[0].name, "gpu0");
     assert_string_equal(path.resources[1].name, "gpu1");
 
-    b.context->visible[1].nvml = NULL;
+    b.context->visible[1].nvml = nullptr;
     assert_int_equal(ask(), PATH_FOUND);
     assert_string_equal(path.class_name, "p2p");
     assert_int_equal(path.resource_count, 3);
@@ -387,5 +387,5 @@ int main(void)
         TEST(a_mig_instance_is_named_after_its_gpu),
         TEST(host_memory_is_not_an_endpoint),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

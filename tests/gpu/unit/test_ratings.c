@@ -125,5 +125,5 @@ int main(void)
         cmocka_unit_test(what_is_not_known_sets_no_floor),
         TREE_TEST(a_narrow_bridge_lowers_the_floor_and_not_the_limit),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -83,5 +83,5 @@ int main(void)
         cmocka_unit_test(test_the_groups_are_the_leaves),
         cmocka_unit_test(test_slowness_with_no_shape_gives_no_group),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

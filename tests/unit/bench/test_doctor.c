@@ -12,7 +12,7 @@ static json_t *parse(const char *text)
     char *quoted = copy_text(text);
     for (char *at = quoted; (at = strchr(at, '\''));)
         *at = '"';
-    json_t *json = json_loads(quoted, 0, NULL);
+    json_t *json = json_loads(quoted, 0, nullptr);
     assert_non_null(json);
     free(quoted);
     return json;
@@ -96,7 +96,7 @@ static void assert_finds(struct exam *exam, const char *wanted)
 {
     static const char *const severities[] = {"stops", "spoils", "note"};
     rules_apply(exam);
-    char *found = NULL;
+    char *found = nullptr;
     for (const struct problem *problem = exam->problems;
          problem < exam->problems + exam->problem_count; problem++) {
         char *places = exam_places(problem);
@@ -277,7 +277,7 @@ TEST(a_run_prints_each_problem_and_notes_only_what_it_does_not_say_itself)
     plant(&exam, 1, 0, "{'links_active': 17, 'mpi_uses': [{'rdma_device': 'mlx5_1'}]}");
     plant(&exam, 2, 1, "{'throttling': 'thermal', 'memlock_kib': 8192}");
     rules_apply(&exam);
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     exam_warn(out, &exam, exam.run);
@@ -345,5 +345,5 @@ int main(void)
         cmocka_unit_test(the_largest_job_gets_one_entry),
         cmocka_unit_test(names_fold_into_ranges_that_expand_to_them),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

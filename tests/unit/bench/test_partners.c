@@ -89,5 +89,5 @@ int main(void)
         cmocka_unit_test(test_every_endpoint_has_every_kind_of_partner_in_few_rounds),
         cmocka_unit_test(test_a_lone_endpoint_is_not_made_everyones_partner),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -46,5 +46,5 @@ int main(void)
         cmocka_unit_test(data_under_another_key_is_wrong_everywhere),
         cmocka_unit_test(a_misplaced_page_is_found),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -172,5 +172,5 @@ int main(void)
         cmocka_unit_test(spare_ranks_get_no_port),
         cmocka_unit_test(many_ranks_of_a_lone_host_measure_its_memory),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

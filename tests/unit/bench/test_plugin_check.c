@@ -34,7 +34,7 @@ TEST(a_missing_call_is_named)
 {
     struct transport_ops ops = LEAST;
     assert_string_equal(fault_of((struct plugin){.transport = &ops}), "");
-    ops.disconnect = NULL;
+    ops.disconnect = nullptr;
     assert_string_equal(fault_of((struct plugin){.transport = &ops}),
                         "mine.so: its transport has no disconnect()");
     assert_string_equal(fault_of((struct plugin){.memory = &(struct memory_ops){0}}),
@@ -63,7 +63,7 @@ TEST(what_the_core_has_no_room_for_is_refused)
     ops.depth++;
     assert_contains(fault_of((struct plugin){.transport = &ops}), "depth must be from 1 to 64");
     ops = LEAST;
-    ops.engines = (const char *[]){"fifteen-letters", "sixteen-letters!", NULL};
+    ops.engines = (const char *[]){"fifteen-letters", "sixteen-letters!", nullptr};
     assert_contains(fault_of((struct plugin){.transport = &ops}), "1 to 15 characters");
     assert_contains(fault_of((struct plugin){.name = "other"}), "must have the name 'mine'");
 }
@@ -75,5 +75,5 @@ int main(void)
         cmocka_unit_test(devices_in_lockstep_need_other_calls),
         cmocka_unit_test(what_the_core_has_no_room_for_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

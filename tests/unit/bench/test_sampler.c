@@ -125,5 +125,5 @@ int main(void)
         cmocka_unit_test(the_throughput_counts_a_stall_but_not_the_first_wait),
         cmocka_unit_test(a_tail_takes_the_nearest_rank),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

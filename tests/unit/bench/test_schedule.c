@@ -124,5 +124,5 @@ int main(void)
         cmocka_unit_test(a_class_can_be_run_alone_and_limited),
         cmocka_unit_test(spinning_pairs_wait_for_cores),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

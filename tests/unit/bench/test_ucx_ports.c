@@ -17,7 +17,7 @@ static const struct fact *fact(const char *name)
     for (int i = 0; i < found.fact_count; i++)
         if (strcmp(found.facts[i].name, name) == 0)
             return &found.facts[i];
-    return NULL;
+    return nullptr;
 }
 
 /* In Gb/s; 0 with no rating. */
@@ -67,7 +67,7 @@ TEST(the_limit_is_the_sum_of_the_ports_that_may_be_used)
     add_nic("net/eth10", "100000");
     add_nic("net/eth2", "-1");
     tree_put("net/eth2", "carrier", "0");
-    inspect(NULL);
+    inspect(nullptr);
     assert_int_equal(limit("tcp"), 125);
     assert_null(fact("nic"));
     assert_int_equal(fact("rdma_ports")->number, 0);
@@ -94,8 +94,8 @@ TEST(virtual_nics_have_no_rating)
     add_pcie("net/guest-vf", "iavf", "0");
     add_interface("net/emulated", "10000");
     add_pcie("net/emulated", "vmxnet3", "32");
-    const char *choices[] = {NULL, "lo",       "veth",     "virtio",
-                             "vf", "guest-vf", "emulated", "eth0,veth"};
+    const char *choices[] = {nullptr, "lo",       "veth",     "virtio",
+                             "vf",    "guest-vf", "emulated", "eth0,veth"};
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
         inspect(choices[i]);
         assert_int_equal(found.rating_count, 0);
@@ -114,7 +114,7 @@ TEST(a_bond_has_the_rate_of_its_members_once)
     tree_put("net/eth1", "bonding_slave/state", "backup");
     assert_int_equal(symlink("../eth0", "net/bond0/lower_eth0"), 0);
     assert_int_equal(symlink("../eth1", "net/bond0/lower_eth1"), 0);
-    inspect(NULL);
+    inspect(nullptr);
     assert_int_equal(limit("tcp"), 50);
     assert_string_equal(fact("nic")->text, "bond0");
 }
@@ -126,7 +126,7 @@ TEST(only_active_allowed_rdma_ports_count)
     add_rdma("infiniband/mlx5_1", "1: CA", "1: DOWN");
     add_rdma("infiniband/mlx5_10", "1: CA", "4: ACTIVE");
     add_rdma("infiniband/irdma0", "4: RNIC", "4: ACTIVE");
-    inspect(NULL);
+    inspect(nullptr);
     assert_int_equal(fact("rdma_ports")->number, 2);
     assert_int_equal(limit("rdma"), 800);
 
@@ -145,7 +145,7 @@ TEST(nvswitch_management_ports_count_only_when_named)
     tree_put("infiniband/mlx5_0", "board_id", "NVD0000000079");
     add_rdma("infiniband/mlx5_1", "1: CA", "4: ACTIVE");
     tree_put("infiniband/mlx5_1", "device/max_link_width", "2");
-    inspect(NULL);
+    inspect(nullptr);
     assert_int_equal(fact("rdma_ports")->number, 0);
     inspect("mlx5_0,mlx5_1");
     assert_int_equal(fact("rdma_ports")->number, 2);
@@ -157,10 +157,10 @@ TEST(an_ethernet_port_has_its_interfaces_speed)
     tree_put("infiniband/bnxt_re0/ports/1", "rate", "100 Gb/sec (4X EDR)");
     tree_put("infiniband/bnxt_re0/ports/1", "link_layer", "Ethernet");
     tree_put("infiniband/bnxt_re0/ports/1", "gid_attrs/ndevs/0", "eth2");
-    inspect(NULL);
+    inspect(nullptr);
     assert_int_equal(limit("rdma"), 100);
     add_nic("net/eth2", "200000");
-    inspect(NULL);
+    inspect(nullptr);
     assert_int_equal(limit("rdma"), 200);
 }
 
@@ -174,5 +174,5 @@ int main(void)
         TREE_TEST(nvswitch_management_ports_count_only_when_named),
         TREE_TEST(an_ethernet_port_has_its_interfaces_speed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

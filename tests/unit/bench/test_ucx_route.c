@@ -46,5 +46,5 @@ int main(void)
         cmocka_unit_test(every_nic_is_named),
         cmocka_unit_test(staged_device_memory_says_so),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -69,7 +69,7 @@ static void time_mesh(uint32_t endpoints)
 int main(int count, char **arguments)
 {
     verbose = count > 1 && !strcmp(arguments[count - 1], "-v");
-    uint64_t seed = count > 1 ? strtoull(arguments[1], NULL, 10) : 0;
+    uint64_t seed = count > 1 ? strtoull(arguments[1], nullptr, 10) : 0;
     const struct made_up clusters[] = {
         {4, 1, .seed = seed},
         {8, 8, .seed = seed},

@@ -34,7 +34,7 @@ static inline const json_t *compared(struct two_runs *runs)
     runs->comparison = comparison_new(runs->before, runs->after, &runs->rules, why);
     if (!runs->comparison)
         fail_msg("%s", why);
-    return runs->comparison ? runs->comparison->verdict : NULL;
+    return runs->comparison ? runs->comparison->verdict : nullptr;
 }
 
 static inline void two_runs_free(struct two_runs *runs)

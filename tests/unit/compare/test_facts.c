@@ -251,5 +251,5 @@ int main(void)
         cmocka_unit_test(a_shared_link_is_held_to_its_capacity),
         cmocka_unit_test(a_test_that_lost_its_engine_is_still_compared),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

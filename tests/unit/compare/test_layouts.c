@@ -36,7 +36,7 @@ static const json_t *row_field(const json_t *result, const char *title, const ch
     for (size_t i = 0; i < json_array_size(rows); i++)
         if (!strcmp(text_at(json_array_get(rows, i), "title"), title))
             return json_object_get(json_array_get(rows, i), key);
-    return NULL;
+    return nullptr;
 }
 
 TEST(the_totals_decide)
@@ -139,5 +139,5 @@ int main(void)
         cmocka_unit_test(layouts_that_are_equally_broken_are_not_just_alike),
         cmocka_unit_test(a_slow_flow_that_the_totals_hide_is_told),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

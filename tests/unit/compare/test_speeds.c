@@ -219,5 +219,5 @@ int main(void)
         cmocka_unit_test(a_slow_sender_is_one_finding_under_load_too),
         cmocka_unit_test(other_flows_compare_only_when_they_are_drawn),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -17,9 +17,10 @@ int main(int argc, char **argv)
               stderr);
         return 2;
     }
-    uint32_t count = (uint32_t)strtoul(argv[1], NULL, 10);
-    struct made_up cluster = {
-        .endpoints = count, .per_host = PER_HOST, .partners = (uint32_t)strtoul(argv[2], NULL, 10)};
+    uint32_t count = (uint32_t)strtoul(argv[1], nullptr, 10);
+    struct made_up cluster = {.endpoints = count,
+                              .per_host = PER_HOST,
+                              .partners = (uint32_t)strtoul(argv[2], nullptr, 10)};
     if (!strcmp(argv[3], "faulty")) {
         cluster.seed = 1;
         cluster.plants[0] = (struct plant){ONLY(count / 2), ANY, 0.95};

@@ -48,5 +48,5 @@ int main(void)
         cmocka_unit_test(a_shade_gives_back_its_loss),
         cmocka_unit_test(a_page_stays_small_when_each_failure_has_its_own_cause),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

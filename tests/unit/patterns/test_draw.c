@@ -158,5 +158,5 @@ int main(void)
         cmocka_unit_test(an_odd_bisection_is_a_shift),
         cmocka_unit_test(a_ring_is_refused_where_its_pairs_are_not_listed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -55,5 +55,5 @@ int main(void)
         cmocka_unit_test(endpoints_are_ids_or_names_and_the_turn_is_optional),
         cmocka_unit_test(a_wrong_row_is_refused_with_its_line),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -134,5 +134,5 @@ int main(void)
         cmocka_unit_test(a_pause_too_late_for_that_is_in_the_uncertainty),
         cmocka_unit_test(a_device_that_takes_the_cpu_gets_a_long_queue),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -166,7 +166,7 @@ int main(void)
         cmocka_unit_test(tcp_on_too_few_cores_says_nothing_of_the_fabric),
         cmocka_unit_test(a_flow_that_fails_only_under_load_is_a_fault),
     };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
     run_free(run);
     return failed;
 }

@@ -136,7 +136,7 @@ const char *made_up_list(const json_t *verdict, const char *severity)
             lines[count++] = line_of(json_array_get(findings, i));
     qsort(lines, count, sizeof *lines, by_text);
     free(text);
-    text = NULL;
+    text = nullptr;
     for (size_t i = 0; i < count; i++) {
         append_text(&text, "; ", "%s", lines[i]);
         free(lines[i]);

@@ -32,8 +32,8 @@ static void add_tests(struct run *run)
 
 int main(int argc, char **argv)
 {
-    uint32_t endpoints = argc > 2 ? (uint32_t)strtoul(argv[1], NULL, 10) : 0;
-    uint32_t per_host = argc > 2 ? (uint32_t)strtoul(argv[2], NULL, 10) : 0;
+    uint32_t endpoints = argc > 2 ? (uint32_t)strtoul(argv[1], nullptr, 10) : 0;
+    uint32_t per_host = argc > 2 ? (uint32_t)strtoul(argv[2], nullptr, 10) : 0;
     if (endpoints < 2 || !per_host) {
         fputs("usage: sample_run ENDPOINTS PER_HOST [FOLDER]\n", stderr);
         return 2;
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     struct run *run = fixture_run(endpoints, per_host);
     char why[WHY_BYTES];
     verdict_judge(run);
-    struct store *store = argc > 3 ? store_create(argv[3], run, why) : NULL;
+    struct store *store = argc > 3 ? store_create(argv[3], run, why) : nullptr;
     fixture_paths(run);
     add_tests(run);
     run_note(run, "These figures are invented.");

@@ -160,5 +160,5 @@ int main(void)
         cmocka_unit_test(a_row_that_met_no_cell_shows_in_the_end),
         cmocka_unit_test(a_criterion_replaces_only_the_stored_one_of_its_kind),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -316,5 +316,5 @@ int main(void)
         IN_SCRATCH(a_damaged_run_json_is_refused),
         IN_SCRATCH(figures_are_written_as_printf_writes_them),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -22,5 +22,5 @@ TEST(every_place_is_what_a_sort_gives)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_place_is_what_a_sort_gives)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -87,5 +87,5 @@ int main(void)
         cmocka_unit_test(outside_text_is_escaped),
         cmocka_unit_test(running_out_of_memory_exits_with_status_2),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 
 static void assert_stored(const char *key, const char *expected)
 {
-    json_t *stored = json_loads(contents("out/run.json"), JSON_REJECT_DUPLICATES, NULL);
+    json_t *stored = json_loads(contents("out/run.json"), JSON_REJECT_DUPLICATES, nullptr);
     json_t *test = json_array_get(json_object_get(stored, "tests"), 0);
     assert_json(json_object_get(json_object_get(test, key) ? test : stored, key), expected);
     json_decref(stored);
@@ -148,13 +148,13 @@ TEST(a_folder_that_cannot_be_written_is_refused)
 TEST(default_folders_get_a_suffix_on_collision)
 {
     /* Takes the names of the coming minute, so that the run collides whenever it starts. */
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     char name[32];
     for (time_t second = now; second < now + 60; second++) {
         strftime(name, sizeof name, "meshbw-%Y%m%d-%H%M%S", localtime(&second));
         assert_int_equal(mkdir(name, 0700), 0);
     }
-    struct store *store = create(NULL);
+    struct store *store = create(nullptr);
     assert_string_equal(store_folder(store) + strlen(name), "-2");
     assert_true(store_finish(store, run, why));
 }
@@ -164,7 +164,7 @@ TEST(one_of_many_simultaneous_runs_gets_the_folder)
     enum { RUNS = 8 };
     for (int i = 0; i < RUNS; i++)
         if (!fork())
-            _exit(store_create("a/out", run, why) != NULL);
+            _exit(store_create("a/out", run, why) != nullptr);
     int winners = 0;
     for (int status = 0; wait(&status) > 0;)
         winners += WEXITSTATUS(status);
@@ -228,7 +228,7 @@ TEST(a_rewrite_with_no_room_is_finished_by_resuming)
 
 static void assert_not_resumed(const char *folder, const char *cause)
 {
-    struct run *stored = NULL;
+    struct run *stored = nullptr;
     assert_null(store_resume(folder, &stored, why));
     assert_null(stored);
     assert_contains(why, cause);
@@ -367,5 +367,5 @@ int main(void)
         IN_SCRATCH(a_checkpoint_is_never_complete),
         IN_SCRATCH(host_lists_hold_only_names_that_can_be_used),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -134,5 +134,5 @@ int main(void)
         cmocka_unit_test(a_file_torn_anywhere_gives_its_whole_rows),
         cmocka_unit_test(rows_cross_the_buffer_and_a_line_has_a_limit),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

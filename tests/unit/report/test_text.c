@@ -168,5 +168,5 @@ int main(void)
         cmocka_unit_test(output_is_bounded_for_any_cluster),
         cmocka_unit_test(a_terminal_gets_colour_unless_no_color_is_set),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -270,7 +270,7 @@ TEST(the_largest_run_is_stored_as_ranges)
     assert_int_equal(groups_distance(groups, 32767, 32767 - 127), 1);
     assert_int_equal(groups_distance(groups, 32767, 32767 - 128), 2);
     assert_int_equal(groups_distance(groups, 32767, 32767 - 2048), 3);
-    assert_in_range(json_dumpb(criteria_get(run, "topology"), NULL, 0, JSON_COMPACT), 1, 30000);
+    assert_in_range(json_dumpb(criteria_get(run, "topology"), nullptr, 0, JSON_COMPACT), 1, 30000);
     groups_free(groups);
     run_free(run);
     free(file);
@@ -292,5 +292,5 @@ int main(void)
         cmocka_unit_test(wrong_cabling_gets_its_line_and_cause),
         cmocka_unit_test(the_largest_run_is_stored_as_ranges),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -253,5 +253,5 @@ int main(void)
         cmocka_unit_test(the_text_names_the_part_and_what_was_covered),
         cmocka_unit_test(a_run_that_has_measured_nothing_clears_no_host),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -260,5 +260,5 @@ int main(void)
         cmocka_unit_test(domains_are_counted_against_what_is_expected),
         cmocka_unit_test(lost_links_and_counters_are_cited_or_stand_alone),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

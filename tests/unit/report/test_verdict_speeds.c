@@ -280,5 +280,5 @@ int main(void)
         cmocka_unit_test(a_slow_cell_proves_nothing_until_it_is_measured_alone),
         cmocka_unit_test(a_test_within_endpoints_names_the_device),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -60,7 +60,7 @@ static bool is_judged_rightly(struct made_up cluster, int faults, double factor)
         lines[i] = plant(&cluster, &cluster.plants[i], part, factor, taken, &state);
     }
     int first = faults == 2 && strverscmp(lines[1], lines[0]) < 0;
-    char *expected = NULL;
+    char *expected = nullptr;
     append_text(&expected, "", "%s", faults ? lines[first] : "");
     if (faults == 2)
         append_text(&expected, "; ", "%s", lines[!first]);
@@ -86,7 +86,7 @@ static void count_wrong(const char *name, struct made_up cluster, int faults, do
         cluster.write_only = trial & 2;
 
         cluster.hiccups = trial & 4 ? 0.03 : 0;
-        cluster.path = trial & 4 && cluster.per_host == 1 ? "tcp" : NULL;
+        cluster.path = trial & 4 && cluster.per_host == 1 ? "tcp" : nullptr;
         wrong += !is_judged_rightly(cluster, faults, factor);
     }
     printf("%s; %u%s,%g,%%\n", name, cluster.endpoints, cluster.partners ? " listed" : "",
@@ -119,7 +119,7 @@ static void time_mesh(uint32_t endpoints, bool with_memory)
 int main(int count, char **arguments)
 {
     verbose = count > 1 && !strcmp(arguments[count - 1], "-v");
-    uint64_t seed = count > 1 ? strtoull(arguments[1], NULL, 10) : 0;
+    uint64_t seed = count > 1 ? strtoull(arguments[1], nullptr, 10) : 0;
     const struct made_up clusters[] = {{4, 1, 0, .seed = seed},
                                        {8, 1, 0, .seed = seed},
                                        {72, 4, 0, .seed = seed},

@@ -29,7 +29,7 @@
 
 static inline void set_json(json_t *object, const char *key, const char *text)
 {
-    json_t *value = json_loads(text, JSON_DECODE_ANY, NULL);
+    json_t *value = json_loads(text, JSON_DECODE_ANY, nullptr);
     assert_non_null(value);
     json_object_set_new(object, key, value);
 }
@@ -54,7 +54,7 @@ static inline void assert_hosts(const struct run *run, const char *list, const c
 static inline void set_classes(struct run *run, const char *classes, int (*class_of)(struct pair))
 {
     json_decref(run->paths.classes);
-    run->paths.classes = json_loads(classes, 0, NULL);
+    run->paths.classes = json_loads(classes, 0, nullptr);
     run->paths.class_of = allocate(pair_set_size(&run->pairs), 1);
     for (struct pair_walk at = {.set = &run->pairs}; pair_walk_next(&at);)
         run->paths.class_of[at.number] =

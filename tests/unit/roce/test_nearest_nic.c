@@ -49,5 +49,5 @@ int main(void)
         cmocka_unit_test(equally_near_gpus_take_different_nics_in_any_order),
         cmocka_unit_test(a_far_gpu_leaves_a_nic_to_the_one_beside_it),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -128,7 +128,7 @@ TEST(a_gpus_data_takes_its_own_link_and_not_the_switchs)
     put_link(gpu, "2.5 GT/s PCIe", "16.0 GT/s PCIe");
     put_link(nic, "32.0 GT/s PCIe", "32.0 GT/s PCIe");
     assert_float_equal(sysfs_pcie_rate(nic, gpu), 31.5, 0.05);
-    assert_float_equal(sysfs_pcie_rate(nic, NULL), 15.75, 0.05);
+    assert_float_equal(sysfs_pcie_rate(nic, nullptr), 15.75, 0.05);
     put_link(gpu, "2.5 GT/s PCIe", "32.0 GT/s PCIe");
     assert_float_equal(sysfs_pcie_rate(nic, gpu), 63, 0.05);
 }
@@ -144,5 +144,5 @@ int main(void)
         cmocka_unit_test(a_rating_is_that_of_the_port_or_of_its_slot),
         TREE_TEST(a_gpus_data_takes_its_own_link_and_not_the_switchs),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
