@@ -18,7 +18,8 @@ struct entry {
     unsigned hops, step;
     bool whole_step;
     bool with_previous;
-    bool alone; /* it was among others when a worker hung */
+    bool alone;          /* it was among others when a worker hung */
+    bool was_unprepared; /* its program has once failed to compile or to load */
 };
 
 struct lockstep {
@@ -175,6 +176,16 @@ static struct error cause_in(const struct lockstep *lockstep, const struct reply
     return cause;
 }
 
+/* No data has moved, so no link is to blame. A new worker gets one more try. */
+static void fail_to_prepare(struct entry *entry, struct error cause)
+{
+    bool is_final = entry->was_unprepared || cause.kind == ERROR_UNSUPPORTED;
+    entry->was_unprepared = true;
+    cause.kind = ERROR_UNSUPPORTED;
+    if (is_final)
+        give_up(entry, &cause);
+}
+
 /* A worker that hung does not say at which flow, so those are tried one by one. */
 static void fail_group(struct lockstep *lockstep, const struct reply *reply)
 {
@@ -185,7 +196,9 @@ static void fail_group(struct lockstep *lockstep, const struct reply *reply)
         if (!is_due(entry) || !(lockstep->crosses || leader_of(lockstep, entry->job->pair.dst) ==
                                                          reply->envelope.endpoint))
             continue;
-        if (hung && !entry->alone && !lockstep->crosses && !entry->job->flow.competes)
+        if (reply->envelope.kind == COMMAND_PREPARE)
+            fail_to_prepare(entry, cause);
+        else if (hung && !entry->alone && !lockstep->crosses && !entry->job->flow.competes)
             entry->alone = true;
         else
             give_up(entry, &cause);
@@ -323,9 +336,11 @@ static void remember(struct lockstep *lockstep, bool all_well)
     for (int i = 0; i < lockstep->chosen_count && !lockstep->crosses; i++) {
         const struct job *job = lockstep->chosen[i]->job;
         enum error_kind kind = job->report.error.kind;
+        /* Where other copies work, any exception speaks against the link, whatever its words. */
+        bool is_deadly = kind == ERROR_UNREACHABLE || kind == ERROR_TIMEOUT ||
+                         (kind == ERROR_FAILED && known->has_worked);
         if (lockstep->chosen[i]->hops == 1 && job->complete)
-            note_link(known, job->pair,
-                      job->report.failed && (kind == ERROR_UNREACHABLE || kind == ERROR_TIMEOUT));
+            note_link(known, job->pair, job->report.failed && is_deadly);
     }
 }
 

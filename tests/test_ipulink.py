@@ -62,17 +62,26 @@ def test_a_whole_rack_takes_few_compilations_which_only_the_progress_shows(folde
     assert 1 <= run.outcome.stderr.count("compiled in") <= 8
 
 
-def test_programs_that_outgrow_a_tile_are_compiled_in_parts(folder):
-    run = measure([*on_double("pod16 --program-bytes 10000"), *WRITE], folder)
+@pytest.mark.parametrize("lack", ["--program-bytes 10000", "--fault quirk:few-programs"])
+def test_programs_that_do_not_fit_together_are_compiled_in_parts(lack, folder):
+    run = measure([*on_double(f"pod16 {lack}"), *WRITE], folder)
     assert_full_mesh(run, ["mesh_write"], 16)
     assert run.outcome.stderr.count("compiled in") > 1
 
 
-def test_host_copies(folder):
+def test_host_copies_are_timed_to_the_host_and_not_to_the_buffer_between(folder):
     run = measure([*on_double("pod16 --devices 4"), *SIZE, "-t", "host_to_device",
                    "device_to_host"], folder)
     assert [cell.value for cell in run.cells] == pytest.approx(
         [131072 / (SYNC + 131072 / HOST_LINK)] * 8, rel=0.01)
+
+
+def test_a_clock_that_does_not_wait_for_the_copy_gives_no_figure(folder):
+    run = measure([*on_double("pod16 --devices 4 --fault quirk:own-clock"), "-b", "1M", "-t",
+                   "mesh_write"], folder, status=3)
+    assert {(0 in cell.pair, cell.status) for cell in run.cells} == {(True, "ok"),
+                                                                     (False, "unsupported")}
+    assert run.faults == []
 
 
 def test_the_default_size_nears_the_links_rate(folder):
@@ -152,6 +161,16 @@ def test_a_loaded_test_alone_finds_a_cut_cable(folder):
     assert run.faults == [Finding("unreachable", "link", "both", (2, 4))]
 
 
+def test_routes_over_a_cut_cable_are_not_tried_whatever_poplar_calls_the_failure(folder):
+    run = measure([*on_double("pod16 --fault cut:6:8 --fault quirk:link-error"), *WRITE], folder,
+                  status=1)
+    assert run.faults == [Finding("failed", "link", "both", (6, 8))]
+    # Only the nearest shifts come before the cable's own cells.
+    assert {(cell.dst - cell.src) % 16 for cell in run.cells
+            if "link is down" in cell.detail} <= {1, 2, 14, 15}
+    assert sum("not tried" in cell.detail for cell in run.cells) > 64
+
+
 def test_a_copy_that_hangs_is_traced_to_its_link(folder):
     run = measure([*on_double("pod16 --devices 2 --fault hang:0:1"), *WRITE, "--timeout", "1"],
                   folder, status=1)
@@ -182,6 +201,7 @@ def test_the_cells_alone_give_the_same_verdict(folder):
 @pytest.mark.parametrize("machine, arguments, words", [
     ("pod16 --poplar missing", [], ["Poplar did not load", "enable.sh", "libpoplar.so"]),
     ("pod16 --poplar old", [], ["not the version that meshbw was built with"]),
+    ("pod16 --fault quirk:other-version", [], ["not the version", "3.3.0", "3.4.0"]),
     ("pod16 --fault busy:0", [], ["another process", "gc-monitor"]),
     ("pod16 --fault exception:list", [], ["Poplar, listing devices: a planted failure"]),
     ("pod16 --fault exception:attach", [], ["Poplar, attaching: a planted failure"]),
@@ -197,7 +217,7 @@ def test_a_run_that_cannot_start_says_why(machine, arguments, words, folder):
 
 
 @pytest.mark.parametrize("call, status, cell_status", [
-    ("compile", 3, "unsupported"), ("load", 1, "failed"), ("run", 1, "failed")])
+    ("compile", 3, "unsupported"), ("load", 3, "unsupported"), ("run", 1, "failed")])
 def test_an_exception_while_measuring_is_quoted(call, status, cell_status, folder):
     run = measure([*on_double(f"pod16 --devices 4 --fault exception:{call}"), *WRITE], folder,
                   status)
@@ -207,10 +227,31 @@ def test_an_exception_while_measuring_is_quoted(call, status, cell_status, folde
     assert len(run.faults) == (status == 1)
 
 
-def test_where_no_program_runs_it_stops_early_and_blames_no_cable(folder):
-    run = measure([*on_double("pod64 --fault exception:run"), "-b", "4K"], folder, status=3)
-    assert "Poplar, running: a planted failure" in run.outcome.stderr
+@pytest.mark.parametrize("model, call", [("pod64", "run"), ("pod16", "load")])
+def test_where_no_program_runs_it_stops_early_and_blames_no_cable(model, call, folder):
+    run = measure([*on_double(f"{model} --fault exception:{call}"), "-b", "4K"], folder, status=3)
+    assert f"a planted failure of {call}" in run.outcome.stderr
     assert run.faults == []
+
+
+@pytest.mark.parametrize("machine", ["pod16", TWO_RACKS])
+def test_a_load_that_fails_once_costs_no_cell(machine, folder):
+    run = measure([*on_double(f"{machine} --fault exception:load-once"), *WRITE], folder)
+    assert_full_mesh(run, ["mesh_write"], 16)
+    assert run.json["verdict"]["findings"] == []
+
+
+def test_a_compiler_that_is_killed_blames_no_cable(folder):
+    run = measure([*on_double("pod16 --devices 4 --fault quirk:killed-compiling"), *WRITE], folder,
+                  status=3)
+    assert {cell.status for cell in run.cells} == {"unsupported"}
+    assert run.faults == []
+
+
+def test_doctor_takes_a_busy_pod_as_one_problem():
+    doctor = [*on_double("pod16 --fault busy:0"), "doctor", "--format", "json"]
+    (problem,) = json.loads(execute(doctor, status=1).stdout)["problems"]
+    assert "another process" in str(problem)
 
 
 @pytest.mark.parametrize("options, status", [("", 0), ("--poplar old", 1), ("--poplar missing", 1)])
@@ -248,6 +289,7 @@ def test_the_commands_of_the_manual_work_and_find_the_torus_better(tmp_path):
     ("pod128 --devices 16 --fault reach:3", 423, ["reach", "gw-reach"]),
     (f"{TORUS} --fault quirk:drops-repeats", 423, ["repeats"]),
     (f"{TORUS} --fault quirk:flat-latency", 423, ["wiring"]),
+    (f"{TORUS} --fault quirk:own-clock", 423, ["alike", "host"]),
     (f"{TORUS} --fault quirk:copies-in-turn", 423, ["duplex", "rate"]),
 ])
 def test_ipu_check_names_the_assumptions_that_fail(machine, gbit, failed, tmp_path):

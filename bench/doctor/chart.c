@@ -67,9 +67,10 @@ static void add_worker(const struct fleet *fleet, const struct run *run, int id,
         json_object_set(setup, "far", json_boolean(worker->opened.binding.far));
     if (endpoint->device.kind == MEMORY_HOST && *text_at(run->endpoints[id].about, "busy"))
         json_object_set(setup, "unopened", json_true());
+    int leader = endpoint_leader(fleet->placement.endpoints, (int)id);
     if (worker->state == WORKER_DEAD)
         json_object_set_new(setup, "open_error",
-                            run_text(chart_unlocated(run, id, worker->cause.text)));
+                            run_text(chart_unlocated(run, leader, worker->cause.text)));
     if (worker->state == WORKER_DEAD && worker->cause.kind == ERROR_UNSUPPORTED)
         json_object_set(setup, "stops", json_true());
     for (const struct fleet_transport *transport = fleet->transports;

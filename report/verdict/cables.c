@@ -9,6 +9,9 @@ static const char BOARD_NEXT[] = "Test it with gc-iputraffictest and power-cycle
 static const char GATEWAY_NEXT[] =
     "Find the port with gc-gwlinkstraffictest, and reseat or swap its GW-Link cable.";
 static const char LOOP_NEXT[] =
+    "Reseat or swap the cables from the last IPU-Machine back to the first. If none are meant to "
+    "be there, have V-IPU route the partition as a mesh.";
+static const char SHAPE_NEXT[] =
     "Check the cables from the last IPU-Machine back to the first, and that the V-IPU cluster and "
     "partition are a torus. If there is no loop, give --ipu-topology mesh.";
 static const char MOST_NEXT[] = "Look for one cause: reset the partition, and check the sync "
@@ -241,7 +244,7 @@ static void judge_shape(struct judge *judge)
             pod->declared.torus ? "torus" : "mesh",
             pod->measured ? "their latencies are those of" : "Poplar routes them as",
             pod->declared.torus ? "mesh: the loop cables are missing, or not in use" : "torus"),
-        .next = pod->declared.torus ? LOOP_NEXT : "Give --ipu-topology torus.",
+        .next = pod->declared.torus ? SHAPE_NEXT : "Give --ipu-topology torus.",
     };
     for (uint32_t ipu = 0; ipu < judge->run->endpoint_count; ipu++)
         if ((ipu + 2) % pod->routed.size < 4)

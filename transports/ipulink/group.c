@@ -24,12 +24,29 @@ bool group_fail(const struct poplar_failure *failure, struct error *error)
     return fail(error, waited ? ERROR_UNREACHABLE : ERROR_FAILED, "%s", failure->text);
 }
 
+static bool refuse_version(const char *difference, struct error *error)
+{
+    return fail(error, ERROR_FAILED,
+                "this Poplar is not the version that meshbw was built with; enable that SDK, or "
+                "build anew (%.60s)",
+                difference);
+}
+
+/* Poplar's classes change between releases, even where its symbols do not. */
+static bool check_version(const struct poplar_calls *poplar, struct error *error)
+{
+    char difference[64];
+    snprintf(difference, sizeof difference, "%.28s, not %.28s", poplar->version(),
+             poplar->built_with);
+    return !strcmp(poplar->version(), poplar->built_with) || refuse_version(difference, error);
+}
+
 static bool load_poplar(struct group *group, struct error *error)
 {
     void *library = dlopen(POPLAR_CALLS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     group->poplar = library ? dlsym(library, POPLAR_CALLS_SYMBOL) : nullptr;
     if (group->poplar)
-        return true;
+        return check_version(group->poplar, error);
     const char *cause = dlerror();
     /* A host that is set up for a Pod must not be measured as if it had no devices. */
     enum error_kind lack = getenv("IPUOF_VIPU_API_PARTITION_ID") || getenv("IPUOF_CONFIG_PATH")
@@ -39,10 +56,7 @@ static bool load_poplar(struct group *group, struct error *error)
         fail(error, lack,
              "meshbw was built without the Poplar SDK; source its enable.sh, and build anew");
     else if (strstr(cause, "undefined symbol"))
-        fail(error, ERROR_FAILED,
-             "this Poplar is not the version that meshbw was built with; enable that SDK, or build "
-             "anew (%.60s)",
-             strstr(cause, "undefined symbol"));
+        refuse_version(strstr(cause, "undefined symbol"), error);
     else
         fail(error, lack, "Poplar did not load; source the SDK's enable.sh (%s)", cause);
     return false;
@@ -100,7 +114,7 @@ static int list_ipus(struct device out[MAX_DEVICES], struct error *error)
                  device->name);
         snprintf(device->model, sizeof device->model, "Graphcore %s", group.facts.architecture);
         snprintf(device->driver, sizeof device->driver, "Poplar %.*s",
-                 (int)strcspn(group.facts.version, " "), group.facts.version);
+                 (int)strcspn(group.poplar->built_with, " "), group.poplar->built_with);
     }
     return (int)group.facts.ipu_count;
 }

@@ -1,6 +1,9 @@
 #include "transports/ipulink/poplar_calls.h"
 
+/* Older GCCs brought <array> and <cstdint> in unasked, and Graphcore's headers can rely on that. */
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <cstdio>
 #include <map>
 #include <memory>
@@ -67,9 +70,7 @@ device_facts facts_of(const poplar::Device &device)
     facts.torus = target.getIpuLinkTopology() == poplar::IpuLinkTopology::Torus;
     facts.clock = target.getTileClockFrequency();
     const std::string architecture = target.getTargetArchString();
-    const std::string version = poplar::versionString();
     snprintf(facts.architecture, sizeof facts.architecture, "%s", architecture.c_str());
-    snprintf(facts.version, sizeof facts.version, "%s", version.c_str());
     return facts;
 }
 
@@ -162,8 +163,13 @@ class Builder
             return programs::Copy(
                 built.addHostToDeviceFIFO(streams.back(), poplar::UNSIGNED_INT, words),
                 receive[ipu]);
-        return programs::Copy(
-            send[ipu], built.addDeviceToHostFIFO(streams.back(), poplar::UNSIGNED_INT, words));
+        programs::Copy out(send[ipu],
+                           built.addDeviceToHostFIFO(streams.back(), poplar::UNSIGNED_INT, words));
+        /* That may end in the IPU-Machine's buffer. The host answers once it has the data. */
+        streams.push_back(handle("receipt", ipu));
+        programs::Copy receipt(built.addHostToDeviceFIFO(streams.back(), poplar::UNSIGNED_INT, 1),
+                               receive[ipu].slice(0, 1));
+        return programs::Sequence({out, programs::Sync(SyncType::EXTERNAL), receipt});
     }
 
     /* Replicas start together, and each stops its own clock when its own data is in. */
@@ -180,6 +186,12 @@ class Builder
         timed.push_back(whole);
     }
 };
+
+const char *version()
+{
+    static const std::string text = poplar::versionString();
+    return text.c_str();
+}
 
 bool find(unsigned ipu_count, device_facts *out, poplar_failure *failure)
 {
@@ -287,5 +299,6 @@ bool run(poplar_engine *engine, unsigned index, void *host, uint64_t cycles[],
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) const poplar_calls meshbw_poplar_calls_1 = {
-    find, attach, detach, compile, discard, load, write_buffer, read_buffer, run,
+    POPLAR_BUILT_WITH, version, find,         attach,      detach, compile,
+    discard,           load,    write_buffer, read_buffer, run,
 };

@@ -24,7 +24,7 @@ struct device_facts {
     unsigned domain_size;
     bool torus;
     double clock; /* Hz */
-    char architecture[16], version[32];
+    char architecture[16];
 };
 
 enum motion {
@@ -65,6 +65,9 @@ struct poplar_device;
 struct poplar_engine;
 
 struct poplar_calls {
+    /* Poplar's version at the build, and now. No other call is safe if they differ. */
+    const char *built_with;
+    const char *(*version)(void);
     /* The first device of `ipu_count` IPUs, or with 0 the largest. Zeroes `out` if there is none.
      */
     bool (*find)(unsigned ipu_count, struct device_facts *out, struct poplar_failure *failure);

@@ -6,6 +6,8 @@
 #include "kernels/pattern.h"
 
 enum { ELSEWHERE = -1 };
+/* Bytes a second: what Graphcore quotes for all ten IPU-Links of an IPU together. */
+static const double MOST_RATE = 320e9;
 
 /* Where one copy's data starts or ends, as the host sees it. */
 struct place {
@@ -28,6 +30,7 @@ struct trial {
     unsigned count;
     struct message messages[MAX_EXCHANGE_FLOWS];
     struct poplar_failure failure;
+    bool is_mistimed; /* in place of a failure */
 };
 
 static struct place place_of(const struct trial *trial, unsigned ipu, unsigned slot)
@@ -128,6 +131,8 @@ static bool check(struct trial *trial)
 static bool run_once(struct trial *trial, unsigned program, int sample)
 {
     const struct graph *graph = &trial->volume->graph;
+    double least_seconds =
+        trial->exchange->span == SPAN_LOCAL ? 0 : (double)graph->bytes / MOST_RATE;
     uint64_t cycles[MAX_DEVICES];
     if (!trial->group->poplar->run(trial->volume->engine, program, trial->staging, cycles,
                                    &trial->failure))
@@ -136,13 +141,12 @@ static bool run_once(struct trial *trial, unsigned program, int sample)
         if (!one->outcome)
             continue;
         uint64_t count = cycles[graph->replicas ? one->places[SIDE_RECEIVE].slot : 0];
-        if (!count) {
-            snprintf(trial->failure.text, sizeof trial->failure.text, "Poplar counted no cycles");
+        double seconds = (double)count / trial->group->facts.clock;
+        trial->is_mistimed = seconds <= least_seconds;
+        if (trial->is_mistimed)
             return false;
-        }
         one->outcome->seconds[sample] =
-            (float)((double)count / trial->group->facts.clock /
-                    (graph->motion == MOTION_ROUND_TRIP ? ROUND_TRIPS : 1));
+            (float)(seconds / (graph->motion == MOTION_ROUND_TRIP ? ROUND_TRIPS : 1));
     }
     return true;
 }
@@ -177,8 +181,12 @@ static bool run_bundles(struct trial *trial, struct library *library, struct exc
         if (program >= volume->compiled_count)
             continue;
         list_messages(trial, &volume->graph.programs[program], bundle, out);
-        if (!run_program(trial, program))
-            return group_fail(&trial->failure, error);
+        if (run_program(trial, program))
+            continue;
+        return trial->is_mistimed
+                   ? fail(error, ERROR_UNSUPPORTED,
+                          "Poplar counted fewer cycles than any link needs for this copy")
+                   : group_fail(&trial->failure, error);
     }
     bool all_ran = true;
     for (struct bundle bundle = {}; library_next_bundle(library, trial->exchange, &bundle);)
@@ -208,6 +216,7 @@ bool trial_run(void *instance, const struct lockstep_exchange *exchange,
         trial->volume = library->loaded;
         trial->buffer_bytes = bytes;
         trial->staging = staging;
+        trial->is_mistimed = false;
         done = run_bundles(trial, library, out, error);
     } else {
         fail(error, ERROR_FAILED, "out of host memory; give a smaller -b");

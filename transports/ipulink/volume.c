@@ -65,7 +65,9 @@ void volume_compile(struct volume *volume, const struct group *group)
     }
     if (volume->engine)
         return;
-    volume->is_too_large = failure.out_of_memory;
+    /* Poplar has more exceptions for a lack of room, so programs that compile alone show it too. */
+    volume->is_too_large =
+        failure.out_of_memory || (graph->program_count > 1 && volume->compiled_count);
     fail(&volume->refusal, ERROR_UNSUPPORTED, "%s%s", failure.text,
          failure.out_of_memory ? "; give a smaller -b" : "");
 }

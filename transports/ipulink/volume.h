@@ -10,7 +10,7 @@ struct volume {
     struct poplar_engine *engine; /* NULL if Poplar refused them all */
     unsigned compiled_count;      /* the engine has the graph's first programs */
     struct error refusal;         /* of the others */
-    bool is_too_large;            /* for a tile's memory */
+    bool is_too_large;            /* fewer programs may compile */
 };
 
 /*

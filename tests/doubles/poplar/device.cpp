@@ -11,7 +11,7 @@ namespace poplar
 
 std::string versionString()
 {
-    return "3.4.0-modelled (0)";
+    return pod().quirk == "other-version" ? "3.3.0-modelled (0)" : POPLAR_BUILT_WITH;
 }
 
 Target Target::createIPUTarget(unsigned numIPUs, const std::string &systemType,

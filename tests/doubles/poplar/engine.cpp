@@ -27,6 +27,7 @@ struct Engine::State {
     std::map<std::string, void *> streams;
     std::vector<double> clocks; /* nanoseconds, by local IPU */
     std::map<const Program *, std::vector<Transfer>> plans;
+    double drained = 0; /* when the host has all that was streamed to it */
 
     bool is_replicated() const
     {
@@ -56,7 +57,7 @@ struct Engine::State {
     [[noreturn]] static void time_out()
     {
         is_poisoned = true;
-        throw poplar_error("Host sync timed out");
+        throw poplar_error(pod().quirk == "link-error" ? "A link is down" : "Host sync timed out");
     }
 
     void align_clocks()
@@ -106,6 +107,12 @@ struct Engine::State {
             for (size_t i = 0; i < transfers.size(); i++)
                 deliver(transfers[i], at(program.src.regions[i], replica),
                         at(program.dst.regions[i], replica), start);
+        /* The quirk: an IPU waits for a copy only if it has a part in it. */
+        for (size_t i = 0; pod().quirk == "own-clock" && i < transfers.size(); i++)
+            for (unsigned ipu = 0; ipu < clocks.size(); ipu++)
+                clocks[ipu] = std::max(clocks[ipu], start + (ipu == transfers[i].src % pod().size
+                                                                 ? transfers[i].nanoseconds
+                                                                 : pod().sync));
     }
 
     void copy_across(const Program &program)
@@ -128,6 +135,7 @@ struct Engine::State {
                         at(program.dst.regions[0], transfer.dst - first_replica), start);
     }
 
+    /* Tiles reach a buffer, and the host link is behind it. The host serves streams in order. */
     void stream(const Program &program)
     {
         bool is_in = program.kind == Program::STREAM_IN;
@@ -137,7 +145,9 @@ struct Engine::State {
         if (!host)
             throw poplar_error("Stream " + program.stream + " is not connected");
         memcpy(is_in ? at(region) : host, is_in ? host : at(region), bytes);
-        clocks[ipu_of(region)] += pod().sync + bytes / pod().host_rate;
+        double &clock = clocks[ipu_of(region)];
+        drained = std::max(clock, drained) + bytes / pod().host_rate;
+        clock = (is_in && !executable.prefetches ? drained : clock) + pod().sync;
     }
 
     /* Programs here only copy, so a second pass would leave the same data. */
@@ -158,7 +168,7 @@ struct Engine::State {
         std::vector<double> starts = clocks;
         for (const Program &part : program.parts)
             execute(part);
-        if (program.sync != SyncType::INTERNAL)
+        if (program.sync != SyncType::INTERNAL && pod().quirk != "own-clock")
             align_clocks();
         for (unsigned replica = 0; replica < local_replicas; replica++) {
             unsigned ipu = ipu_of(program.dst.regions[0], replica);
@@ -243,6 +253,7 @@ void Engine::load(const Device &device)
         static_cast<State *>(loaded_engine)->memory.clear();
     state->memory.assign(state->executable.graph.variables.size(), {});
     state->clocks.assign(pod().size, 0);
+    state->drained = 0;
     loaded_engine = state.get();
 }
 

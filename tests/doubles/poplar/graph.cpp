@@ -1,5 +1,6 @@
 /* Building and compiling, with the refusals of Poplar's reference. */
 #include <algorithm>
+#include <csignal>
 #include <set>
 
 #include <poplar/double.hpp>
@@ -182,19 +183,23 @@ static void check_program(const Graph &graph, const program::Program &program)
 }
 
 Executable compileGraph(const Graph &graph, const std::vector<program::Program> &programs,
-                        const OptionFlags &)
+                        const OptionFlags &options)
 {
     pod().may_throw("compile");
+    if (pod().quirk == "killed-compiling")
+        raise(SIGKILL);
     for (const Variable &variable : graph.variables)
         require(variable.mapped == variable.elements, "A variable is not mapped to tiles");
     for (const program::Program &program : programs)
         check_program(graph, program);
+    require(pod().quirk != "few-programs" || programs.size() <= 100, "The linker has no room");
     size_t fullest = *std::max_element(graph.tile_bytes.begin(), graph.tile_bytes.end()) +
                      programs.size() * pod().program_bytes;
     if (fullest > TILE_BYTES)
         throw graph_memory_allocation_error("Out of memory on a tile: " + std::to_string(fullest) +
                                             " bytes used");
-    return {graph, programs};
+    auto prefetch = options.values.find("exchange.enablePrefetch");
+    return {graph, programs, prefetch == options.values.end() || prefetch->second == "true"};
 }
 
 } // namespace poplar

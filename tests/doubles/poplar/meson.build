@@ -2,7 +2,7 @@ add_languages('cpp', native: false)
 # Quick to build: the model's arithmetic is a small part of a run.
 poplar_double_settings = {
   'include_directories': [root_include, include_directories('include')],
-  'cpp_args': '-std=c++23',
+  'cpp_args': ['-std=c++23', '-DPOPLAR_BUILT_WITH="3.4.0-modelled (0)"'],
   'override_options': ['optimization=1', 'debug=false'],
 }
 poplar_double = shared_library(

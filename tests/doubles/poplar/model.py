@@ -9,9 +9,10 @@ from typing import TextIO
 
 # IPUs in a rack, racks, and whether the IPU-Links are a torus.
 MODELS = {"pod16": (16, 1, False), "pod64": (64, 1, True), "pod128": (64, 2, True)}
-CALLS = ("list", "attach", "compile", "load", "run")
+CALLS = ("list", "attach", "compile", "load", "load-once", "run")
 # Ways in which the real Poplar could differ from what the plugin assumes.
-QUIRKS = ("drops-repeats", "copies-in-turn", "early-clock", "flat-latency")
+QUIRKS = ("drops-repeats", "copies-in-turn", "early-clock", "flat-latency", "own-clock",
+          "link-error", "few-programs", "other-version", "killed-compiling")
 FAULT_FORMS = ("slow-cable:A:B:FACTOR, cut:A:B (both ways); slow-link:A:B:FACTOR, corrupt:A:B, "
                "hang:A:B (one way); open-loop:RACK, busy:RACK, reach:RUNGS, "
                f"exception:{'|'.join(CALLS)}, quirk:{'|'.join(QUIRKS)}")

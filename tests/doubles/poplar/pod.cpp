@@ -1,6 +1,7 @@
 #include "tests/doubles/poplar/pod.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <poplar/double.hpp>
 
@@ -80,7 +81,9 @@ const Pod &pod()
 
 void Pod::may_throw(const char *call) const
 {
-    if (throwing == call)
+    bool is_first = throwing == std::string(call) + "-once" &&
+                    std::filesystem::create_directory(std::string(world_folder()) + "/thrown");
+    if (throwing == call || is_first)
         throw poplar::poplar_error(std::string("a planted failure of ") + call);
 }
 

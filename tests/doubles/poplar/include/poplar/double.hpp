@@ -162,6 +162,7 @@ Tensor cycleCount(Graph &graph, program::Sequence &sequence, unsigned tile, Sync
 struct Executable {
     Graph graph;
     std::vector<program::Program> programs;
+    bool prefetches;
 };
 
 Executable compileGraph(const Graph &graph, const std::vector<program::Program> &programs,
