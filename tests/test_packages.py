@@ -3,6 +3,7 @@
 For speed these builds are unoptimised, and leave out the GPU kernels.
 """
 
+import gzip
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from tests.checks import QUICK, assert_full_mesh
 from tests.cluster.command import BUILD, MESHBW, ROOT
 from tests.harness import execute, local_ranks, measure
 from tests.installs import manual_says
+from tests.manual import PAGES, links
 
 BUILD_SECONDS = 1200
 CHEAPLY = ["-Doptimization=0", "-Ddebug=false", "-Dcuda=disabled"]
@@ -71,7 +73,8 @@ def assert_works_when_moved(prefix, version, tmp_path):
         (ROOT / "report/run.schema.json").read_text())
     assert list(moved.glob("share/man/man1/meshbw.1*"))
     assert (moved / "share/bash-completion/completions/meshbw").is_file()
-    assert (moved / "share/doc/meshbw/docs/install.md").is_file()
+    assert [file for page in PAGES for file, _ in links(moved / "share/doc/meshbw" / page)
+            if not file.is_file()] == []
     assert (moved / "include/meshbw/plugin.h").is_file()
     assert os.listdir(moved / "bin") == ["meshbw"]
 
@@ -139,4 +142,6 @@ def test_the_debian_package(url, version, tmp_path):
     assert [name for name in ("openmpi-bin", "libhwloc", "libjansson", "libcsv", "libucx")
             if name not in depends] == []
     build(tmp_path, "dpkg-deb", "--extract", package, "root")
+    changes = (tmp_path / "root/usr/share/doc/meshbw/changelog.gz").read_bytes()
+    assert gzip.decompress(changes) == (ROOT / "debian/changelog").read_bytes()
     assert_works_when_moved(tmp_path / "root/usr", version, tmp_path)
