@@ -77,10 +77,15 @@ _meshbw() {
         choices=${formats[$command]-}
     elif [[ $option == --transport ]]; then
         choices=$transports
+    elif [[ $option == --ipu-topology ]]; then
+        choices='mesh torus'
+    elif [[ $option == --gw-topology ]]; then
+        choices='looped switched'
     elif [[ $option ]]; then
         earlier=${typed%"${typed##*,}"}
         case $command:${values[$option]} in
-        measuring:TEST... | report:TEST) choices=$tests ;;
+        measuring:TEST...) choices=$tests ;;
+        report:TEST) choices="$tests sweep" ;;
         *:NAME,...) choices=$(command ls /sys/class/net /sys/class/infiniband 2>/dev/null | grep -v :) ;;
         *:DIR | *:FILE | *:RUN | *:XML) compopt -o default ;;
         esac
