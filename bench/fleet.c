@@ -184,7 +184,9 @@ static bool choose_transports(struct fleet *fleet, struct error *error)
     int count = plugins_load_all(files);
     for (int i = 0; i < count; i++) {
         const struct plugin *plugin = files[i].plugin;
-        if (wanted && strcmp(wanted, files[i].name) != 0)
+        if (plugin_is_missed(&files[i]))
+            return fail(error, ERROR_FAILED, "%s", files[i].error.text);
+        if (wanted ? strcmp(wanted, files[i].name) != 0 : files[i].left_out)
             continue;
         if (!plugin)
             fail(&fleet->unloaded, ERROR_UNSUPPORTED, "the %s transport did not load: %s",

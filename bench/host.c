@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "transports/sysfs.h"
+
 #define RDMA_DEVICES "/sys/class/infiniband/"
 
 /* The rest of the first line that starts with `prefix`; empty if there is none. */
@@ -60,6 +62,23 @@ void host_survey(struct host_facts *out)
         memset(&out->cpus, 0xff, sizeof out->cpus);
     const char *granted = getenv("SLURM_GPUS_ON_NODE");
     out->granted_gpus = granted ? (int)strtol(granted, nullptr, 10) : 0;
+}
+
+int host_count_accelerators()
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (visible && !*visible)
+        return 0;
+    /* PCI's classes: a GPU with no display, and a processing accelerator. */
+    enum { CONTROLLER_3D = 0x030200, ACCELERATOR = 0x120000 };
+    glob_t functions = sysfs_find("/sys/bus/pci/devices", "*");
+    int count = 0;
+    for (size_t i = 0; i < functions.gl_pathc; i++) {
+        int class = (int)sysfs_number(functions.gl_pathv[i], "class");
+        count += class == CONTROLLER_3D || class == ACCELERATOR;
+    }
+    globfree(&functions);
+    return count;
 }
 
 /* Slurm 22.05 hides no GPU under --gpu-bind=none, and not every site confines devices. */

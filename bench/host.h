@@ -14,10 +14,13 @@ struct host_facts {
     uint64_t memory_bytes;  /* available to this job */
     cpu_set_t cpus;         /* what the launcher allows */
     int granted_gpus;       /* what Slurm gave the job here; 0 where it does not say */
+    int accelerators;       /* host_survey() leaves it 0, for host_count_accelerators() */
     struct port_list ports; /* host_survey() leaves it empty, for plugins_list_ports() */
 };
 
 void host_survey(struct host_facts *out);
+/* Those on the PCI bus, with a driver or not. 0 if the user asked for host memory. */
+int host_count_accelerators();
 /* Whether these, which the host's ranks see between them, can all be the job's own. */
 bool host_owns(const struct host_facts *host, const struct device *const devices[], int count,
                struct error *error);

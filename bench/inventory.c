@@ -54,6 +54,7 @@ static void describe_job(const struct fleet *fleet, json_t *about)
 static void note_missing_devices(const struct placement *placement, struct run *run)
 {
     const struct host *first = nullptr;
+    const struct host *equipped = nullptr;
     int count = 0;
     bool expected = false;
     for (const struct host *host = placement->hosts;
@@ -61,11 +62,19 @@ static void note_missing_devices(const struct placement *placement, struct run *
         expected |= host->device_count || host->survey->no_devices.kind != ERROR_UNSUPPORTED;
         if (!host->device_count && count++ == 0)
             first = host;
+        if (!equipped && host->survey->host.accelerators)
+            equipped = host;
     }
     if (first && expected)
         run_note(run,
                  "%d of %d hosts have no usable device, so their host memory was measured; %s: %s",
                  count, placement->host_count, first->name, first->survey->no_devices.text);
+    else if (equipped) /* no fault: they may be another job's, or a CPU's compression engines */
+        run_note(
+            run,
+            "only host memory was measured, though the PCI bus of %s has %d GPUs or processing "
+            "accelerators; 'meshbw list' there says what each transport lacks",
+            equipped->name, equipped->survey->host.accelerators);
 }
 
 struct run *inventory_new_run(const struct fleet *fleet)

@@ -6,13 +6,18 @@
 #include "bench/plugin_check.h"
 #include "bench/plugin_shelf.h"
 
-const struct plugin *plugins_load(const char *name, struct error *error)
+static const struct plugin *load(const char *name, bool *left_out, struct error *error)
 {
+    *left_out = false;
     void *library = plugin_shelf_open(name, error);
     if (!library)
         return nullptr;
     const struct plugin *plugin = dlsym(library, "meshbw_plugin");
-    if (!plugin)
+    typeof(meshbw_left_out) *explain_lack = dlsym(library, "meshbw_left_out");
+    *left_out = explain_lack;
+    if (explain_lack)
+        explain_lack(error);
+    else if (!plugin)
         fail(error, ERROR_UNSUPPORTED, "%s.so is no plugin: it does not export meshbw_plugin",
              name);
     else if (plugin->abi != PLUGIN_ABI)
@@ -21,6 +26,11 @@ const struct plugin *plugins_load(const char *name, struct error *error)
     else if (plugin_check(plugin, name, error))
         return plugin;
     return nullptr;
+}
+
+const struct plugin *plugins_load(const char *name, struct error *error)
+{
+    return load(name, &(bool){}, error);
 }
 
 static int priority_of(const struct plugin_file *file)
@@ -40,7 +50,7 @@ int plugins_load_all(struct plugin_file out[MAX_PLUGINS])
 {
     int count = plugin_shelf_list(out);
     for (struct plugin_file *file = out; file < out + count; file++)
-        file->plugin = plugins_load(file->name, &file->error);
+        file->plugin = load(file->name, &file->left_out, &file->error);
     qsort(out, count, sizeof *out, by_priority);
     return count;
 }
@@ -52,6 +62,8 @@ int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_
     int file_count = plugins_load_all(files);
     fail(why, ERROR_UNSUPPORTED, "no installed plugin knows an accelerator");
     for (int i = 0, asked = 0; i < file_count; i++) {
+        if (plugin_is_missed(&files[i]))
+            *why = files[i].error;
         if (!files[i].plugin || !files[i].plugin->memory)
             continue;
         struct error error = {ERROR_UNSUPPORTED, "none is visible"};

@@ -9,6 +9,7 @@ enum { MAX_PLUGINS = 16, PLUGIN_NAME_BYTES = 32 };
 struct plugin_file {
     char name[PLUGIN_NAME_BYTES];
     const struct plugin *plugin; /* NULL when it did not load */
+    bool left_out;               /* of the build, as `error` says */
     struct error error;
 };
 
@@ -22,6 +23,12 @@ const struct plugin *plugins_load(const char *name, struct error *error);
  */
 int plugins_list_devices(struct device out[MAX_DEVICES], char owner[PLUGIN_NAME_BYTES],
                          struct error *why);
+
+/* Whether this host has devices that the plugin would have measured, had it been built. */
+static inline bool plugin_is_missed(const struct plugin_file *file)
+{
+    return file->left_out && file->error.kind != ERROR_UNSUPPORTED;
+}
 
 /* The ports of the first plugin that has any. `nics` is --nic, or empty. */
 void plugins_list_ports(const char *nics, struct port_list *out);

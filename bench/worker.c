@@ -208,6 +208,8 @@ static void survey(const struct survey_order *order, bool in_driver, struct surv
         order->without_devices
             ? 0
             : plugins_list_devices(out->devices, out->memory_plugin, &out->no_devices);
+    if (!out->device_count)
+        out->host.accelerators = host_count_accelerators();
 }
 
 /* Fills the reply's union, and sets its size. */

@@ -136,6 +136,13 @@ def test_a_plugin_brings_its_own_libraries(tmp_path):
         "usable")
 
 
+def test_it_does_not_claim_a_plugin_that_could_not_be_built(tmp_path):
+    made = execute([SCRIPT, "meshbw", str(BUILD / "transports/nvlink/left_out/nvlink.so")],
+                   cwd=tmp_path, limit=600).stdout.splitlines()
+    assert "nvlink" not in made[0] and made[1].startswith("not inside: nvlink,")
+    assert "without the CUDA toolkit" in transports([*NO_GPUS, str(tmp_path / "meshbw")])["nvlink"]
+
+
 def test_a_copy_that_was_cut_short_says_so(bundle, tmp_path):
     whole = bundle.read_bytes()
     copy = Path(shutil.copy(bundle, tmp_path))

@@ -572,4 +572,10 @@ struct plugin {
 /* The one exported symbol. */
 extern __attribute__((visibility("default"))) const struct plugin meshbw_plugin;
 
+/*
+ * In its place, from a file that stands for a plugin which could not be built. `why` is
+ * ERROR_FAILED where the host has that plugin's devices, and else ERROR_UNSUPPORTED.
+ */
+__attribute__((visibility("default"))) void meshbw_left_out(struct error *why);
+
 #endif

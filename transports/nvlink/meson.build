@@ -11,6 +11,7 @@ if not get_option('cuda').disabled()
   endif
 endif
 summary('nvlink plugin', have_cuda, bool_yn: true)
+subdir('left_out')
 if not have_cuda
   subdir_done()
 endif
