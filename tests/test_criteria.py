@@ -7,7 +7,8 @@ import pytest
 from tests.checks import QUICK
 from tests.cluster.command import ROOT
 from tests.harness import all_pairs, local_ranks, measure
-from tests.test_check import check, refusal
+from tests.stored import refusal
+from tests.test_check import check
 
 SAMPLES = ROOT.parent / "shared/samples/slurm"
 TREE = "SwitchName=a Nodes=n[0-3]\nSwitchName=b Nodes=n[4-7]\nSwitchName=top Switches=a,b\n"
@@ -37,7 +38,7 @@ def cells(hosts=HOSTS, rate=lambda src, dst: 50):
     ("test,min\n\x1b[2J,1\n", "line 2: the test '\\x1b[2J'"),
 ])
 def test_wrong_limits_are_refused_with_their_line(save, limits, message):
-    assert f"limits.csv, {message}" in refusal(save("cells.csv", cells()), "--limits",
+    assert f"limits.csv, {message}" in refusal("check", save("cells.csv", cells()), "--limits",
                                                save("limits.csv", limits))
 
 
@@ -51,7 +52,7 @@ def test_public_topologies_hold_just_their_hosts(save, name, hosts, stranger):
     if not topology.exists():
         pytest.skip("the Slurm samples are not here")
     check(save("cells.csv", cells(hosts)), 0, "--topology", str(topology))
-    assert f"hosts: {stranger};" in refusal(save("cells.csv", cells([*hosts, stranger])),
+    assert f"hosts: {stranger};" in refusal("check", save("cells.csv", cells([*hosts, stranger])),
                                             "--topology", str(topology))
 
 
@@ -62,9 +63,9 @@ def test_includes_start_at_the_first_files_folder(save, tmp_path):
     save("racks/a", "SwitchName=a Nodes=n[0-7]\n")
     check(run, 0, "--topology", top)
     save("racks/a", "\nSwitchName=a Nodes=n[7-0]\n")
-    assert "racks/a, line 2: 'n[7-0]' has a range" in refusal(run, "--topology", top)
+    assert "racks/a, line 2: 'n[7-0]' has a range" in refusal("check", run, "--topology", top)
     save("racks/a", "Include racks/a\n")
-    assert "does a file include itself?" in refusal(run, "--topology", top)
+    assert "does a file include itself?" in refusal("check", run, "--topology", top)
 
 
 def test_a_limit_that_cannot_match_stops_a_run_before_it_measures(save, folder):
@@ -129,4 +130,4 @@ def test_a_shortfall_against_expect_fails(save):
     run = save("cells.csv", cells())
     check(run, 0, "--expect", "hosts=8,devices=8")
     check(run, 1, "--expect", "hosts=9")
-    assert "unknown name 'gpus'" in refusal(run, "--expect", "gpus=8")
+    assert "unknown name 'gpus'" in refusal("check", run, "--expect", "gpus=8")
