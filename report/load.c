@@ -13,6 +13,8 @@
 #include "report/nvbandwidth/import.h"
 #include "report/run_json.h"
 
+static const char HTML_START[] = "<!DOCTYPE html";
+
 /* The caller frees it. */
 static char *path_beside(const char *path, const char *name)
 {
@@ -87,12 +89,16 @@ static struct run *load_file(const char *path, bool is_pipe, char why[WHY_BYTES]
     const char *start = lines_start(lines);
     if (nvbandwidth_is_log(start))
         return nvbandwidth_import(lines, why);
-    if (start[strspn(start, " \t\r\n")] != '{')
+    bool is_page = !strncasecmp(start, HTML_START, strlen(HTML_START));
+    if (!is_page && start[strspn(start, " \t\r\n")] != '{')
         return cells_load_alone(lines, why);
     lines_close(lines);
-    if (!is_pipe)
+    if (is_page)
+        explain(why, "'%.300s' is a web page; give the folder of the run", path);
+    else if (is_pipe)
+        explain(why, "'%.300s' is a pipe; give " RUN_FILE " as a file", path);
+    else
         return load_json(path, why);
-    explain(why, "'%.300s' is a pipe; give " RUN_FILE " as a file", path);
     return nullptr;
 }
 

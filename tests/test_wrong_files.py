@@ -40,3 +40,9 @@ def test_a_spreadsheet_s_error_is_no_comment(tmp_path, first, status):
     (tmp_path / "limits").write_text(f"test,min\nmesh_write,1\n{first},900\n")
     outcome = execute([str(MESHBW), "check", RUN, "--limits", str(tmp_path / "limits")], status)
     assert ("line 3" in outcome.stderr) == (status == 2)
+
+
+def test_a_run_s_page_leads_to_its_folder(tmp_path):
+    page = tmp_path / "report.html"
+    page.write_text(execute([str(MESHBW), "report", RUN, "--format", "html"]).stdout)
+    assert "give the folder" in execute([str(MESHBW), "check", str(page)], 2).stderr
