@@ -16,7 +16,11 @@
 #undef fail_msg
 #define fail_msg(format, ...) (print_error(format "\n", __VA_ARGS__), _fail(__FILE__, __LINE__))
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
+/* _fail() never returns, which its declaration does not tell the analyser. */
+#undef assert_non_null
+#define assert_non_null(pointer) ((pointer) ? (void)0 : (fail_msg("%s is null", #pointer), abort()))
+
+#define TEST(name) static void name(void **)
 
 static inline void assert_contains(const char *text, const char *part)
 {

@@ -36,6 +36,7 @@ TEST(a_page_stays_small_when_each_failure_has_its_own_cause)
     }
     verdict_judge(run);
     FILE *out = tmpfile();
+    assert_non_null(out);
     html_write_run(out, run);
     assert_in_range(ftell(out), 1000000, 10000000);
     fclose(out);

@@ -106,6 +106,7 @@ TEST(listed_pairs_are_shown_at_any_size)
         run_cell(run, mesh, 3, 4)->value = 200;
         run->verdict = json_pack("{ss ss}", "result", "pass", "summary", "");
         FILE *out = fopen("shown", "w");
+        assert_non_null(out);
         text_print_run(out, run);
         fclose(out);
         assert_contains(contents("shown"), "n1 gpu1 -> n2 gpu0: 200.0 GB/s, 50.0% below");

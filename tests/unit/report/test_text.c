@@ -134,7 +134,8 @@ static bool is_coloured_on_a_terminal(void)
 {
     int terminal = posix_openpt(O_RDWR | O_NOCTTY);
     assert_int_equal(grantpt(terminal) || unlockpt(terminal), 0);
-    FILE *out = fdopen(open(ptsname(terminal), O_WRONLY | O_NOCTTY), "w");
+    FILE *out = fopen(ptsname(terminal), "w");
+    assert_non_null(out);
     struct run *run = fixture_run(2, 1);
     fixture_test(run, "mesh_write", UNIT_GBPS, false, 1);
     verdict_judge(run);
