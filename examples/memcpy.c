@@ -3,7 +3,7 @@
  * map, and a message is one memcpy(). To try it with meshbw installed in PREFIX:
  *
  *     export PKG_CONFIG_PATH=PREFIX/lib/pkgconfig
- *     cc -O2 -shared -fPIC $(pkg-config --cflags meshbw) memcpy.c \
+ *     cc -std=c23 -O2 -shared -fPIC $(pkg-config --cflags meshbw) memcpy.c \
  *         -o "$(pkg-config --variable=plugindir meshbw)/memcpy.so"
  *     mpirun -n 2 meshbw --transport memcpy -t mesh_write mesh_read
  */

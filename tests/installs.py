@@ -26,5 +26,6 @@ def pkg_config(prefix: Path, option: str) -> list[str]:
 
 def build_example(prefix: Path, plugin: Path, *flags: str) -> None:
     """It sees the installed header, and no other of the project's."""
-    execute([*COMPILER, "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", *flags,
-             *pkg_config(prefix, "--cflags"), str(ROOT / "examples/memcpy.c"), "-o", str(plugin)])
+    execute([*COMPILER, "-std=c23", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC",
+             *flags, *pkg_config(prefix, "--cflags"), str(ROOT / "examples/memcpy.c"),
+             "-o", str(plugin)])
