@@ -243,8 +243,8 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     }
     if (lane->mode == LANE_WARMING)
         warm(lane, delivered - posted, now);
-    else if (lane->order.flow.competes && lane->order.under_load && !lane->ops->device_clock)
-        /* The warm-up took the wait behind other flows for part of every batch. */
+    else if (lane->order.under_load && !lane->ops->device_clock)
+        /* The warm-up may have timed a wait or a stall, and a queue sized by it would run dry. */
         lane->batch_seconds = (now - lane->load_started) / (double)lane->delivered;
     if (!timed)
         return;
