@@ -41,6 +41,12 @@ static bool takes_tail(const struct lane *lane)
     return lane->order.flow.competes && lane_is_latency(lane);
 }
 
+/* A device that stalls spoils most runs of round trips, so each is a sample of its own. */
+static bool takes_single_trips(const struct lane *lane)
+{
+    return lane->order.flow.stalls && lane_is_latency(lane);
+}
+
 /*
  * The share of a competing flow's mean time that its median lacks. A device's queue lasts about
  * two batches, so it runs dry when the worker loses its core, which says nothing of the link.
@@ -165,7 +171,9 @@ static void warm(struct lane *lane, double seconds, double now)
 {
     const struct flow *flow = &lane->order.flow;
     double limit = lane_is_latency(lane) ? MAX_LATENCY_BATCH : lane->ops->max_batch;
-    double growth = takes_tail(lane) ? 1 : fmin(BATCH_SECONDS / seconds, MAX_GROWTH);
+    double growth = takes_tail(lane) || takes_single_trips(lane)
+                        ? 1
+                        : fmin(BATCH_SECONDS / seconds, MAX_GROWTH);
     double message_seconds = seconds / lane->batch_messages;
     lane->batch_messages = (uint32_t)fmin(ceil(lane->batch_messages * growth), limit);
     lane->batch_seconds = message_seconds * lane->batch_messages;
@@ -218,8 +226,7 @@ static void take_sample(struct lane *lane, double elapsed)
         /* Batches still in flight are no samples: nothing is queued behind them. */
         enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
         lane->report.estimate = sampler_estimate(&lane->sampler);
-        /* Such a device stalls some round trip of every group, so the batches are not grouped. */
-        if (lane->order.flow.stalls && lane_is_latency(lane))
+        if (takes_single_trips(lane))
             lane->report.estimate.seconds = sampler_tail(&lane->sampler).median.seconds;
         if (repeats->use_mean)
             lane->report.estimate.seconds = sampler_mean(&lane->sampler);
