@@ -184,8 +184,10 @@ static bool choose_transports(struct fleet *fleet, struct error *error)
     int count = plugins_load_all(files);
     for (int i = 0; i < count; i++) {
         const struct plugin *plugin = files[i].plugin;
-        if (plugin_is_missed(&files[i]))
-            return fail(error, ERROR_FAILED, "%s", files[i].error.text);
+        if (plugin_is_missed(&files[i])) {
+            fail(error, ERROR_FAILED, "%s", files[i].error.text);
+            return false;
+        }
         if (wanted ? strcmp(wanted, files[i].name) != 0 : files[i].left_out)
             continue;
         if (!plugin)
