@@ -15,8 +15,8 @@ from tests.doubles.ascend.family import make_cluster
 from tests.doubles.ascend.truth import true_rates
 from tests.doubles.poplar.model import Pod
 from tests.doubles.verbs.ports import payload_rate, why_no_ports
-from tests.harness import modelled_values, on_double
-from tests.jobs import cluster_job, job_of
+from tests.harness import HANG_SECONDS, modelled_values, on_double
+from tests.jobs import cluster_job, job_of, wait_until
 
 # Endpoint 0 sends at half rate, or what it sends is damaged.
 HEALTHY, LOPSIDED, CORRUPT = range(3)
@@ -234,10 +234,17 @@ def test_an_endpoint_reconnects_to_a_peer_whose_worker_was_replaced(rig, folder)
     with rig.start(HEALTHY, [*SIZE, "-t", f"mesh_write{rig.engines[0]}", "--duration", "4s"],
                    folder) as job:
         job.await_text("run.json", '"finished": *true')
-        (worker,) = job.ranks[max(job.ranks)][1:]
+        last = max(job.ranks)
+        (worker,) = job.ranks[last][1:]
         job.send(signal.SIGKILL, [worker])
+        assert wait_until(lambda: set(job.find_ranks()[last][1:]) - {worker}, HANG_SECONDS)
         run = job.finish()
     # A flap is a link that failed and then worked again.
     (test,) = run.json["tests"]
-    assert {event["kind"] for event in test["parameters"]["soak"]["events"]} == {"flap"}
+    events = test["parameters"]["soak"]["events"]
+    if rig.transport == "ipulink" and not events:
+        # The worker was loading a program, with no data in flight, so no cell has failed.
+        assert_full_mesh(run, [test["name"]], 2)
+    else:
+        assert {event["kind"] for event in events} == {"flap"}
     assert run.json["complete"]
