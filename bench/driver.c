@@ -46,7 +46,9 @@ double driver_awake(struct driver *driver)
 const struct reply *driver_nap(struct driver *driver, bool can_sleep)
 {
     double quiet = clock_now() - driver->last_message;
-    double seconds = fmax(fmin(fmax(quiet / 4, MIN_NAP), USUAL_NAP), fmin(quiet / 64, MAX_NAP));
+    /* Each look may take the core from a worker that is waiting for a ping. */
+    double usual = driver->times_round_trips ? MAX_NAP : USUAL_NAP;
+    double seconds = fmax(fmin(fmax(quiet / 4, MIN_NAP), usual), fmin(quiet / 64, MAX_NAP));
     if (!crew_wait(driver->crew, can_sleep ? BUSY_NAP : seconds, &driver->from_crew))
         return nullptr;
     driver->last_message = clock_now();
@@ -56,6 +58,8 @@ const struct reply *driver_nap(struct driver *driver, bool can_sleep)
 void driver_note(struct driver *driver, const struct command *command)
 {
     driver->last_message = clock_now();
+    if (command->envelope.kind == COMMAND_BEGIN)
+        driver->times_round_trips = command->round.flows[0].flow.operation == OPERATION_PINGPONG;
     if (driver->surveyed || command->envelope.kind == COMMAND_SURVEY)
         return;
     driver->surveyed = true;

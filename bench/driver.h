@@ -14,7 +14,8 @@ struct driver {
     struct wire_facts facts;
     struct crew *crew;
     bool in_driver;
-    bool surveyed; /* so every rank has answered once */
+    bool surveyed;          /* so every rank has answered once */
+    bool times_round_trips; /* in the latest round, on the host's clock */
     struct reply from_crew;
     double last_message; /* of the run's own, on clock_now() */
     struct stopwatch awake;
