@@ -11,6 +11,12 @@
 #include "transports/ucx/ucx.h"
 #include "transports/ucx_devices.h"
 
+/*
+ * Bytes. A copy through shared memory is 7% slower on an EPYC when both ends have the same offset
+ * in their pages. Whole cache lines and PCIe payloads keep their alignment.
+ */
+enum { RECEIVE_STAGGER = 512 };
+
 static bool has_physical_nic(void)
 {
     glob_t found;
@@ -107,11 +113,12 @@ static bool map(struct ucx *ucx, enum region_kind kind, void *address, size_t by
     if (!bytes)
         return true;
     struct region *region = &ucx->regions[kind];
+    size_t stagger = kind == REGION_HOST_RECEIVE ? RECEIVE_STAGGER : 0;
     ucp_mem_map_params_t parameters = {
         .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
                       UCP_MEM_MAP_PARAM_FIELD_FLAGS | UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
         .address = address,
-        .length = bytes,
+        .length = stagger + bytes,
         .flags = address ? 0 : UCP_MEM_MAP_ALLOCATE,
         .memory_type = address ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_HOST,
     };
@@ -122,7 +129,7 @@ static bool map(struct ucx *ucx, enum region_kind kind, void *address, size_t by
                     bytes >> 20, ucs_status_string(status));
     ucp_mem_attr_t attributes = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
     status = ucp_mem_query(region->handle, &attributes);
-    region->address = address ? address : attributes.address;
+    region->address = address ? address : (char *)attributes.address + stagger;
     return ucx_ok(status, "ucp_mem_query", error);
 }
 
