@@ -42,7 +42,7 @@ static inline double number(FILE *file)
     return strtod(word, nullptr);
 }
 
-/* Memory that every process of the cluster has. It starts zeroed. */
+/* Memory that every process of the cluster has. It starts zeroed, or as the runner wrote it. */
 static inline void *map_shared(const char *name, size_t bytes)
 {
     char path[PATH_MAX];

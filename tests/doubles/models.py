@@ -2,12 +2,14 @@
 
 import csv
 import random
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
 from typing import TextIO
 
 MIB = 1 << 20
+LINK_RECORD = struct.Struct("@ddidd")  # struct link, in world.h
 COPY_OVERHEAD_NS = 2000
 TMA_LOAD_NS = 200  # more than an SM's own load; as in kernels.c
 LINK_SPREAD = 0.005
@@ -349,7 +351,12 @@ def write_world(cluster: Cluster, out: TextIO) -> None:
     print(*model.cached, model.cached_load_ns, file=out)
     for src in cluster.gpus:
         print(cluster.domain(src), cluster.host_share(src), *astuple(cluster.health[src]), file=out)
+
+
+def packed_links(cluster: Cluster) -> Iterator[bytes]:
+    """Every process maps these. Parsing them in each would be most of a large run's set-up."""
+    for src in cluster.gpus:
         for dst in cluster.gpus:
             fault = cluster.link_faults.get((src, dst), LinkFault())
-            print(cluster.speed(src, dst), cluster.share(src, dst), LINK_STATES.index(fault.name),
-                  fault.start, fault.end, file=out)
+            yield LINK_RECORD.pack(cluster.speed(src, dst), cluster.share(src, dst),
+                                   LINK_STATES.index(fault.name), fault.start, fault.end)

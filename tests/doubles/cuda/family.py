@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from tests.doubles.machine import LIBRARIES, Family, Machine, libraries
-from tests.doubles.models import FAULT_FORMS, MODELS, Cluster, write_expected, write_world
+from tests.doubles.models import (FAULT_FORMS, MODELS, Cluster, packed_links, write_expected,
+                                  write_world)
 from tests.doubles.verbs.ports import (PORT_FAULT_FORMS, RAILS, SITES, Fabric, why_no_ports,
                                        write_ports, write_sysfs)
 
@@ -33,6 +34,7 @@ class World(Machine):
                 raise ValueError(f"no double in {LIBRARIES}: build with CUDA and -Dtests=true")
             with (folder / "model").open("w") as out:
                 write_world(self.cluster, out)
+            (folder / "links").write_bytes(b"".join(packed_links(self.cluster)))
             (folder / "shared").touch()
         if self.fabric:
             if why_no_ports():

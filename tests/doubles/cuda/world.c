@@ -64,24 +64,6 @@ static void read_gpu(FILE *file, struct gpu *gpu)
     gpu->flags = (unsigned)number(file);
 }
 
-static void read_gpus(FILE *file)
-{
-    struct link *link = calloc((size_t)world.gpus * world.gpus, sizeof *link);
-    if (!link)
-        abort();
-    world.links = link;
-    for (int src = 0; src < world.gpus; src++) {
-        read_gpu(file, &world.gpu[src]);
-        for (int dst = 0; dst < world.gpus; dst++, link++) {
-            link->speed = number(file);
-            link->share = number(file);
-            link->fault = (enum link_fault)number(file);
-            link->fault_start = number(file);
-            link->fault_end = number(file);
-        }
-    }
-}
-
 bool world_load(void)
 {
     if (world.shared)
@@ -90,8 +72,12 @@ bool world_load(void)
     if (!file)
         return false;
     read_machine(file);
-    read_gpus(file);
+    for (int gpu = 0; gpu < world.gpus; gpu++)
+        read_gpu(file, &world.gpu[gpu]);
     fclose(file);
+    world.links = map_shared("links", (size_t)world.gpus * world.gpus * sizeof *world.links);
+    if (!world.links)
+        return false;
     world.shared = map_shared("shared", sizeof *world.shared);
     return world.shared != nullptr;
 }
