@@ -2,8 +2,9 @@
 #include "transports/roce/flow.h"
 
 enum {
-    SIGNAL_LOOKS = 4096, /* at a ping or an echo, between looks at the clock: about 1 us */
-    WATCH_NS = 50000,    /* longer than a round trip over several switches */
+    SIGNAL_LOOKS = 4096,         /* at a ping or an echo, between looks at the clock: about 1 us */
+    WATCH_NS = 50000,            /* longer than a round trip over several switches */
+    SOFTWARE_WATCH_NS = 2000000, /* and than one through two kernels */
     ECHOES_PER_POLL = 1024,
 };
 
@@ -14,18 +15,26 @@ static int64_t now_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+/* A software device that loops back may have one CPU for both ends. */
+static int64_t watch_ns(const struct flow *flow)
+{
+    if (!flow->stalls)
+        return WATCH_NS;
+    return flow->peer->same_host ? 0 : SOFTWARE_WATCH_NS;
+}
+
 /*
  * Waits a little for the word to differ from `last`, and returns it. After that the core yields the
- * CPU, which would add to a round trip. A software device may need that CPU to carry the word.
+ * CPU, which would add to a round trip.
  */
-static uint64_t watch(const struct roce *roce, const volatile uint64_t *signal, uint64_t last)
+static uint64_t watch(const struct flow *flow, const volatile uint64_t *signal, uint64_t last)
 {
-    int64_t end = *roce->card.pci ? now_ns() + WATCH_NS : 0;
+    int64_t end = now_ns() + watch_ns(flow);
     uint64_t word = last;
     do
         for (int i = 0; i < SIGNAL_LOOKS && word == last; i++)
             word = *signal;
-    while (word == last && end && now_ns() < end);
+    while (word == last && now_ns() < end);
     return word;
 }
 
@@ -41,7 +50,7 @@ enum poll_result ping_echo(struct roce *roce, const struct flow *flow, struct er
     for (int i = 0; i < ECHOES_PER_POLL; i++) {
         if (queue_reap(roce, flow, error) < 0)
             return POLL_FAILED;
-        uint64_t ping = watch(roce, &signals_of(roce)->ping, roce->last_ping);
+        uint64_t ping = watch(flow, &signals_of(roce)->ping, roce->last_ping);
         if (ping == roce->last_ping || !has_room(connection))
             return POLL_IDLE;
         roce->last_ping = ping;
@@ -63,7 +72,7 @@ enum poll_result ping_send(struct roce *roce, const struct flow *flow, struct er
             return POLL_FAILED;
         if (queue_reap(roce, flow, error) < 0)
             return POLL_FAILED;
-        uint64_t echo = watch(roce, &signals_of(roce)->echo, roce->last_echo);
+        uint64_t echo = watch(flow, &signals_of(roce)->echo, roce->last_echo);
         if (!game->awaiting || echo == roce->last_echo || !pingpong_echo_is_final(game, flow, echo))
             return POLL_IDLE;
         roce->last_echo = echo;
