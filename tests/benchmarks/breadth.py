@@ -19,6 +19,7 @@ DOUBLES = {
     "nvlink": ("nvl72", re.compile("(?!acceptance|loaded_latency_).*"), why_no_double),
     "roce": ("rails4", None, why_no_ports),
     "hccs": ("a3-32", re.compile("host_to_(device|all)|(device|all)_to_host|local_copy"), None),
+    "ipulink": ("pod128", re.compile("host_to_device|device_to_host"), None),
 }
 
 
@@ -41,6 +42,8 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
 
 def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
     model, more, _ = DOUBLES[transport]
+    # A pod has at most 16 racks, of a power of two of IPUs.
+    hosts = min(hosts, 9) if transport == "ipulink" else hosts
     command = [*on_double(f"{model} --hosts {hosts} --devices {endpoints // hosts} "
                           "--ranks-per-host 1"),
                "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]
