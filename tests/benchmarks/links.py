@@ -15,9 +15,10 @@ from tests.harness import Run, measure_cluster, started
 TRANSPORTS = ("ucx", "mpi")
 
 
-def _measure(scratch: Scratch, layout: Layout, transport: str, *arguments: str) -> Run:
+def _measure(scratch: Scratch, layout: Layout, transport: str, *arguments: str,
+             status: int = 0) -> Run:
     require(why_unavailable())
-    return measure_cluster(layout, ["--transport", transport, *arguments], scratch.folder())
+    return measure_cluster(layout, ["--transport", transport, *arguments], scratch.folder(), status)
 
 
 def _errors(run: Run, layout: Layout) -> list[float]:
@@ -54,7 +55,8 @@ def uneven(scratch: Scratch) -> Iterator[Figure | Absent]:
     layout = Layout(hosts=5, ranks_per_host=2, send_rates=[400, 20, 200, 100, 300],
                     receive_rates=[150, 400, 50, 400, 250])
     for transport in TRANSPORTS:
-        run = _measure(scratch, layout, transport, "-t", "mesh_read")
+        # The verdict blames the slowest hosts.
+        run = _measure(scratch, layout, transport, "-t", "mesh_read", status=1)
         yield _worst_cell(transport, run, layout, 3)
         yield Figure(f"{transport}: wall time", run.outcome.seconds, "s")
 
