@@ -65,8 +65,10 @@ def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run
 
 
 def _figures(name: str, run: Run) -> Iterator[Figure]:
-    yield Figure(f"{name}: exit status", run.outcome.status, "", Target("==", 0))
-    if run.outcome.status:
+    # Poplar copies between racks only in whole permutations, so some patterns are incomplete.
+    expected = 3 if name == "ipulink" else 0
+    yield Figure(f"{name}: exit status", run.outcome.status, "", Target("==", expected))
+    if run.outcome.status != expected:
         print(run.outcome.messages or run.json["verdict"]["findings"], flush=True)
     if run.outcome.status == 2:
         return
