@@ -23,11 +23,12 @@ DOUBLES = {
 }
 
 
-def _tests(more: re.Pattern[str] | None, endpoints: int) -> list[str]:
+def _tests(transport: str, endpoints: int) -> list[str]:
+    more = DOUBLES[transport][1] if transport in DOUBLES else None
     listed = execute([str(MESHBW), "list"]).stdout
     return [name for name in re.findall(r"^[*+ ] ([a-z_\d]+) +(?:GB/s|us) ", listed, re.M)
             if (BETWEEN_PEERS.fullmatch(name) or more and more.fullmatch(name))
-            and (endpoints > 2 or name != "loaded_latency")]
+            and (name != "loaded_latency" or endpoints > 2 and transport != "ipulink")]
 
 
 def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]:
@@ -41,7 +42,7 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
 
 
 def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
-    model, more, _ = DOUBLES[transport]
+    model = DOUBLES[transport][0]
     # A pod has at most 16 racks, of a power of two of IPUs.
     hosts = min(hosts, 9) if transport == "ipulink" else hosts
     command = [*on_double(f"{model} --hosts {hosts} --devices {endpoints // hosts} "
@@ -49,8 +50,8 @@ def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> 
                "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]
     plan = execute([*command, "--dry-run"]).stdout
     names = list(dict.fromkeys(re.findall(r"^ +\d+  (\S+) ", plan, re.M)))
-    return measure([*command, *_inputs(scratch, names, endpoints), "-t", *_tests(more, endpoints)],
-                   scratch.folder(), None, LIMIT_SECONDS)
+    return measure([*command, *_inputs(scratch, names, endpoints),
+                    "-t", *_tests(transport, endpoints)], scratch.folder(), None, LIMIT_SECONDS)
 
 
 def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
@@ -59,7 +60,7 @@ def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run
     peers = ["--peers", "4"] if endpoints > 8 else []
     command = [*ALONE, "--nic", FABRIC, "--transport", transport, *peers,
                *_inputs(scratch, [f"n{host}" for host in range(hosts)], endpoints),
-               "-t", *_tests(None, endpoints)]
+               "-t", *_tests(transport, endpoints)]
     with make_cluster(layout) as cluster:
         return measure(cluster.mpirun(command), scratch.folder(), None, LIMIT_SECONDS)
 
