@@ -1,6 +1,7 @@
 #include "stream.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 
 enum {
@@ -219,6 +220,8 @@ CUresult cuEventQuery(CUevent hEvent)
     REQUIRE(is_event(hEvent), INVALID_HANDLE);
     if (!has_happened(hEvent)) {
         advance(hEvent->stream, hEvent->position + 1);
+        /* A real GPU leaves the CPU free meanwhile. Dozens under load would starve the drivers. */
+        sched_yield();
         return CUDA_ERROR_NOT_READY;
     }
     hEvent->context->host_ns = fmax(hEvent->context->host_ns, hEvent->ns);
