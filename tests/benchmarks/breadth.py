@@ -43,8 +43,8 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
 
 def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
     model = DOUBLES[transport][0]
-    # A pod has at most 16 racks, of a power of two of IPUs.
-    hosts = min(hosts, 9) if transport == "ipulink" else hosts
+    if transport == "ipulink" and endpoints > 64:
+        hosts, endpoints = 4, 64  # a job has a power of two of IPUs
     command = [*on_double(f"{model} --hosts {hosts} --devices {endpoints // hosts} "
                           "--ranks-per-host 1"),
                "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]

@@ -3,6 +3,7 @@
  * queued them, and a stream's clock advances by their modelled times alone.
  */
 #include <math.h>
+#include <sched.h>
 #include <string.h>
 
 #include "tests/doubles/ascend/runtime.h"
@@ -273,6 +274,8 @@ int aclrtQueryEventStatus(void *event, int *status)
 {
     REQUIRE_CONTEXT();
     advance_all();
+    /* A real NPU leaves the CPU free meanwhile. Dozens under load would starve the drivers. */
+    sched_yield();
     *status = !((struct event *)event)->pending;
     return ACL_SUCCESS;
 }
