@@ -43,8 +43,8 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
 
 def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
     model = DOUBLES[transport][0]
-    if transport == "ipulink" and endpoints > 64:
-        hosts, endpoints = 4, 64  # a job has a power of two of IPUs
+    if transport in ("hccs", "ipulink") and endpoints > 64:
+        hosts, endpoints = 4, 64  # the most that one double models, and a power of two for Poplar
     command = [*on_double(f"{model} --hosts {hosts} --devices {endpoints // hosts} "
                           "--ranks-per-host 1"),
                "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]
@@ -100,5 +100,5 @@ def every_test_8(scratch: Scratch) -> Iterator[Figure | Absent]:
 
 
 def every_test_72(scratch: Scratch) -> Iterator[Figure | Absent]:
-    """the same on 18 hosts with 4 each, which takes hours"""
+    """the same on 18 hosts with 4 each (NPUs and IPUs: 4 with 16), which takes hours"""
     yield from _every_test(scratch, 18, 72)
