@@ -58,8 +58,10 @@ const struct reply *driver_nap(struct driver *driver, bool can_sleep)
 void driver_note(struct driver *driver, const struct command *command)
 {
     driver->last_message = clock_now();
-    if (command->envelope.kind == COMMAND_BEGIN)
-        driver->times_round_trips = command->round.flows[0].flow.operation == OPERATION_PINGPONG;
+    if (command->envelope.kind == COMMAND_BEGIN) {
+        const struct flow *flow = &command->round.flows[0].flow;
+        driver->times_round_trips = flow->operation == OPERATION_PINGPONG && !flow->competes;
+    }
     if (driver->surveyed || command->envelope.kind == COMMAND_SURVEY)
         return;
     driver->surveyed = true;

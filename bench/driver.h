@@ -15,7 +15,7 @@ struct driver {
     struct crew *crew;
     bool in_driver;
     bool surveyed;          /* so every rank has answered once */
-    bool times_round_trips; /* in the latest round, on the host's clock */
+    bool times_round_trips; /* the latest round has ping-pongs, and no load */
     struct reply from_crew;
     double last_message; /* of the run's own, on clock_now() */
     struct stopwatch awake;

@@ -35,8 +35,8 @@ def _worst_cell(transport: str, run: Run, layout: Layout, limit: float) -> Figur
 def mesh(scratch: Scratch) -> Iterator[Figure | Absent]:
     """mesh_write on 8 hosts at 200 Mbit/s, default settings"""
     layout = Layout(hosts=8, rate=200)
-    for transport in TRANSPORTS:
-        run = _measure(scratch, layout, transport, "-t", "mesh_write")
+    runs = {name: _measure(scratch, layout, name, "-t", "mesh_write") for name in TRANSPORTS}
+    for transport, run in runs.items():
         yield _worst_cell(transport, run, layout, 2)
         yield Figure(f"{transport}: wall time", run.outcome.seconds, "s", Target("<=", 4.5))
     if reason := why_no_peer("mpiGraph"):
@@ -48,6 +48,9 @@ def mesh(scratch: Scratch) -> Iterator[Figure | Absent]:
         seconds = monotonic() - start
     yield Figure("mpiGraph: worst cell off by", worst_error(rates, [payload_gbps(200)] * 56), "%")
     yield Figure("mpiGraph: wall time", seconds, "s")
+    for transport, run in runs.items():
+        yield Figure(f"{transport}: wall time over mpiGraph's", 100 * run.outcome.seconds / seconds,
+                     "%", Target("<=", 10))
 
 
 def uneven(scratch: Scratch) -> Iterator[Figure | Absent]:

@@ -15,12 +15,12 @@ static int64_t now_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* A software device that loops back may have one CPU for both ends. */
+/* On a software device, the CPU may be needed by the other end, or by this worker's load. */
 static int64_t watch_ns(const struct flow *flow)
 {
     if (!flow->stalls)
         return WATCH_NS;
-    return flow->peer->same_host ? 0 : SOFTWARE_WATCH_NS;
+    return flow->peer->same_host || flow->competes ? 0 : SOFTWARE_WATCH_NS;
 }
 
 /*

@@ -69,6 +69,7 @@ struct link {
     enum link_fault fault;
     double fault_start, fault_end; /* on the run's clock */
 };
+static_assert(sizeof(struct link) == 40, "LINK_RECORD in models.py writes these");
 
 /* A time or a count that never comes is infinite. */
 struct gpu {
@@ -119,7 +120,7 @@ struct world {
     double uplink_bytes_per_ns;
     struct route_speed routes[ROUTE_COUNT];
     struct gpu gpu[MAX_GPUS];
-    struct link *links;
+    const struct link *links;
     struct shared *shared;
 };
 
