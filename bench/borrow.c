@@ -74,7 +74,7 @@ bool borrow_cells(struct runner *runner)
         runner->borrowed[class] = true;
         if (!runner->message_bytes[class]) {
             runner->message_bytes[class] = label.bytes;
-            runner->trial_rate[class] = INFINITY; /* no cell can call for a larger size */
+            runner->trial_rate[class] = INFINITY; /* no cell can call for another size */
         }
     }
     for (int class = 0; class < MAX_CLASSES; ++class)

@@ -92,6 +92,6 @@ void like_set_sizes(struct runner *runner)
         if (!bytes || runner->message_bytes[class])
             continue;
         runner->message_bytes[class] = bytes;
-        runner->trial_rate[class] = INFINITY; /* no cell can call for a larger size */
+        runner->trial_rate[class] = INFINITY; /* no cell can call for another size */
     }
 }

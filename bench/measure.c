@@ -94,7 +94,7 @@ static bool repeat_class(struct runner *runner, int class, struct time_budget bu
     struct schedule_rules rules = runner_rules(runner);
     rules.only_class = class;
     struct schedule schedule = schedule_build(runner->test->kind->pattern, runner->map, &rules);
-    bool going = triage_repeat(runner, &schedule, "larger messages") &&
+    bool going = triage_repeat(runner, &schedule, "another message size") &&
                  recheck_class(runner, &schedule, class, budget);
     schedule_free(&schedule);
     return going;
@@ -106,10 +106,10 @@ static bool confirm_class(struct runner *runner, const struct schedule *schedule
     /* Its pairs had the links to themselves, or can never have, and each size is a compilation. */
     if (runner->session->fleet.in_lockstep)
         return true;
-    bool grew = false;
+    bool changed = false;
     return recheck_class(runner, schedule, class, budget) &&
-           (!seeks_plateau(runner) || plateau_revisit(runner, schedule, class, &grew)) &&
-           (!grew || repeat_class(runner, class, budget));
+           (!seeks_plateau(runner) || plateau_revisit(runner, schedule, class, &changed)) &&
+           (!changed || repeat_class(runner, class, budget));
 }
 
 static void note_vague_cells(const struct runner *runner)

@@ -19,7 +19,7 @@ static const double LONG_MESSAGE = 0.002;
 
 /* Seconds of sampling at one size. Duplex needs its queues to settle, and gets a cell's. */
 static const double TRIAL_BUDGET = 0.1;
-/* Factors: of the fastest cell over the trials, and of its gain from a larger size. */
+/* Factors: between a cell and the trials, and of the fastest's gain from a larger size. */
 static const double UNREPRESENTATIVE = 1.25, WORTH_REPEATING = 1.01;
 
 /* Pairs of the class that may work, from the first round that has any. */
@@ -59,8 +59,9 @@ struct plateau {
     double rate, known_rate;
 };
 
+/* Trials at `known_bytes` count as `known_ceiling` GB/s at most. */
 static bool climb(struct runner *runner, const struct schedule *schedule, int class,
-                  uint64_t known_bytes, struct plateau *out)
+                  uint64_t known_bytes, double known_ceiling, struct plateau *out)
 {
     uint64_t capacity = runner->session->plan.capacity[class], least = capacity;
     uint64_t floor_bytes = runner_ways(runner) > 1 ? LEAST_DUPLEX_BYTES : LEAST_BYTES;
@@ -76,9 +77,9 @@ static bool climb(struct runner *runner, const struct schedule *schedule, int cl
     for (int i = 0; *bytes <= capacity && i < MAX_STEPS; i++, *bytes *= STEP) {
         if (!try_size(runner, schedule, class, &rates[i]))
             return false;
-        best = fmax(best, rates[i]);
         if (*bytes == known_bytes)
-            out->known_rate = rates[i];
+            out->known_rate = rates[i] = fmin(rates[i], known_ceiling);
+        best = fmax(best, rates[i]);
         if ((double)*bytes >= LONG_MESSAGE * rates[i] * 1e9)
             break;
     }
@@ -93,32 +94,63 @@ static bool climb(struct runner *runner, const struct schedule *schedule, int cl
 bool plateau_find(struct runner *runner, const struct schedule *schedule, int class)
 {
     struct plateau found = {0};
-    bool going = climb(runner, schedule, class, 0, &found);
+    bool going = climb(runner, schedule, class, 0, INFINITY, &found);
     runner->message_bytes[class] = found.bytes;
     runner->trial_rate[class] = found.rate;
     return going;
 }
 
-bool plateau_revisit(struct runner *runner, const struct schedule *schedule, int class, bool *grew)
-{
-    struct pair fastest = {0};
-    double rate = 0;
-    for (size_t i = 0; i < schedule->first[schedule->round_count]; i++)
-        for (int way = 0; way < runner_ways(runner); way++) {
-            const struct cell *cell = runner_cell(runner, pair_way(schedule->pairs[i], way));
-            if (path_class_of(runner->map, schedule->pairs[i]) == class &&
-                cell->status == CELL_OK && cell->value > rate)
-                rate = cell->value, fastest = schedule->pairs[i];
-        }
-    *grew = false;
-    if (rate < runner->trial_rate[class] * UNREPRESENTATIVE)
-        return true;
+struct extreme {
+    struct pair pair;
+    double rate;
+};
 
+/* As in a trial, a pair has the rate of its better way. */
+static void find_extremes(const struct runner *runner, const struct schedule *schedule, int class,
+                          struct extreme *slowest, struct extreme *fastest)
+{
+    *slowest = (struct extreme){.rate = INFINITY};
+    *fastest = (struct extreme){};
+    for (size_t i = 0; i < schedule->first[schedule->round_count]; i++) {
+        struct pair pair = schedule->pairs[i];
+        double better_way = 0;
+        for (int way = 0; way < runner_ways(runner); way++) {
+            const struct cell *cell = runner_cell(runner, pair_way(pair, way));
+            if (path_class_of(runner->map, pair) == class && cell->status == CELL_OK)
+                better_way = fmax(better_way, cell->value);
+        }
+        if (better_way > 0 && better_way < slowest->rate)
+            *slowest = (struct extreme){pair, better_way};
+        if (better_way > fastest->rate)
+            *fastest = (struct extreme){pair, better_way};
+    }
+}
+
+bool plateau_revisit(struct runner *runner, const struct schedule *schedule, int class,
+                     bool *changed)
+{
+    struct extreme slowest, fastest;
+    find_extremes(runner, schedule, class, &slowest, &fastest);
     uint64_t before = runner->message_bytes[class];
+    double promised = runner->trial_rate[class];
     struct plateau found = {0};
-    bool going =
-        climb(runner, &(struct schedule){1, (size_t[]){0, 1}, &fastest}, class, before, &found);
-    *grew = going && found.bytes > before && found.rate > found.known_rate * WORTH_REPEATING;
-    runner->message_bytes[class] = *grew ? found.bytes : before;
+    bool going = true;
+    *changed = false;
+    if (fastest.rate >= promised * UNREPRESENTATIVE) {
+        going = climb(runner, &(struct schedule){1, (size_t[]){0, 1}, &fastest.pair}, class, before,
+                      INFINITY, &found);
+        *changed = going && found.bytes > before && found.rate > found.known_rate * WORTH_REPEATING;
+    } else if (runner_ways(runner) > 1 && isfinite(promised) &&
+               slowest.rate * UNREPRESENTATIVE <= promised) {
+        /*
+         * In duplex a size can be fast by luck: MPI's two rendezvous interleave well now and then.
+         * A pair that its link slows gains nothing like the trials' rate from another size.
+         */
+        going = climb(runner, &(struct schedule){1, (size_t[]){0, 1}, &slowest.pair}, class, before,
+                      slowest.rate, &found);
+        *changed = going && found.rate > slowest.rate * UNREPRESENTATIVE &&
+                   found.rate * UNREPRESENTATIVE > promised;
+    }
+    runner->message_bytes[class] = *changed ? found.bytes : before;
     return going;
 }

@@ -7,9 +7,11 @@
 /* Sets runner->message_bytes[class], from trials on a few pairs of the schedule. */
 bool plateau_find(struct runner *runner, const struct schedule *schedule, int class);
 /*
- * Slow trial pairs reach their plateau at a size too small for the others. If a measured pair is
- * much faster than they were, tries it; `grew` says whether the class's cells are now out of date.
+ * Slow trial pairs reach their plateau at a size too small for the others, and lucky ones at a size
+ * that others cannot keep up. If a measured pair is far from the trials, tries it;
+ * `changed` says whether the class's cells are now out of date.
  */
-bool plateau_revisit(struct runner *runner, const struct schedule *schedule, int class, bool *grew);
+bool plateau_revisit(struct runner *runner, const struct schedule *schedule, int class,
+                     bool *changed);
 
 #endif
