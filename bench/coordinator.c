@@ -97,7 +97,6 @@ static enum exit_status conduct(struct session *session, struct control *control
     }
     if (!session->store) {
         json_object_set_new(run->about, "setup_seconds", json_real(clock_now() - started));
-        verdict_judge(run);
         session->store = store_create(options->output, run, why);
     }
     return session->store ? measure_and_store(session) : console_refuse(why);

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "report/verdict.h"
-
 static bool goes_on(struct session *session, bool stored, const char *why)
 {
     if (!stored && !fleet_is_broken(&session->fleet))
@@ -26,7 +24,6 @@ bool session_checkpoint(struct session *session)
     if (!session->store)
         return !fleet_is_broken(&session->fleet);
     char why[WHY_BYTES];
-    verdict_judge(session->run);
     return goes_on(session, store_checkpoint(session->store, session->run, why), why);
 }
 

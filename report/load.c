@@ -21,19 +21,20 @@ static char *path_beside(const char *path, const char *name)
     return format_text("%.*s%s", (int)(basename(path) - path), path, name);
 }
 
-/* run.json says which cells there are, and cells.csv what became of them. */
-static size_t forget_results(struct run *run)
+/* run.json says which cells there are, and cells.csv what became of them. False if none ran. */
+static bool forget_results(struct run *run)
 {
-    size_t forgotten = 0;
+    bool had_any = false;
     for (uint32_t t = 0; t < run->test_count; t++) {
         struct cell *cells = run->tests[t]->cells;
-        for (size_t i = 0, count = run_cell_count(run, run->tests[t]); i < count; i++)
-            if (cells[i].status == CELL_OK || cell_status_is_fault(cells[i].status)) {
-                cells[i] = (struct cell){.status = CELL_NOT_RUN};
-                forgotten++;
-            }
+        had_any |= run->tests[t]->seconds > 0;
+        for (size_t i = 0, count = run_cell_count(run, run->tests[t]); i < count; i++) {
+            struct cell bare = cell_without_result(cells[i]);
+            had_any |= bare.status != cells[i].status;
+            cells[i] = bare;
+        }
     }
-    return forgotten;
+    return had_any;
 }
 
 /* After a host's crash, even the header may be torn, or be zeros. */
@@ -50,9 +51,9 @@ static bool has_no_line(const char *path)
 
 static bool load_cells(struct run *run, const char *path, char why[WHY_BYTES])
 {
-    size_t forgotten = forget_results(run);
+    bool had_results = forget_results(run);
     if (has_no_line(path)) {
-        if (forgotten)
+        if (had_results)
             run_note(run, "the run did not finish, and its results were in " CELLS_FILE
                           ", which was missing or empty");
         return true;

@@ -132,6 +132,13 @@ const char *unit_name(enum unit unit);
 /* Whether the cell was tried and went wrong, unlike one that is unsupported or not run. */
 bool cell_status_is_fault(enum cell_status status);
 
+/* What an incomplete run's run.json keeps of a cell: a figure or a fault is in cells.csv alone. */
+static inline struct cell cell_without_result(struct cell cell)
+{
+    bool has_result = cell.status == CELL_OK || cell_status_is_fault(cell.status);
+    return has_result ? (struct cell){.status = CELL_NOT_RUN} : cell;
+}
+
 /* A JSON string from outside text, which need not be UTF-8. Never NULL. */
 json_t *run_text(const char *text);
 

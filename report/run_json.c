@@ -14,6 +14,7 @@
 struct writer {
     FILE *out;
     const struct run *run;
+    bool is_outline;
     int depth;
     bool container_is_empty;
 };
@@ -92,23 +93,28 @@ static void write_matrix(struct writer *writer, const char *key, const struct ru
     close_container(writer, ']');
 }
 
-static void write_figure(FILE *out, const struct cell *cell, float figure)
+static struct cell cell_at(const struct writer *writer, const struct run_test *test, size_t index)
 {
-    if (cell->status == CELL_OK && isfinite(figure))
-        figure_write(out, figure);
+    return writer->is_outline ? cell_without_result(test->cells[index]) : test->cells[index];
+}
+
+static void write_figure(const struct writer *writer, const struct cell *cell, float figure)
+{
+    if (!writer->is_outline && cell->status == CELL_OK && isfinite(figure))
+        figure_write(writer->out, figure);
     else
-        fputs_unlocked("null", out);
+        fputs_unlocked("null", writer->out);
 }
 
 static void write_value(const struct writer *writer, const struct run_test *test, size_t index)
 {
-    write_figure(writer->out, &test->cells[index], test->cells[index].value);
+    write_figure(writer, &test->cells[index], test->cells[index].value);
 }
 
 static void write_uncertainty(const struct writer *writer, const struct run_test *test,
                               size_t index)
 {
-    write_figure(writer->out, &test->cells[index], test->cells[index].uncertainty);
+    write_figure(writer, &test->cells[index], test->cells[index].uncertainty);
 }
 
 static void write_status(const struct writer *writer, const struct run_test *test, size_t index)
@@ -118,13 +124,13 @@ static void write_status(const struct writer *writer, const struct run_test *tes
         return;
     }
     putc_unlocked('"', writer->out);
-    fputs_unlocked(cell_status_name(test->cells[index].status), writer->out);
+    fputs_unlocked(cell_status_name(cell_at(writer, test, index).status), writer->out);
     putc_unlocked('"', writer->out);
 }
 
 static void write_label(const struct writer *writer, const struct run_test *test, size_t index)
 {
-    figure_write_whole(writer->out, test->cells[index].label);
+    figure_write_whole(writer->out, cell_at(writer, test, index).label);
 }
 
 static void write_turn(const struct writer *writer, const struct run_test *test, size_t index)
@@ -266,15 +272,17 @@ static void write_test(struct writer *writer, const struct run_test *test)
     close_container(writer, '}');
 }
 
-void run_json_write(FILE *out, const struct run *run)
+static void write_run(FILE *out, const struct run *run, bool is_outline)
 {
-    struct writer writer = {.out = out, .run = run, .depth = 1, .container_is_empty = true};
+    struct writer writer = {out, run, is_outline, .depth = 1, .container_is_empty = true};
     putc('{', out);
     write_line(&writer, "format_version", json_integer(RUN_FORMAT_VERSION));
-    write_line(&writer, "complete", json_boolean(run->complete));
+    write_line(&writer, "complete", json_boolean(run->complete && !is_outline));
     write_about(&writer);
     write_list(&writer, "notes", run->notes);
-    write_line(&writer, "verdict", json_incref(run->verdict));
+    write_line(&writer, "verdict",
+               is_outline ? json_pack("{ss s[]}", "result", "incomplete", "findings")
+                          : json_incref(run->verdict));
     write_endpoints(&writer);
     if (run->pairs.listed)
         write_matrix(&writer, "peers", nullptr, write_peer);
@@ -286,4 +294,14 @@ void run_json_write(FILE *out, const struct run *run)
     close_container(&writer, ']');
     close_container(&writer, '}');
     putc('\n', out);
+}
+
+void run_json_write(FILE *out, const struct run *run)
+{
+    write_run(out, run, false);
+}
+
+void run_json_write_outline(FILE *out, const struct run *run)
+{
+    write_run(out, run, true);
 }

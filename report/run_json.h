@@ -11,6 +11,9 @@
 
 /* Errors are left in the stream, for ferror(). */
 void run_json_write(FILE *out, const struct run *run);
+/* As incomplete, with no verdict and no cell's result: its cost does not grow as the run goes on.
+ */
+void run_json_write_outline(FILE *out, const struct run *run);
 /* This file alone, in any layout and order of keys. */
 struct run *run_json_read(const char *path, char why[WHY_BYTES]);
 /* Reads only as far as it must. False for a file that cannot be read. */

@@ -292,18 +292,9 @@ const char *store_folder(const struct store *store)
 
 bool store_checkpoint(struct store *store, const struct run *run, char why[WHY_BYTES])
 {
-    struct run unfinished = *run;
-    unfinished.complete = false;
-    /* A script that reads the result alone must never find a pass in an unfinished run. */
-    json_t *pending = json_pack("{ss s[]}", "result", "incomplete", "findings");
-    const char *result = json_string_value(json_object_get(run->verdict, "result"));
-    if (result && !strcmp(result, "pass"))
-        unfinished.verdict = pending;
-    bool stored = store_append(store, run, nullptr, nullptr, 0, why) &&
-                  check_write(store, CELLS_FILE, fdatasync(store->cells_fd) ? errno : 0, why) &&
-                  replace_file(store, RUN_FILE, run_json_write, &unfinished, why);
-    json_decref(pending);
-    return stored;
+    return store_append(store, run, nullptr, nullptr, 0, why) &&
+           check_write(store, CELLS_FILE, fdatasync(store->cells_fd) ? errno : 0, why) &&
+           replace_file(store, RUN_FILE, run_json_write_outline, run, why);
 }
 
 /* The page comes last, and can be made again from the run, so its failure is only a note. */

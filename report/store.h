@@ -5,8 +5,7 @@
 #include "report/run.h"
 #include "report/why.h"
 
-/* It holds the folder's lock, where the file system has locks. Runs given to it have been judged.
- */
+/* It holds the folder's lock, where the file system has locks. */
 struct store;
 
 /* Whether store_create() could use this folder. Changes nothing. */
@@ -32,8 +31,8 @@ bool store_append(struct store *store, const struct run *run, const struct run_t
 bool store_checkpoint(struct store *store, const struct run *run, char why[WHY_BYTES]);
 /*
  * Atomically replaces cells.csv, with one row for each cell, then the lists of hosts, then
- * run.json, then report.html. Adds a note to the run if a list must leave a host out, or if the
- * page alone cannot be written. Frees the store.
+ * run.json, then report.html, from a run that has been judged. Adds a note to it if a list must
+ * leave a host out, or if the page alone cannot be written. Frees the store.
  */
 bool store_finish(struct store *store, struct run *run, char why[WHY_BYTES]);
 /* Frees the store, and writes nothing. */

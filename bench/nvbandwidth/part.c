@@ -244,7 +244,6 @@ static bool open_store(struct session *session, const char *folder, char why[WHY
 {
     if (!folder)
         return true;
-    verdict_judge(session->run);
     session->store = store_create(folder, session->run, why);
     return session->store;
 }

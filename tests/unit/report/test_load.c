@@ -136,6 +136,18 @@ TEST(an_incomplete_run_takes_the_last_whole_rows)
     assert_cell(0, 1, CELL_NOT_RUN, 0);
 }
 
+TEST(results_that_were_lost_with_their_file_get_a_note)
+{
+    store_close(create("fresh"));
+    mesh->seconds = 2;
+    store_close(create("later"));
+    assert_int_equal(unlink("fresh/cells.csv") | unlink("later/cells.csv"), 0);
+    load("fresh");
+    assert_int_equal(json_array_size(run->notes), 0);
+    load("later");
+    assert_contains(json_string_value(json_array_get(run->notes, 0)), "missing or empty");
+}
+
 TEST(a_kill_between_the_two_replacements_loses_nothing)
 {
     make_ring(8);
@@ -307,6 +319,7 @@ int main(void)
         IN_SCRATCH(listed_pairs_are_stored_again_the_same),
         IN_SCRATCH(listed_pairs_are_shown_at_any_size),
         IN_SCRATCH(an_incomplete_run_takes_the_last_whole_rows),
+        IN_SCRATCH(results_that_were_lost_with_their_file_get_a_note),
         IN_SCRATCH(a_kill_between_the_two_replacements_loses_nothing),
         IN_SCRATCH(five_columns_are_enough),
         IN_SCRATCH(a_last_row_with_no_newline_stands_only_if_it_must_be_whole),

@@ -303,7 +303,10 @@ TEST(a_checkpoint_is_never_complete)
     run->complete = true;
     run->verdict = json_pack("{ss}", "result", "pass");
     json_object_set_new(mesh->parameters, "finished", json_true());
+    *run_cell(run, mesh, 0, 1) = (struct cell){.status = CELL_OK, .value = 12.5F};
     assert_true(store_checkpoint(store, run, why));
+    assert_null(strstr(contents("out/run.json"), "12.5"));
+    assert_null(strstr(contents("out/run.json"), "\"ok\""));
     store_close(store);
     assert_stored("complete", "false");
     assert_contains(contents("out/run.json"), "\"result\": \"incomplete\"");
