@@ -41,7 +41,7 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
     return ["--topology", str(folder / "racks.conf"), "--flows", str(folder / "flows.csv")]
 
 
-def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
+def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Iterator[Run]:
     model = DOUBLES[transport][0]
     if transport in ("hccs", "ipulink") and endpoints > 64:
         hosts, endpoints = 4, 64  # the most that one double models, and a power of two for Poplar
@@ -50,33 +50,40 @@ def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> 
                "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]
     plan = execute([*command, "--dry-run"]).stdout
     names = list(dict.fromkeys(re.findall(r"^ +\d+  (\S+) ", plan, re.M)))
-    return measure([*command, *_inputs(scratch, names, endpoints),
-                    "-t", *_tests(transport, endpoints)], scratch.folder(), None, LIMIT_SECONDS)
+    yield measure([*command, *_inputs(scratch, names, endpoints),
+                   "-t", *_tests(transport, endpoints)], scratch.folder(), None, LIMIT_SECONDS)
 
 
-def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Run:
+def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Iterator[Run]:
     layout = Layout(hosts=hosts, ranks_per_host=endpoints // hosts, rate=random.randrange(60, 160))
-    # Where ranks share a port, a mesh of 72 would take hours.
+    command = [*ALONE, "--nic", FABRIC, "--transport", transport]
+    tests = _tests(transport, endpoints)
+    of_pairs = [name for name in tests if name.startswith(("mesh", "duplex"))]
+    # Where ranks share a port, a mesh of 72 would take hours. Patterns need all their pairs.
     peers = ["--peers", "4"] if endpoints > 8 else []
-    command = [*ALONE, "--nic", FABRIC, "--transport", transport, *peers,
-               *_inputs(scratch, [f"n{host}" for host in range(hosts)], endpoints),
-               "-t", *_tests(transport, endpoints)]
+    inputs = _inputs(scratch, [f"n{host}" for host in range(hosts)], endpoints)
     with make_cluster(layout) as cluster:
-        return measure(cluster.mpirun(command), scratch.folder(), None, LIMIT_SECONDS)
+        for arguments in ([*peers, "-t", *of_pairs],
+                          [*inputs, "-t", *(name for name in tests if name not in of_pairs)]):
+            yield measure(cluster.mpirun([*command, *arguments]), scratch.folder(), None,
+                          LIMIT_SECONDS)
 
 
-def _figures(name: str, run: Run) -> Iterator[Figure]:
+def _figures(name: str, runs: Sequence[Run]) -> Iterator[Figure]:
     # Poplar copies between racks only in whole permutations, so some patterns are incomplete.
     expected = 3 if name == "ipulink" else 0
-    yield Figure(f"{name}: exit status", run.outcome.status, "", Target("==", expected))
-    if run.outcome.status != expected:
+    odd = [run for run in runs if run.outcome.status != expected]
+    yield Figure(f"{name}: exit status", (odd or runs)[0].outcome.status, "",
+                 Target("==", expected))
+    for run in odd:
         print(run.outcome.messages or run.json["verdict"]["findings"], flush=True)
-    if run.outcome.status == 2:
+    if any(run.outcome.status == 2 for run in odd):
         return
-    yield Figure(f"{name}: the run", run.outcome.seconds, "s")
-    for test in run.json["tests"]:
-        if test["rounds"]:
-            yield Figure(f"{name}: {test['name']}", test["seconds"], "s")
+    yield Figure(f"{name}: all tests", sum(run.outcome.seconds for run in runs), "s")
+    for run in runs:
+        for test in run.json["tests"]:
+            if test["rounds"]:
+                yield Figure(f"{name}: {test['name']}", test["seconds"], "s")
 
 
 def _every_test(scratch: Scratch, hosts: int, endpoints: int) -> Iterator[Figure | Absent]:
@@ -86,7 +93,7 @@ def _every_test(scratch: Scratch, hosts: int, endpoints: int) -> Iterator[Figure
             yield Absent(transport, reason)
             continue
         start = _on_double if transport in DOUBLES else _on_tcp
-        yield from _figures(transport, start(scratch, transport, hosts, endpoints))
+        yield from _figures(transport, list(start(scratch, transport, hosts, endpoints)))
 
 
 def every_test_2(scratch: Scratch) -> Iterator[Figure | Absent]:
