@@ -10,6 +10,9 @@ enum {
     MAX_TIMEOUT = 86400,
     MAX_DAYS = 365,
     MAX_PARTNERS = 256,
+    MAX_REPEATS = 1000000,
+    DEFAULT_SAMPLES = 3,
+    DEFAULT_LOOPS = 16,
     FIRST_LONG_CODE = 256
 };
 static const double MAX_MESSAGE_BYTES = 0x1p40;
@@ -152,6 +155,11 @@ static bool parse_peers(const char *text, void *field, struct error *error)
     return parse_whole(text, field, 1, MAX_PARTNERS, error);
 }
 
+static bool parse_repeats(const char *text, void *field, struct error *error)
+{
+    return parse_whole(text, field, 1, MAX_REPEATS, error);
+}
+
 static bool parse_count(const char *text, void *field, struct error *error)
 {
     return parse_whole(text, field, 1, INT32_MAX, error);
@@ -215,6 +223,12 @@ static bool parse_list(const char *text, void *field, struct error *error)
     return true;
 }
 
+static bool parse_nothing(const char *text, void *field, struct error *error)
+{
+    (void)text, (void)field, (void)error;
+    return true;
+}
+
 static const struct {
     const char *word, *usage, *help;
     int least_runs, most_runs;
@@ -263,6 +277,14 @@ static const struct option_row {
      "tests to run (default: the three mesh tests, on each engine)"},
     {'b', MEASURE, "size", "bufferSize", "SIZE", parse_size, FIELD(message_bytes),
      "message size: 512 (MiB), 64K, 4G (default: the plateau's)"},
+    {'i', MEASURE, "samples", "testSamples", "N", parse_repeats, FIELD(samples),
+     "time at least N loops (default: until the median is known)"},
+    {0, MEASURE, "loops", "loopCount", "N", parse_repeats, FIELD(loops),
+     "messages in a loop (default: 16; without -i, 3 loops are timed)"},
+    {'m', MEASURE, "mean", "useMean", nullptr, parse_flag, FIELD(use_mean),
+     "give the mean, stalls included, and not the median"},
+    {'s', MEASURE, "skipVerification", nullptr, nullptr, parse_nothing, 0,
+     "no effect: data is always checked, outside the timing"},
     {'o', MEASURE, "output", nullptr, "DIR", parse_text, FIELD(output),
      "the run's folder (default: a new dated one)"},
     {0, MEASURE, "resume", nullptr, "DIR", parse_text, FIELD(resume),
@@ -407,15 +429,23 @@ static bool take_word(const char *word, struct options *out, struct error *error
     return refuse_word(word, error);
 }
 
-/* A layout's option is for the one transport that starts its help. Any other would ignore it. */
+/* A layout's option is for one transport. Any other would ignore it. */
 static bool check_layout_option(const struct option_row *row, const char *transport,
                                 struct error *error)
 {
-    int length = (int)strcspn(row->help, ":");
-    return !transport || row->field - FIELD(layout) >= sizeof(struct layout_options) ||
-           (!strncmp(transport, row->help, length) && !transport[length]) ||
-           fail(error, ERROR_FAILED, "--%s is for the %.*s transport; leave out --transport %s",
-                row->name, length, row->help, transport);
+    static const struct {
+        size_t field;
+        const char *transport;
+    } owners[] = {{FIELD(layout.sp_block), "hccs"},
+                  {FIELD(layout.rank_table), "hccs"},
+                  {FIELD(layout.ipu_topology), "ipulink"},
+                  {FIELD(layout.gw_topology), "ipulink"}};
+    for (size_t i = 0; transport && i < sizeof owners / sizeof *owners; i++)
+        if (owners[i].field == row->field && strcmp(owners[i].transport, transport) != 0)
+            return fail(error, ERROR_FAILED,
+                        "--%s is for the %s transport; leave out --transport %s", row->name,
+                        owners[i].transport, transport);
+    return true;
 }
 
 static bool check_together(const struct options *options, const bool given[ROW_COUNT],
@@ -472,6 +502,14 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
         if (!take_word(argv[optind], out, error))
             return false;
     return check_together(out, given, error);
+}
+
+struct repeats options_repeats(const struct options *options)
+{
+    uint64_t samples = options->samples ? options->samples : DEFAULT_SAMPLES;
+    uint64_t loops = options->loops ? options->loops : DEFAULT_LOOPS;
+    return (struct repeats){options->samples || options->loops ? samples * loops : 0,
+                            options->use_mean};
 }
 
 bool options_want_json(const struct options *options, bool *out, char why[WHY_BYTES])

@@ -49,10 +49,10 @@ struct options {
     double timeout;         /* seconds; 0: from the size and the rate */
     double duration;        /* seconds; 0: no soak */
     int peers;              /* 0: a full mesh */
-    struct repeats repeats;
+    int samples, loops;     /* 0: not given */
     struct rdma_settings rdma;
     struct layout_options layout;
-    bool serial, sweep, sweep_sms, dry_run, share_devices, no_binding, force;
+    bool serial, sweep, sweep_sms, dry_run, share_devices, no_binding, force, use_mean;
 
     struct criteria_options criteria;
     struct run_list runs, baselines; /* stored ones, to read */
@@ -65,6 +65,7 @@ struct options {
 };
 
 bool options_parse(int argc, char **argv, struct options *out, struct error *error);
+struct repeats options_repeats(const struct options *options);
 /* For a job that prints text or JSON. False if --format names neither. */
 bool options_want_json(const struct options *options, bool *out, char why[WHY_BYTES]);
 void options_print_help(FILE *out);

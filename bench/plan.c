@@ -230,11 +230,17 @@ static void size_buffers(struct plan *plan, const struct fleet *fleet)
             buffers->receive_factor = 2;
 }
 
-/* Two buffers leave half of a device to the programs, which hold them in its own memory. */
-static bool check_lockstep_memory(const struct fleet *fleet, struct error *error)
+static bool check_lockstep_options(const struct fleet *fleet, struct error *error)
 {
+    struct repeats repeats = options_repeats(fleet->options);
+    if (repeats.least_messages || repeats.use_mean)
+        return fail(error, ERROR_FAILED,
+                    "these devices give the median of %d runs of a program; leave out -i, --loops "
+                    "and --mean",
+                    MAX_EXCHANGE_SAMPLES);
+    /* Two buffers leave half of a device to the programs, which hold them in its own memory. */
     uint64_t most = fleet->placement.endpoints[0].device.memory_bytes / 4;
-    return !fleet->in_lockstep || fleet->options->message_bytes <= most ||
+    return fleet->options->message_bytes <= most ||
            fail(error, ERROR_FAILED, "the buffers do not fit the devices; give a -b of %d or less",
                 (int)(most / MIB));
 }
@@ -310,7 +316,7 @@ bool plan_build(struct plan *plan, struct fleet *fleet, struct run *run, struct 
     paths_hand_over(&plan->paths, fleet, run);
     if (chosen)
         size_buffers(plan, fleet);
-    return chosen && check_lockstep_memory(fleet, error);
+    return chosen && (!fleet->in_lockstep || check_lockstep_options(fleet, error));
 }
 
 static size_t cell_count(const struct plan *plan, const struct run *run, int test, int class)

@@ -17,11 +17,11 @@ _meshbw() {
             loaded_latency_p99 loaded_latency_max host_to_all all_to_host duplex_host_to_all
             duplex_all_to_host duplex_host_to_device duplex_device_to_host acceptance'
     local -A options=(
-        [measuring]='--test --size --output --resume --like --flows --seed --sweep --sweep-sms
-            --duration --peers --serial --timeout --force --dry-run --list --transport --nic
-            --share-devices --no-binding --gid-index --traffic-class --service-level --queue-pairs
-            --sp-block --rank-table --ipu-topology --gw-topology --expect --topology --limits
-            --oversubscription --label --help --version'
+        [measuring]='--test --size --samples --loops --mean --skipVerification --output --resume
+            --like --flows --seed --sweep --sweep-sms --duration --peers --serial --timeout --force
+            --dry-run --list --transport --nic --share-devices --no-binding --gid-index
+            --traffic-class --service-level --queue-pairs --sp-block --rank-table --ipu-topology
+            --gw-topology --expect --topology --limits --oversubscription --label --help --version'
         [list]='--help --version'
         [doctor]='--transport --nic --share-devices --no-binding --gid-index --traffic-class
             --service-level --queue-pairs --sp-block --rank-table --ipu-topology --gw-topology
@@ -42,10 +42,10 @@ _meshbw() {
         [--baseline]='RUN' [--bufferSize]='MIB' [--check-gres]='FILE' [--duration]='TIME'
         [--expect]='COUNTS' [--flows]='FILE' [--format]='NAME' [--gid-index]='N'
         [--gw-topology]='SHAPE' [--input]='XML' [--ipu-topology]='SHAPE' [--label]='TEXT'
-        [--like]='RUN' [--limits]='FILE' [--loopCount]='N' [--matrix]='TEST' [--nic]='NAME,...'
-        [--output]='DIR' [--oversubscription]='RATIO' [--pair]='UUID' [--peers]='K'
-        [--queue-pairs]='N' [--rank-table]='FILE' [--resume]='DIR' [--seed]='N'
-        [--service-level]='N' [--size]='SIZE' [--sp-block]='N' [--targetNumPairs]='N'
+        [--like]='RUN' [--limits]='FILE' [--loopCount]='N' [--loops]='N' [--matrix]='TEST'
+        [--nic]='NAME,...' [--output]='DIR' [--oversubscription]='RATIO' [--pair]='UUID'
+        [--peers]='K' [--queue-pairs]='N' [--rank-table]='FILE' [--resume]='DIR' [--samples]='N'
+        [--seed]='N' [--service-level]='N' [--size]='SIZE' [--sp-block]='N' [--targetNumPairs]='N'
         [--test]='TEST...' [--testSamples]='N' [--testcase]='TEST...'
         [--testcasePrefixes]='PREFIX...' [--timeout]='SECONDS' [--tolerance]='PERCENT'
         [--topology]='FILE' [--traffic-class]='N' [--transport]='NAME' [-F]='NAME' [-P]='N'

@@ -47,6 +47,7 @@ def test_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
     ("-b -4", "-4"),
     ("-b 99999999999999999999G", "99999999999999999999G"),
     ("--expect hosts=9 --expect devices=1", "twice"),
+    ("-i 0", "-i"),
     ("--timeout soon", "soon"),
     ("--timeout nan", "nan"),
     ("--transport ucx --nic absent0", "absent0"),

@@ -208,6 +208,7 @@ def test_the_cells_alone_give_the_same_verdict(folder):
     ("pod128 --devices 4 --hosts 3", [], ["12 IPUs", "whole domains"]),
     ("pod16", ["-b", "512"], ["-b of 224 or less"]),
     ("pod16", ["-t", "loaded_latency"], ["loaded_latency cannot run on ipulink"]),
+    ("pod16", ["-i", "5"], ["leave out -i"]),
     ("pod16", ["--ipu-topology", "ring"], ["neither mesh nor torus"]),
     ("pod16", ["--gw-topology", "looped", "--transport", "ucx"], ["for the ipulink transport"]),
     ("pod16", ["--sp-block", "2", "--transport", "ipulink"], ["for the hccs transport"]),

@@ -280,6 +280,18 @@ def test_samples_and_loops_set_how_much_is_timed(double, tmp_path):
     assert f"\n&&&& PERF host_to_device_memcpy_ce {rate:.2f} +GB/s\n" in text
 
 
+def test_plain_meshbw_takes_those_flags_and_like_repeats_them(double, tmp_path):
+    rate = Expected("hgx8", 1, 1, SIZE).rates["host_to_device", "ce", 0, 0]
+    flags = f"-t host_to_device_memcpy_ce -b {SIZE}B --testSamples 5 --loopCount 2000 -m -s"
+    for name, arguments in ("first", flags), ("again", f"--like {tmp_path}/first"):
+        times = tmp_path / f"{name}.csv"
+        machine = on_double(f"{ONE_PROCESS} --gpus 1 --distinct --link-time {times}")
+        run = measure([*machine, *arguments.split()], tmp_path / name)
+        (row,) = csv.DictReader(times.read_text().splitlines())
+        assert 10000 <= float(row["transfer_seconds"]) * rate * 1e9 / SIZE < 11000
+        assert run.json["options"]["mean"]
+
+
 def test_perf_format(double):
     text = nvbandwidth(f"{ONE_PROCESS} --gpus 2 --fault corrupt:0:1", "-F perf -t 32 5", status=1)
     assert re.search(r"Devices: 2\n&&&& PERF nvbandwidth/host_device_latency_sm/GPU0/GPU0 "

@@ -55,6 +55,7 @@ def assert_resume_refused(command, folder, *words):
 
 @pytest.mark.parametrize("machine, arguments, words", [
     (RACK, ["-b", "128K"], ["-b 65536B"]),
+    (RACK, ["-i", "5"], ["without -i"]),
     (RACK, ["--serial"], ["without --serial"]),
     (RACK, ["-t", "mesh_read_ce"], ["mesh_write_ce", "-t"]),
     (RACK, ["-o", "elsewhere"], ["-o"]),

@@ -6,12 +6,11 @@
 
 #include "report/alloc.h"
 
-enum { FIRST_LONG_CODE = 256, DEFAULT_SAMPLES = 3, DEFAULT_LOOPS = 16, MOST_REPEATS = 1000000 };
+enum { FIRST_LONG_CODE = 256 };
 
 enum action {
     SET_FLAG,
     SET_FORMAT,
-    SET_REPEATS,
     SET_PAIR_COUNT,
     ADD_WORDS, /* bare words that follow are added too */
     PASS_ON,   /* to meshbw's own parser, under the same name */
@@ -35,11 +34,10 @@ static const struct row {
     {'p', "testcasePrefixes", "PREFIX...", ADD_WORDS, FIELD(prefixes),
      "run those whose names start so"},
     {'b', "bufferSize", "MIB", PASS_ON, 0, "the size of a copy (default: 512)"},
-    {'i', "testSamples", "N", SET_REPEATS, FIELD(samples),
+    {'i', "testSamples", "N", PASS_ON, 0,
      "time at least N loops (default: until the median is known)"},
-    {0, "loopCount", "N", SET_REPEATS, FIELD(loops), "copies in a loop (default: 16)"},
-    {'m', "useMean", nullptr, SET_FLAG, FIELD(options.repeats.use_mean),
-     "give the mean, not the median"},
+    {0, "loopCount", "N", PASS_ON, 0, "copies in a loop (default: 16)"},
+    {'m', "useMean", nullptr, PASS_ON, 0, "give the mean, not the median"},
     {'P', "targetNumPairs", "N", SET_PAIR_COUNT, FIELD(pair_count),
      "fill N cells of each multinode square (default: -1, all)"},
     {0, "pair", "UUID UUID", ADD_WORDS, FIELD(pair), "measure between these two GPUs alone"},
@@ -85,13 +83,13 @@ static const struct row *row_of(int code)
     return nullptr;
 }
 
-static bool set_whole(const struct row *row, long least, long most, long *out, struct error *error)
+static bool set_pair_count(const struct row *row, long *out, struct error *error)
 {
     char *end;
     *out = strtol(optarg, &end, 10);
-    return (end != optarg && !*end && *out >= least && *out <= most) ||
-           fail(error, ERROR_FAILED, "--%s: '%s' is not a whole number from %ld to %ld", row->name,
-                optarg, least, most);
+    return (end != optarg && !*end && *out >= EVERY_PAIR && *out <= INT32_MAX) ||
+           fail(error, ERROR_FAILED, "--%s: '%s' is not a whole number from %d to %d", row->name,
+                optarg, EVERY_PAIR, INT32_MAX);
 }
 
 static bool set_format(const char *name, struct parser *parser)
@@ -111,10 +109,8 @@ static bool apply(const struct row *row, struct parser *parser)
         return *(bool *)field = true;
     case SET_FORMAT:
         return set_format(row->value ? optarg : row->name, parser);
-    case SET_REPEATS:
-        return set_whole(row, 1, MOST_REPEATS, field, parser->error);
     case SET_PAIR_COUNT:
-        return set_whole(row, EVERY_PAIR, INT32_MAX, field, parser->error);
+        return set_pair_count(row, field, parser->error);
     case ADD_WORDS:
         if (words->count == MAX_TESTS)
             return fail(parser->error, ERROR_FAILED, "--%s takes at most %d values", row->name,
@@ -183,13 +179,8 @@ static bool make_options(struct parser *parser)
             words[count++] = parser->passed[i];
     }
     struct arguments *out = parser->out;
-    struct repeats repeats = out->options.repeats;
     if (!options_parse(count, words, &out->options, parser->error))
         return false;
-    if (out->samples || out->loops)
-        repeats.least_messages = (uint64_t)(out->samples ? out->samples : DEFAULT_SAMPLES) *
-                                 (uint64_t)(out->loops ? out->loops : DEFAULT_LOOPS);
-    out->options.repeats = repeats;
     if (!out->options.message_bytes)
         out->options.message_bytes = DEFAULT_BUFFER_BYTES;
     return true;

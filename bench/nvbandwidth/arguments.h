@@ -20,7 +20,6 @@ struct arguments {
     struct words tests, prefixes;
     struct words pair; /* two UUIDs, or none */
     long pair_count;   /* to sample in multinode tests */
-    long samples, loops;
 };
 
 /* argv[0] is the program, or the word "nvbandwidth". Sets `format` even when it fails. */
