@@ -60,8 +60,8 @@ struct flow_order {
     bool is_source, is_destination;
     bool under_load;
     bool burst;        /* no warm-up: one pass over the window, so that the check sees every copy */
-    bool crowded;      /* more workers are busy than there are cores: sleep, do not spin */
     bool same_machine; /* as the peer */
+    float crowding;    /* busy workers for each core; above 1 they sleep, and do not spin */
     double budget;     /* seconds of sampling at most */
     double patience;   /* seconds until the first delivery at most */
     uint32_t least_batch; /* messages, under load, whose queues mislead the warm-up */

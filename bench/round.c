@@ -14,7 +14,7 @@ static const double PAYLOAD_TIMEOUT = 10, LEAST_PAYLOAD_RATE = 50e6;
 struct part {
     int count;
     struct job **jobs;
-    bool crowded;
+    float crowding;
     bool abandoned; /* its worker was killed */
 };
 
@@ -52,9 +52,9 @@ static void find_crowding(struct round *round)
     }
     for (int i = 0; i < round->member_count; i++) {
         const struct endpoint *at = &placement->endpoints[round->members[i]];
-        round->parts[round->members[i]].crowded =
-            on_machine[at->machine] > placement->machines[at->machine].cores ||
-            in_rank[at->rank] > CPU_COUNT(&at->survey->host.cpus);
+        round->parts[round->members[i]].crowding =
+            fmaxf((float)on_machine[at->machine] / (float)placement->machines[at->machine].cores,
+                  (float)in_rank[at->rank] / (float)CPU_COUNT(&at->survey->host.cpus));
     }
     free(in_rank);
     free(on_machine);
@@ -98,7 +98,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .under_load = job->under_load,
             .burst = job->burst,
             .patience = job->patience,
-            .crowded = part->crowded,
+            .crowding = part->crowding,
             .same_machine = endpoints[job->pair.src].machine == endpoints[job->pair.dst].machine,
             .least_batch = job->least_batch,
             .repeats = job->repeats,

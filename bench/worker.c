@@ -19,6 +19,8 @@ static const double MIN_NAP = 20e-6, MAX_NAP = 200e-6, MAX_SLEEP = 0.02;
 static const double IDLE_SLEEP = 0.25;      /* with nothing to do until the next command */
 static const double LOOK_INTERVAL = 250e-6; /* between looks at the socket while busy */
 static const double SERVING_SPIN = 0.002;   /* before a serving end with a core to itself sleeps */
+/* The wake-ups of more would fill it, so they nap longer. */
+static const double NAPPERS_TO_A_CORE = 8;
 
 struct worker {
     int socket;
@@ -32,13 +34,18 @@ struct worker {
 
 /* ---- Keeping flows moving ---- */
 
+static bool is_crowded(const struct flow_order *order)
+{
+    return order->crowding > 1;
+}
+
 static bool should_spin(const struct lane *lane, double idle_seconds)
 {
     if (lane->report.failed || lane->ops->device_clock)
         return false;
     if (lane->order.flow.operation == OPERATION_PINGPONG)
         return true;
-    return !lane->order.crowded &&
+    return !is_crowded(&lane->order) &&
            (lane->order.flow.drives || !lane->ops->wakeup_fd || idle_seconds < SERVING_SPIN);
 }
 
@@ -66,9 +73,9 @@ static bool rest(struct worker *worker, double idle_seconds)
     double seconds = fmin(fmax(idle_seconds / 4, MIN_NAP), MAX_NAP);
     if (!lane) {
         seconds = IDLE_SLEEP;
-    } else if (lane->order.crowded) {
+    } else if (is_crowded(&lane->order)) {
         /* Waking for every packet would cost more than the packets do. */
-        seconds = MAX_NAP;
+        seconds = MAX_NAP * fmax(1, lane->order.crowding / NAPPERS_TO_A_CORE);
     } else if (!spin && one_transport && lane->ops->wakeup_fd) {
         waits[1].fd = lane->ops->wakeup_fd(lane->transport);
         spin = waits[1].fd < 0;
@@ -128,7 +135,7 @@ static void begin_lane(struct worker *worker, struct lane *lane, const struct fl
     lane->order = *order;
     lane->order.flow.peer = station_peer(&worker->station, order->peer);
     /* Two ends that yield to each other can stay on one CPU, and time its context switches. */
-    bool spins = order->flow.operation == OPERATION_PINGPONG || !order->crowded;
+    bool spins = order->flow.operation == OPERATION_PINGPONG || !is_crowded(order);
     if (lane == worker->lanes && spins && order->same_machine && !lane->ops->device_clock &&
         !order->flow.competes)
         lane->on_half_cpus =

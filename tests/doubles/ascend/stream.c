@@ -9,7 +9,7 @@
 #include "tests/doubles/ascend/runtime.h"
 #include "tests/doubles/description.h"
 
-enum { QUEUE_TASKS = 2048, EVENT_TIME_LINE = 0x8, LEAST_FLOW_BYTES = 128 };
+enum { QUEUE_TASKS = 2048, EVENT_TIME_LINE = 0x8, LEAST_FLOW_BYTES = 128, YIELD_EVENTS = 4 };
 /* Nanoseconds: the events' tick, and what the host takes to queue a copy. */
 static const double TICK = 20, LAUNCH = 6000;
 
@@ -274,9 +274,14 @@ int aclrtQueryEventStatus(void *event, int *status)
 {
     REQUIRE_CONTEXT();
     advance_all();
-    /* A real NPU leaves the CPU free meanwhile. Dozens under load would starve the drivers. */
-    sched_yield();
     *status = !((struct event *)event)->pending;
+    /*
+     * A real NPU leaves the CPU free while it copies, and dozens under load would starve the
+     * drivers. A worker that only waits naps by itself.
+     */
+    static int finished;
+    if (*status && ++finished % YIELD_EVENTS == 0)
+        sched_yield();
     return ACL_SUCCESS;
 }
 
