@@ -24,7 +24,6 @@ struct deadlines deadlines_of(const struct pace *pace, const struct transport_op
         .glance = (start > 0 ? fmax(LEAST_GLANCE, GLANCE_STARTS * start) : FIRST_GLANCE) +
                   GLANCE_MESSAGES * message,
         .silence = fmax(LEAST_SILENCE, SILENCE_STARTS * start) + message,
-        .message = message,
         .phase = LEAST_PHASE + PHASE_MESSAGES * message,
     };
     if (timeout > 0)

@@ -12,7 +12,6 @@ struct pace {
 
 /* Seconds. */
 struct deadlines {
-    double message; /* what each further message may take */
     double glance;  /* for the first delivery; missing it only makes a pair suspect */
     double silence; /* the same, to be sure */
     double phase;   /* for the warm-up, and again for the timing */

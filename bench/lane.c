@@ -1,6 +1,7 @@
 #include "bench/lane.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "bench/clock.h"
 
@@ -33,6 +34,24 @@ static void enter(struct lane *lane, enum lane_mode mode)
 static uint64_t window_messages(const struct lane *lane)
 {
     return lane->order.flow.window_bytes / lane->order.flow.message_bytes;
+}
+
+/* One, unless the user asks for more than the sampler holds. Half is left for slower rivals. */
+static uint64_t batches_in_sample(const struct lane *lane)
+{
+    uint64_t held = (uint64_t)lane->batch_messages * MAX_SAMPLES / 2;
+    return MAX(howmany(lane->order.repeats.least_messages, held), 1);
+}
+
+static double messages_in_sample(const struct lane *lane)
+{
+    return (double)(batches_in_sample(lane) * lane->batch_messages);
+}
+
+static bool owes_messages(const struct lane *lane)
+{
+    return lane->mode == LANE_TIMING && lane->sampler.count * messages_in_sample(lane) <
+                                            (double)lane->order.repeats.least_messages;
 }
 
 /* Its samples are single round trips, of which the slow ones matter most. */
@@ -73,12 +92,13 @@ static void tally(struct lane *lane)
     /* As a share of the figure, which the pauses have lowered. */
     double paused = paused_share(lane);
     lane->report.estimate.relative = fmax(lane->report.estimate.relative, paused / (1 - paused));
-    lane->report.estimate.seconds /= lane->batch_messages;
+    lane->report.estimate.seconds /= messages_in_sample(lane);
     enter(lane, LANE_LOADING);
 }
 
 void lane_command(struct lane *lane, enum command_kind kind)
 {
+    lane->command_started = clock_now();
     if (!lane->order.flow.drives || (lane->order.burst && kind != COMMAND_TIME))
         return;
     if (lane->order.burst) {
@@ -99,7 +119,7 @@ void lane_command(struct lane *lane, enum command_kind kind)
                                               lane->ops->max_batch);
     } else if (kind == COMMAND_TIME) {
         if (lane->mode == LANE_LOADING && !lane->ops->device_clock) {
-            lane->sampler.lead_in = (int)lane->posted;
+            lane->sampler.lead_in = (int)(lane->posted / batches_in_sample(lane));
             lane->sampler.lead_in_posted = lane->mode_started;
         } else if (lane->mode == LANE_LOADING && lane->order.flow.competes) {
             fit_batch_to_rivals(lane);
@@ -113,7 +133,7 @@ void lane_command(struct lane *lane, enum command_kind kind)
     }
 }
 
-bool lane_is_settled(const struct lane *lane, enum command_kind kind)
+static bool is_done(const struct lane *lane, enum command_kind kind)
 {
     if (lane->report.failed || !lane->order.flow.drives)
         return true;
@@ -122,6 +142,21 @@ bool lane_is_settled(const struct lane *lane, enum command_kind kind)
     if (lane->mode == LANE_TIMING)
         return lane->is_sure;
     return lane->mode == LANE_RESTING && lane->delivered == lane->posted;
+}
+
+/* Long timing is cut into commands, so that every deadline holds however much the user asks for. */
+bool lane_is_settled(const struct lane *lane, enum command_kind kind)
+{
+    return is_done(lane, kind) ||
+           (owes_messages(lane) &&
+            lane->last_delivery - lane->command_started >= lane->order.budget);
+}
+
+struct flow_report lane_report(const struct lane *lane, enum command_kind kind)
+{
+    struct flow_report report = lane->report;
+    report.unfinished = !is_done(lane, kind);
+    return report;
 }
 
 static unsigned depth_of(const struct lane *lane)
@@ -211,10 +246,7 @@ static bool is_sure_among_rivals(const struct lane *lane, double elapsed)
 
 static void take_sample(struct lane *lane, double elapsed)
 {
-    const struct repeats *repeats = &lane->order.repeats;
-    uint64_t arrived =
-        lane->report.messages - (uint64_t)lane->timed_in_flight * lane->batch_messages;
-    if (arrived < repeats->least_messages)
+    if (owes_messages(lane))
         return;
     if (takes_tail(lane)) {
         int enough = lane->ops->device_clock ? CHASE_SAMPLES : MAX_SAMPLES;
@@ -228,15 +260,16 @@ static void take_sample(struct lane *lane, double elapsed)
         lane->report.estimate = sampler_estimate(&lane->sampler);
         if (takes_single_trips(lane))
             lane->report.estimate.seconds = sampler_tail(&lane->sampler).median.seconds;
-        if (repeats->use_mean)
+        if (lane->order.repeats.use_mean)
             lane->report.estimate.seconds = sampler_mean(&lane->sampler);
-        lane->report.estimate.seconds /= lane->batch_messages;
+        lane->report.estimate.seconds /= messages_in_sample(lane);
     }
 }
 
 static void take_delivery(struct lane *lane, uint64_t device_ns)
 {
     double now = clock_now(), delivered = now;
+    lane->last_delivery = now;
     double posted = lane->in_flight[lane->delivered % MAX_BATCHES].posted;
     bool timed = lane->in_flight[lane->delivered++ % MAX_BATCHES].timed;
     if (lane->report.start_seconds == 0)
@@ -263,8 +296,13 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
             (double)window_messages(lane);
     if (lane->mode != LANE_TIMING)
         return;
+    uint64_t batches = batches_in_sample(lane);
+    if (lane->batches_sampled++ % batches == 0)
+        lane->sample_posted = posted;
+    if (lane->batches_sampled % batches)
+        return;
     lane->sampler.depth = lane->ops->device_clock ? 1 : (int)depth_of(lane);
-    sampler_add(&lane->sampler, posted, delivered);
+    sampler_add(&lane->sampler, lane->sample_posted, delivered);
     take_sample(lane, now - lane->mode_started);
 }
 

@@ -22,7 +22,7 @@ struct lane {
     cpu_set_t all_cpus;
 
     enum lane_mode mode;
-    double mode_started, load_started;
+    double mode_started, load_started, command_started, last_delivery;
     uint32_t batch_messages;
     double batch_seconds; /* expected, from the warm-up */
     uint64_t next_message;
@@ -34,6 +34,8 @@ struct lane {
     int timed_in_flight;
     bool is_sure; /* of its figure; a flow that competes goes on sampling until all are */
     double device_seconds, last_device_seconds; /* of all batches, and of the latest */
+    uint64_t batches_sampled;
+    double sample_posted; /* when the first batch of the sample in hand was */
     struct sampler sampler;
 };
 
@@ -45,8 +47,10 @@ static inline bool lane_is_latency(const struct lane *lane)
 
 /* Does the lane's part of a round's command. Lanes that only serve have none. */
 void lane_command(struct lane *lane, enum command_kind kind);
-/* Whether that part is done, or has failed. */
+/* Whether that part is done, has failed, or has run for as long as one command should. */
 bool lane_is_settled(const struct lane *lane, enum command_kind kind);
+/* For the reply, once it is settled. */
+struct flow_report lane_report(const struct lane *lane, enum command_kind kind);
 /* Posts and polls once. False when nothing happened. */
 bool lane_progress(struct lane *lane);
 /* Fails a lane that has not settled `seconds` into a command, if that is too long. */

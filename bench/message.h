@@ -25,13 +25,14 @@ enum command_kind {
     COMMAND_DISCONNECT,
     COMMAND_TEAM, /* one step as a member of a multicast team */
     /* A round, in this order. */
-    COMMAND_BEGIN,  /* set up the flows, and warm up */
-    COMMAND_ARM,    /* fill sources and spoil destinations */
-    COMMAND_LOAD,   /* under load only: start sending, untimed */
-    COMMAND_TIME,   /* sample until sure */
-    COMMAND_TALLY,  /* flows that compete: all stop sampling, and go on sending */
-    COMMAND_UNLOAD, /* under load only: stop sending */
-    COMMAND_FINISH, /* check destinations, and end the flows */
+    COMMAND_BEGIN,   /* set up the flows, and warm up */
+    COMMAND_ARM,     /* fill sources and spoil destinations */
+    COMMAND_LOAD,    /* under load only: start sending, untimed */
+    COMMAND_TIME,    /* sample until sure */
+    COMMAND_TIME_ON, /* again and again, while a flow owes messages that the user asked for */
+    COMMAND_TALLY,   /* flows that compete: all stop sampling, and go on sending */
+    COMMAND_UNLOAD,  /* under load only: stop sending */
+    COMMAND_FINISH,  /* check destinations, and end the flows */
     /* Devices in lockstep have these in place of a round. */
     COMMAND_PREPARE,
     COMMAND_EXCHANGE,
@@ -129,6 +130,7 @@ struct command {
 struct flow_report {
     bool failed;
     bool silent;              /* it timed out with nothing delivered */
+    bool unfinished;          /* it is delivering, and needs COMMAND_TIME_ON */
     double start_seconds;     /* until the first delivery; 0 before it */
     double waited;            /* seconds of the last command that kept it waiting, while awake */
     uint64_t messages;        /* timed */

@@ -392,14 +392,16 @@ static void describe_to_getopt(char *letters, struct option *names)
     }
 }
 
-static bool apply(const struct option_row *row, struct options *out, struct error *error)
+/* `name` is the one that the user gave. */
+static bool apply(const struct option_row *row, const char *name, struct options *out,
+                  struct error *error)
 {
     struct error cause;
     if (row->parse(optarg, (char *)out + row->field, &cause))
         return true;
     if (row->letter)
         return fail(error, ERROR_FAILED, "-%c: %s", row->letter, cause.text);
-    return fail(error, ERROR_FAILED, "--%s: %s", row->name, cause.text);
+    return fail(error, ERROR_FAILED, "--%s: %s", name, cause.text);
 }
 
 static bool refuse_word(const char *word, struct error *error)
@@ -479,8 +481,8 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
     bool given[ROW_COUNT] = {false};
     const struct option_row *row = nullptr;
     optind = 0;
-    for (int code, word = 1; (code = getopt_long(argc, argv, letters, names, nullptr)) != -1;
-         word = optind) {
+    for (int code, word = 1, named = 0;
+         (code = getopt_long(argc, argv, letters, names, &named)) != -1; word = optind) {
         if (code == ':')
             return fail(error, ERROR_FAILED, "%s needs a value: %s", argv[word],
                         row_of(optopt)->value);
@@ -493,7 +495,7 @@ bool options_parse(int argc, char **argv, struct options *out, struct error *err
             row = row_of(code);
         else if (row && row->parse != parse_tests)
             row = nullptr;
-        if (!(row ? apply(row, out, error) : take_word(optarg, out, error)))
+        if (!(row ? apply(row, names[named].name, out, error) : take_word(optarg, out, error)))
             return false;
         if (row)
             given[row - rows] = true;

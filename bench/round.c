@@ -73,7 +73,7 @@ static bool takes_part(const struct part *part, int endpoint, enum command_kind 
         return any_driven && any_competes;
     if (kind == COMMAND_LOAD || kind == COMMAND_UNLOAD)
         return any_driven && any_loaded;
-    return any_driven || kind != COMMAND_TIME;
+    return any_driven || (kind != COMMAND_TIME && kind != COMMAND_TIME_ON);
 }
 
 static void send_phase(const struct round *round, int endpoint, enum command_kind kind)
@@ -152,6 +152,7 @@ static const struct job *absorb(const struct round *round, const struct reply *r
         }
         if (reply->failed || !drives(job, endpoint))
             continue;
+        job->report.unfinished = report->unfinished;
         job->report.messages = report->messages;
         job->report.start_seconds = report->start_seconds;
         job->report.waited = report->waited;
@@ -210,6 +211,14 @@ static void run_phase(struct round *round, enum command_kind kind)
     free(ruined);
 }
 
+static bool any_unfinished(const struct round *round, const struct job *jobs, int count)
+{
+    for (const struct job *job = jobs; job < jobs + count; job++)
+        if (job->report.unfinished && !job->report.failed && !round->parts[job->pair.src].abandoned)
+            return !fleet_is_broken(round->fleet);
+    return false;
+}
+
 static void run_phases(struct fleet *fleet, struct job *jobs, int count)
 {
     struct team *teams = teams_gather(fleet, jobs, count);
@@ -228,7 +237,10 @@ static void run_phases(struct fleet *fleet, struct job *jobs, int count)
     }
     find_crowding(&round);
     for (int kind = COMMAND_BEGIN; kind <= COMMAND_FINISH && !fleet_is_broken(fleet); kind++) {
-        run_phase(&round, kind);
+        if (kind != COMMAND_TIME_ON)
+            run_phase(&round, kind);
+        while (kind == COMMAND_TIME_ON && any_unfinished(&round, jobs, count))
+            run_phase(&round, kind);
         if (kind == COMMAND_ARM)
             teams_arm(teams);
     }

@@ -154,7 +154,9 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
                      (kind->pattern == PATTERN_DUPLEX && !job.burst);
     job.least_batch = attempt->share.least_batch;
     job.budget = runner->budget;
-    job.repeats = options_repeats(&session->options);
+    /* A tail needs single round trips, and takes as many as it can. */
+    if (!(competes && runner_is_latency(runner)))
+        job.repeats = options_repeats(&session->options);
     /* A burst's first batch may be most of its window. */
     uint64_t first_bytes = job.burst ? job.flow.window_bytes : job.flow.message_bytes;
     first_bytes *= competes ? attempt->share.sharers : 1;
@@ -163,8 +165,6 @@ static struct job make_job(const struct runner *runner, struct attempt *attempt)
     attempt->hasty &= deadlines.glance < deadlines.silence;
     job.patience = attempt->hasty ? deadlines.glance : deadlines.silence;
     job.timeout = deadlines.phase;
-    if (session->options.timeout == 0)
-        job.timeout += (double)job.repeats.least_messages * deadlines.message;
     job.report.failed = false;
     return job;
 }

@@ -196,7 +196,7 @@ static void obey_round(struct worker *worker)
         worker->lane_count = 0;
     run_lanes(worker, true);
     for (int i = 0; i < round->count; i++)
-        worker->reply.flows[i] = worker->lanes[i].report;
+        worker->reply.flows[i] = lane_report(&worker->lanes[i], kind);
 }
 
 /* ---- Dispatch ---- */

@@ -292,6 +292,21 @@ def test_plain_meshbw_takes_those_flags_and_like_repeats_them(double, tmp_path):
         assert run.json["options"]["mean"]
 
 
+LONG_CELLS = "-t mesh_write_ce -b 256B --timeout 1 --loops 1000 -i".split()
+
+
+def test_many_samples_may_outlast_the_deadline(double, folder):
+    run = measure([*on_double(f"{ONE_PROCESS} --gpus 2"), *LONG_CELLS, "3000"], folder)
+    assert [cell.status for cell in run.cells] == ["ok", "ok"]
+
+
+def test_a_link_that_dies_among_many_samples_does_not(double, folder):
+    faults = "--fault flap:0:1:0.3:9999 --fault flap:1:0:0.3:9999"
+    run = measure([*on_double(f"{ONE_PROCESS} --gpus 2 {faults}"), *LONG_CELLS, "1000000"],
+                  folder, 1)
+    assert [cell.status for cell in run.cells] == ["timeout", "timeout"]
+
+
 def test_perf_format(double):
     text = nvbandwidth(f"{ONE_PROCESS} --gpus 2 --fault corrupt:0:1", "-F perf -t 32 5", status=1)
     assert re.search(r"Devices: 2\n&&&& PERF nvbandwidth/host_device_latency_sm/GPU0/GPU0 "

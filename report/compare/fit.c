@@ -5,8 +5,8 @@
 #include "report/compare/keys.h"
 
 /* Settings that shape no figure, and files, whose effect shows in the flows and paths. */
-static const char *const HARMLESS[] = {"timeout", "duration",  "seed",  "label",
-                                       "sweep",   "sweep_sms", "flows", "rank_table"};
+static const char *const HARMLESS[] = {"timeout",   "duration", "seed",       "label",   "sweep",
+                                       "sweep_sms", "flows",    "rank_table", "samples", "loops"};
 
 /* The caller frees it. */
 static char *setting_text(const json_t *value)

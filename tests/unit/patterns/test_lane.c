@@ -99,6 +99,46 @@ TEST(a_pause_too_late_for_that_is_in_the_uncertainty)
     assert_true(rate < 0.7 && rate * (1 + lane.report.estimate.relative) > 0.95);
 }
 
+/* It is timed alone, for far more batches than the sampler holds. */
+static void start_long(double budget)
+{
+    memset(&device, 0, sizeof device);
+    memset(&lane, 0, sizeof lane);
+    lane.ops = &ops;
+    lane.order = (struct flow_order){.budget = budget, .repeats = {5000000, .use_mean = true}};
+    lane.order.flow = (struct flow){
+        .operation = OPERATION_WRITE, .drives = true, .message_bytes = 4096, .window_bytes = 4096};
+    device.slowdown = 1;
+    obey(COMMAND_BEGIN);
+    lane_command(&lane, COMMAND_TIME);
+}
+
+TEST(a_mean_covers_every_message_asked_for)
+{
+    start_long(1000);
+    while (lane.report.messages < 4000000)
+        lane_progress(&lane);
+    device.slowdown = 6;
+    settle(COMMAND_TIME);
+    assert_false(lane_report(&lane, COMMAND_TIME).unfinished);
+    assert_true(lane.report.messages >= 5000000);
+    double slow_share = 1 - 4e6 / (double)lane.report.messages;
+    assert_float_equal(lane.report.estimate.seconds / ALONE, 1 + 5 * slow_share, 0.01);
+}
+
+TEST(long_timing_needs_a_delivery_in_each_command)
+{
+    start_long(1e-9);
+    settle(COMMAND_TIME);
+    assert_true(lane_report(&lane, COMMAND_TIME).unfinished);
+    lane_command(&lane, COMMAND_TIME_ON);
+    assert_false(lane_is_settled(&lane, COMMAND_TIME_ON));
+    while (lane_report(&lane, COMMAND_TIME_ON).unfinished)
+        obey(COMMAND_TIME_ON);
+    assert_true(lane.report.messages >= 5000000);
+    assert_float_equal(lane.report.estimate.seconds / ALONE, 1, 0.001);
+}
+
 static enum poll_result withhold(void *instance, struct flow *flow, uint64_t *device_ns,
                                  struct error *error)
 {
@@ -131,6 +171,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batches_that_rivals_lengthen_are_cut),
         cmocka_unit_test(a_pause_is_outlasted),
+        cmocka_unit_test(a_mean_covers_every_message_asked_for),
+        cmocka_unit_test(long_timing_needs_a_delivery_in_each_command),
         cmocka_unit_test(a_pause_too_late_for_that_is_in_the_uncertainty),
         cmocka_unit_test(a_device_that_takes_the_cpu_gets_a_long_queue),
     };
