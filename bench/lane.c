@@ -60,6 +60,15 @@ static bool takes_tail(const struct lane *lane)
     return lane->order.flow.competes && lane_is_latency(lane);
 }
 
+/*
+ * Behind long queues, rivals' timed batches start and end far apart, and leave out the waits. Their
+ * figures would add up to more than the link. A device's batches follow each other with no gap.
+ */
+static bool uses_odometer(const struct lane *lane)
+{
+    return lane->order.flow.competes && lane->order.under_load && !lane->ops->device_clock;
+}
+
 /* A device that stalls spoils most runs of round trips, so each is a sample of its own. */
 static bool takes_single_trips(const struct lane *lane)
 {
@@ -94,6 +103,8 @@ static void tally(struct lane *lane)
     lane->report.estimate.relative = fmax(lane->report.estimate.relative, paused / (1 - paused));
     lane->report.estimate.seconds /= messages_in_sample(lane);
     enter(lane, LANE_LOADING);
+    if (uses_odometer(lane))
+        odometer_mark(&lane->odometer, lane->mode_started);
 }
 
 void lane_command(struct lane *lane, enum command_kind kind)
@@ -114,7 +125,7 @@ void lane_command(struct lane *lane, enum command_kind kind)
     } else if (kind == COMMAND_LOAD && lane->order.under_load) {
         lane->delivered = lane->posted = 0;
         enter(lane, LANE_LOADING);
-        lane->load_started = lane->mode_started;
+        lane->load_started = lane->odometer.last.seconds = lane->mode_started;
         lane->batch_messages = (uint32_t)fmin(fmax(lane->batch_messages, lane->order.least_batch),
                                               lane->ops->max_batch);
     } else if (kind == COMMAND_TIME) {
@@ -126,6 +137,8 @@ void lane_command(struct lane *lane, enum command_kind kind)
         }
         lane->next_message = 0;
         enter(lane, LANE_TIMING);
+        if (uses_odometer(lane))
+            odometer_mark(&lane->odometer, lane->mode_started);
     } else if (kind == COMMAND_TALLY && lane->is_sure && !lane->report.failed) {
         tally(lane);
     } else if (kind == COMMAND_UNLOAD) {
@@ -138,7 +151,9 @@ static bool is_done(const struct lane *lane, enum command_kind kind)
     if (lane->report.failed || !lane->order.flow.drives)
         return true;
     if (lane->mode == LANE_LOADING)
-        return kind == COMMAND_LOAD ? lane->delivered > 0 : lane->timed_in_flight == 0;
+        return kind == COMMAND_LOAD
+                   ? lane->delivered > 0
+                   : lane->timed_in_flight == 0 && lane->odometer.known == lane->odometer.marked;
     if (lane->mode == LANE_TIMING)
         return lane->is_sure;
     return lane->mode == LANE_RESTING && lane->delivered == lane->posted;
@@ -156,6 +171,8 @@ struct flow_report lane_report(const struct lane *lane, enum command_kind kind)
 {
     struct flow_report report = lane->report;
     report.unfinished = !is_done(lane, kind);
+    if (odometer_pace(&lane->odometer) > 0)
+        report.estimate.seconds = odometer_pace(&lane->odometer) / lane->batch_messages;
     return report;
 }
 
@@ -306,6 +323,15 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     take_sample(lane, now - lane->mode_started);
 }
 
+/* A bunch of deliveries ends when there is no more, or when it is the whole queue. */
+static void read_odometer(struct lane *lane, enum poll_result result)
+{
+    double bunch = (double)lane->delivered - lane->odometer.last.batches;
+    if (bunch > 0 && (result == POLL_IDLE || bunch >= depth_of(lane)))
+        odometer_read(&lane->odometer,
+                      (struct reading){lane->last_delivery, (double)lane->delivered});
+}
+
 bool lane_progress(struct lane *lane)
 {
     if (lane->report.failed)
@@ -318,6 +344,8 @@ bool lane_progress(struct lane *lane)
             lane->ops->poll(lane->transport, &lane->order.flow, &device_ns, &lane->report.error);
     if (result == POLL_DELIVERED)
         take_delivery(lane, device_ns);
+    if (uses_odometer(lane) && lane->load_started > 0)
+        read_odometer(lane, result);
     lane->report.failed = result == POLL_FAILED;
     return result != POLL_IDLE || has_room(lane);
 }

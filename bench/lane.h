@@ -3,6 +3,7 @@
 #define MESHBW_LANE_H
 
 #include "bench/message.h"
+#include "bench/odometer.h"
 
 enum lane_mode {
     LANE_RESTING, /* posts nothing; a serving end is always so */
@@ -34,6 +35,7 @@ struct lane {
     int timed_in_flight;
     bool is_sure; /* of its figure; a flow that competes goes on sampling until all are */
     double device_seconds, last_device_seconds; /* of all batches, and of the latest */
+    struct odometer odometer;
     uint64_t batches_sampled;
     double sample_posted; /* when the first batch of the sample in hand was */
     struct sampler sampler;

@@ -62,7 +62,8 @@ bench_library = static_library(
   # Every driver.
   'control.c', 'crew.c', 'driver.c', 'relay.c', 'roster.c', 'sentinel.c', 'wire.c',
   # The worker.
-  'binding.c', 'host.c', 'lane.c', 'mailbox.c', 'payload.c', 'sampler.c', 'station.c', 'worker.c',
+  'binding.c', 'host.c', 'lane.c', 'mailbox.c', 'odometer.c', 'payload.c', 'sampler.c',
+  'station.c', 'worker.c',
   c_args: bench_args,
   dependencies: bench_deps,
   include_directories: root_include,

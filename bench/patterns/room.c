@@ -17,6 +17,8 @@ enum {
  * round trip through full switch buffers.
  */
 static const double LONG_MESSAGE = 0.002, LONG_BATCH = 0.008;
+/* Even below LEAST_MESSAGE, or a turn of many flows on a slow link sees only a few of each. */
+static const double LONGEST_MESSAGE = 0.04;
 
 /* Flows of different spans use different buffers, and a team has one. */
 static size_t buffer_of(const struct attempt *flow, uint32_t endpoint)
@@ -67,6 +69,13 @@ static uint64_t window_for(const struct session *session, enum span span, int cl
     return sharers == 1 ? capacity : MAX(share - share % PAGE, MIN(capacity, LEAST_GIVEN_SHARE));
 }
 
+/* `rate` is the flow's fair share, in bytes a second. */
+static uint64_t message_for(double rate)
+{
+    uint64_t least = MIN(MAX(power_of_two_within(rate * LONGEST_MESSAGE), PAGE), LEAST_MESSAGE);
+    return MAX(power_of_two_within(rate * LONG_MESSAGE), least);
+}
+
 static void size_flow(const struct runner *runner, struct attempt *flow, uint32_t sharers)
 {
     const struct session *session = runner->session;
@@ -76,8 +85,7 @@ static void size_flow(const struct runner *runner, struct attempt *flow, uint32_
     double rate = takes_room(flow) ? runner->trial_rate[class] * 1e9 / sharers : 0;
     flow->share = (struct share){.sharers = sharers, .room = window, .message_bytes = window};
     if (rate > 0 && !session->options.message_bytes)
-        flow->share.message_bytes =
-            MIN(window, MAX(power_of_two_within(rate * LONG_MESSAGE), LEAST_MESSAGE));
+        flow->share.message_bytes = MIN(window, message_for(rate));
     flow->share.least_batch = (uint32_t)(rate * LONG_BATCH / (double)flow->share.message_bytes);
 }
 

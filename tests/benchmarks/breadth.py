@@ -41,30 +41,39 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
     return ["--topology", str(folder / "racks.conf"), "--flows", str(folder / "flows.csv")]
 
 
+def _selections(scratch: Scratch, transport: str, hosts: Sequence[str],
+                endpoints: int) -> list[list[str]]:
+    """The arguments of two runs: the tests of pairs alone, and the rest."""
+    tests = _tests(transport, endpoints)
+    of_pairs = [name for name in tests if re.fullmatch("(mesh|duplex)_(write|read|latency)", name)]
+    # On a host's clock, two cores would take hours over a mesh of 72. Patterns need every pair.
+    peers = ["--peers", "4"] if endpoints > 8 and transport in ("roce", "ucx", "mpi") else []
+    return [[*peers, "-t", *of_pairs],
+            [*_inputs(scratch, hosts, endpoints), "-t",
+             *(name for name in tests if name not in of_pairs)]]
+
+
 def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Iterator[Run]:
     model = DOUBLES[transport][0]
     if transport in ("hccs", "ipulink") and endpoints > 64:
         hosts, endpoints = 4, 64  # the most that one double models, and a power of two for Poplar
+    # The verbs double has 100 Mbit/s, which 71 flows share.
+    kibibytes = [8, 12] if transport == "roce" and endpoints > 8 else [48, 80, 112]
     command = [*on_double(f"{model} --hosts {hosts} --devices {endpoints // hosts} "
                           "--ranks-per-host 1"),
-               "--transport", transport, "-b", f"{random.choice([48, 80, 112])}K"]
+               "--transport", transport, "-b", f"{random.choice(kibibytes)}K"]
     plan = execute([*command, "--dry-run"]).stdout
     names = list(dict.fromkeys(re.findall(r"^ +\d+  (\S+) ", plan, re.M)))
-    yield measure([*command, *_inputs(scratch, names, endpoints),
-                   "-t", *_tests(transport, endpoints)], scratch.folder(), None, LIMIT_SECONDS)
+    for arguments in _selections(scratch, transport, names, endpoints):
+        yield measure([*command, *arguments], scratch.folder(), None, LIMIT_SECONDS)
 
 
 def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Iterator[Run]:
     layout = Layout(hosts=hosts, ranks_per_host=endpoints // hosts, rate=random.randrange(60, 160))
     command = [*ALONE, "--nic", FABRIC, "--transport", transport]
-    tests = _tests(transport, endpoints)
-    of_pairs = [name for name in tests if name.startswith(("mesh", "duplex"))]
-    # Where ranks share a port, a mesh of 72 would take hours. Patterns need all their pairs.
-    peers = ["--peers", "4"] if endpoints > 8 else []
-    inputs = _inputs(scratch, [f"n{host}" for host in range(hosts)], endpoints)
+    names = [f"n{host}" for host in range(hosts)]
     with make_cluster(layout) as cluster:
-        for arguments in ([*peers, "-t", *of_pairs],
-                          [*inputs, "-t", *(name for name in tests if name not in of_pairs)]):
+        for arguments in _selections(scratch, transport, names, endpoints):
             yield measure(cluster.mpirun([*command, *arguments]), scratch.folder(), None,
                           LIMIT_SECONDS)
 
@@ -72,8 +81,8 @@ def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Ite
 def _figures(name: str, runs: Sequence[Run]) -> Iterator[Figure]:
     # Poplar copies between racks only in whole permutations, so some patterns are incomplete.
     expected = 3 if name == "ipulink" else 0
-    odd = [run for run in runs if run.outcome.status != expected]
-    yield Figure(f"{name}: exit status", (odd or runs)[0].outcome.status, "",
+    odd = [run for run in runs if run.outcome.status not in (0, expected)]
+    yield Figure(f"{name}: exit status", (odd or runs)[-1].outcome.status, "",
                  Target("==", expected))
     for run in odd:
         print(run.outcome.messages or run.json["verdict"]["findings"], flush=True)

@@ -1,6 +1,8 @@
 /* A flow on a device's clock, whose transport is played here. */
 #include "tests/unit/unit.h"
 
+#include <unistd.h>
+
 #include "bench/lane.h"
 
 static const double ALONE = 1e-5; /* seconds for a message */
@@ -139,6 +141,28 @@ TEST(long_timing_needs_a_delivery_in_each_command)
     assert_float_equal(lane.report.estimate.seconds / ALONE, 1, 0.001);
 }
 
+TEST(on_a_hosts_clock_a_wait_before_the_first_timed_batch_counts)
+{
+    static const struct transport_ops host_ops = {
+        .depth = 2, .max_batch = 128, .post = post, .poll = deliver};
+    static const double wait = 0.05;
+    memset(&device, 0, sizeof device);
+    lane = (struct lane){.ops = &host_ops, .order = {.under_load = true, .budget = 1000}};
+    lane.order.flow = (struct flow){.operation = OPERATION_WRITE,
+                                    .drives = true,
+                                    .competes = true,
+                                    .message_bytes = 4096,
+                                    .window_bytes = 4096};
+    obey(COMMAND_BEGIN);
+    obey(COMMAND_LOAD);
+    lane_command(&lane, COMMAND_TIME);
+    usleep((useconds_t)(wait * 1e6));
+    settle(COMMAND_TIME);
+    obey(COMMAND_TALLY);
+    struct flow_report report = lane_report(&lane, COMMAND_TALLY);
+    assert_true(report.estimate.seconds * (double)report.messages > 0.9 * wait);
+}
+
 static enum poll_result withhold(void *instance, struct flow *flow, uint64_t *device_ns,
                                  struct error *error)
 {
@@ -174,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_mean_covers_every_message_asked_for),
         cmocka_unit_test(long_timing_needs_a_delivery_in_each_command),
         cmocka_unit_test(a_pause_too_late_for_that_is_in_the_uncertainty),
+        cmocka_unit_test(on_a_hosts_clock_a_wait_before_the_first_timed_batch_counts),
         cmocka_unit_test(a_device_that_takes_the_cpu_gets_a_long_queue),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
