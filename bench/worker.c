@@ -39,6 +39,16 @@ static bool is_crowded(const struct flow_order *order)
     return order->crowding > 1;
 }
 
+/* Waking for every packet would cost more than the packets do. */
+static double crowded_nap(const struct flow_order *order, double idle_seconds)
+{
+    if (order->crowding <= NAPPERS_TO_A_CORE)
+        return MAX_NAP;
+    /* Rivals wait long for their turn, and would starve the one end that they all wait for. */
+    double patient = order->flow.competes ? fmin(idle_seconds / 4, MAX_SLEEP) : 0;
+    return fmax(MAX_NAP * order->crowding / NAPPERS_TO_A_CORE, patient);
+}
+
 static bool should_spin(const struct lane *lane, double idle_seconds)
 {
     if (lane->report.failed || lane->ops->device_clock)
@@ -74,8 +84,7 @@ static bool rest(struct worker *worker, double idle_seconds)
     if (!lane) {
         seconds = IDLE_SLEEP;
     } else if (is_crowded(&lane->order)) {
-        /* Waking for every packet would cost more than the packets do. */
-        seconds = MAX_NAP * fmax(1, lane->order.crowding / NAPPERS_TO_A_CORE);
+        seconds = crowded_nap(&lane->order, idle_seconds);
     } else if (!spin && one_transport && lane->ops->wakeup_fd) {
         waits[1].fd = lane->ops->wakeup_fd(lane->transport);
         spin = waits[1].fd < 0;
