@@ -70,6 +70,12 @@ struct flow_order {
     uint64_t messages; /* COMMAND_FINISH: how many were timed */
 };
 
+/* How many times too full a core is. Up to eight workers' wake-ups leave it time for their work. */
+static inline double overcrowding(float crowding)
+{
+    return crowding > 8 ? crowding / 8 : 1;
+}
+
 struct command {
     struct envelope envelope;
     double timeout; /* seconds; a worker that overruns it by much is killed */

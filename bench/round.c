@@ -90,6 +90,9 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
     for (int i = 0; i < part->count; i++) {
         const struct job *job = part->jobs[i];
         struct flow_order *order = &command.round.flows[i];
+        /* A flow that waits for its rivals waits for their workers' turns on the core too. */
+        bool stretches = job->flow.competes && round->fleet->options->timeout == 0;
+        double stretch = stretches ? overcrowding(part->crowding) : 1;
         *order = (struct flow_order){
             .transport = job->transport,
             .flow = job->flow,
@@ -97,7 +100,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
             .is_destination = job->pair.dst == (uint32_t)endpoint,
             .under_load = job->under_load,
             .burst = job->burst,
-            .patience = job->patience,
+            .patience = job->patience * stretch,
             .crowding = part->crowding,
             .same_machine = endpoints[job->pair.src].machine == endpoints[job->pair.dst].machine,
             .least_batch = job->least_batch,
@@ -109,7 +112,7 @@ static void send_phase(const struct round *round, int endpoint, enum command_kin
         order->peer = job->pair.src == job->pair.dst
                           ? -1
                           : (int)(order->is_source ? job->pair.dst : job->pair.src);
-        command.timeout = fmax(command.timeout, job->timeout);
+        command.timeout = fmax(command.timeout, job->timeout * stretch);
         payload_bytes += (double)job->flow.window_bytes;
     }
     if (kind == COMMAND_ARM || kind == COMMAND_FINISH)

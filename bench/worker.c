@@ -19,8 +19,6 @@ static const double MIN_NAP = 20e-6, MAX_NAP = 200e-6, MAX_SLEEP = 0.02;
 static const double IDLE_SLEEP = 0.25;      /* with nothing to do until the next command */
 static const double LOOK_INTERVAL = 250e-6; /* between looks at the socket while busy */
 static const double SERVING_SPIN = 0.002;   /* before a serving end with a core to itself sleeps */
-/* The wake-ups of more would fill it, so they nap longer. */
-static const double NAPPERS_TO_A_CORE = 8;
 
 struct worker {
     int socket;
@@ -42,11 +40,12 @@ static bool is_crowded(const struct flow_order *order)
 /* Waking for every packet would cost more than the packets do. */
 static double crowded_nap(const struct flow_order *order, double idle_seconds)
 {
-    if (order->crowding <= NAPPERS_TO_A_CORE)
+    double excess = overcrowding(order->crowding);
+    if (excess <= 1)
         return MAX_NAP;
     /* Rivals wait long for their turn, and would starve the one end that they all wait for. */
     double patient = order->flow.competes ? fmin(idle_seconds / 4, MAX_SLEEP) : 0;
-    return fmax(MAX_NAP * order->crowding / NAPPERS_TO_A_CORE, patient);
+    return fmax(MAX_NAP * excess, patient);
 }
 
 static bool should_spin(const struct lane *lane, double idle_seconds)
