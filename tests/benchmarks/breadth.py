@@ -2,15 +2,23 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import monotonic
 
 from tests.benchmarks.figures import Absent, Figure, Scratch, Target
 from tests.cluster.command import MESHBW
-from tests.cluster.network import FABRIC, Layout, make_cluster, why_unavailable
+from tests.cluster.network import FABRIC, Cluster, Layout, make_cluster, why_unavailable
 from tests.doubles.verbs.ports import why_no_ports
-from tests.harness import ALONE, Run, execute, measure, on_double, why_no_double
+from tests.harness import (ALONE, HANG_SECONDS, execute, measure, on_double, stored_rows,
+                           why_no_double)
+from tests.jobs import job_of, wait_until
 
 LIMIT_SECONDS = 7200
+HOST_CLOCKS = ("roce", "ucx", "mpi")
+TURN_FOR_EACH_ENDPOINT, SAMPLED_TURNS = ("all_to_one", "one_to_all", "device_to_rack"), 4
 BETWEEN_PEERS = re.compile(
     r"(mesh|duplex|all_to_one|one_to_all|all_to_all|bisect|ring|permutation|incast|rack_to_rack"
     r"|device_to_rack|flows)(_random)?_(write|read)|(mesh|loaded)_latency")
@@ -41,19 +49,17 @@ def _inputs(scratch: Scratch, hosts: Sequence[str], endpoints: int) -> list[str]
     return ["--topology", str(folder / "racks.conf"), "--flows", str(folder / "flows.csv")]
 
 
-def _selections(scratch: Scratch, transport: str, hosts: Sequence[str],
-                endpoints: int) -> list[list[str]]:
-    """The arguments of two runs: the tests of pairs alone, and the rest."""
-    tests = _tests(transport, endpoints)
-    of_pairs = [name for name in tests if re.fullmatch("(mesh|duplex)_(write|read|latency)", name)]
-    # On a host's clock, two cores would take hours over a mesh of 72. Patterns need every pair.
-    peers = ["--peers", "4"] if endpoints > 8 and transport in ("roce", "ucx", "mpi") else []
-    return [[*peers, "-t", *of_pairs],
-            [*_inputs(scratch, hosts, endpoints), "-t",
-             *(name for name in tests if name not in of_pairs)]]
+@dataclass
+class Testbed:
+    transport: str
+    hosts: Sequence[str]
+    endpoints: int
+    command: Callable[[Sequence[str]], list[str]]
+    cluster: Cluster | None = None
 
 
-def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Iterator[Run]:
+@contextmanager
+def _on_double(transport: str, hosts: int, endpoints: int) -> Iterator[Testbed]:
     model = DOUBLES[transport][0]
     if transport in ("hccs", "ipulink") and endpoints > 64:
         hosts, endpoints = 4, 64  # the most that one double models, and a power of two for Poplar
@@ -64,35 +70,71 @@ def _on_double(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> 
                "--transport", transport, "-b", f"{random.choice(kibibytes)}K"]
     plan = execute([*command, "--dry-run"]).stdout
     names = list(dict.fromkeys(re.findall(r"^ +\d+  (\S+) ", plan, re.M)))
-    for arguments in _selections(scratch, transport, names, endpoints):
-        yield measure([*command, *arguments], scratch.folder(), None, LIMIT_SECONDS)
+    yield Testbed(transport, names, endpoints, lambda arguments: [*command, *arguments])
 
 
-def _on_tcp(scratch: Scratch, transport: str, hosts: int, endpoints: int) -> Iterator[Run]:
+@contextmanager
+def _on_tcp(transport: str, hosts: int, endpoints: int) -> Iterator[Testbed]:
     layout = Layout(hosts=hosts, ranks_per_host=endpoints // hosts, rate=random.randrange(60, 160))
     command = [*ALONE, "--nic", FABRIC, "--transport", transport]
-    names = [f"n{host}" for host in range(hosts)]
     with make_cluster(layout) as cluster:
-        for arguments in _selections(scratch, transport, names, endpoints):
-            yield measure(cluster.mpirun([*command, *arguments]), scratch.folder(), None,
-                          LIMIT_SECONDS)
+        yield Testbed(transport, [f"n{host}" for host in range(hosts)], endpoints,
+                      lambda arguments: cluster.mpirun([*command, *arguments]), cluster)
 
 
-def _figures(name: str, runs: Sequence[Run]) -> Iterator[Figure]:
+def _time_whole(scratch: Scratch, bed: Testbed, arguments: Sequence[str]) -> Iterator[Figure]:
+    run = measure(bed.command(arguments), scratch.folder(), None, LIMIT_SECONDS)
     # Poplar copies between racks only in whole permutations, so some patterns are incomplete.
-    expected = 3 if name == "ipulink" else 0
-    odd = [run for run in runs if run.outcome.status not in (0, expected)]
-    yield Figure(f"{name}: exit status", (odd or runs)[-1].outcome.status, "",
-                 Target("==", expected))
-    for run in odd:
+    if run.outcome.status not in ((0, 3) if bed.transport == "ipulink" else (0,)):
         print(run.outcome.messages or run.json["verdict"]["findings"], flush=True)
-    if any(run.outcome.status == 2 for run in odd):
+        yield Figure(f"{bed.transport}: exit status", run.outcome.status, "", Target("==", 0))
+    if run.outcome.status != 2:
+        yield from (Figure(f"{bed.transport}: {test['name']}", test["seconds"], "s")
+                    for test in run.json["tests"] if test["rounds"])
+
+
+def _time_first_turns(scratch: Scratch, bed: Testbed, arguments: Sequence[str]) -> Figure:
+    """A turn adds its rows in one write. The first also connects, and is left out."""
+    folder, times, rows = scratch.folder() / "run", [], 0
+    with job_of(bed.command(arguments), folder, bed.cluster) as job:
+        while len(times) <= SAMPLED_TURNS:
+            if not wait_until(lambda: len(stored_rows(folder)) > rows, HANG_SECONDS):
+                raise TimeoutError(f"no turn of {arguments[-1]} ended")
+            times.append(monotonic())
+            rows = len(stored_rows(folder))
+        job.send(signal.SIGTERM, job.find_ranks()[0][:1])
+        run = job.finish()
+    if failed := {cell.detail for cell in run.cells if cell.status not in ("ok", "not_run")}:
+        raise ChildProcessError(f"{arguments[-1]} failed: {failed}")
+    test = run.json["tests"][0]  # --flows adds its own
+    return Figure(f"{bed.transport}: {test['name']}, computed",
+                  (times[-1] - times[0]) / SAMPLED_TURNS * test["rounds"], "s")
+
+
+def _time_tests(scratch: Scratch, bed: Testbed) -> Iterator[Figure]:
+    tests = _tests(bed.transport, bed.endpoints)
+    inputs = _inputs(scratch, bed.hosts, bed.endpoints)
+    if bed.endpoints <= 8 or bed.transport not in HOST_CLOCKS:
+        yield from _time_whole(scratch, bed, [*inputs, "-t", *tests])
         return
-    yield Figure(f"{name}: all tests", sum(run.outcome.seconds for run in runs), "s")
-    for run in runs:
-        for test in run.json["tests"]:
-            if test["rounds"]:
-                yield Figure(f"{name}: {test['name']}", test["seconds"], "s")
+    # Whole, these would take two cores hours. Patterns need the pairs that --peers leaves out.
+    of_pairs = [name for name in tests if name.startswith(("mesh", "duplex"))]
+    of_endpoints = [name for name in tests if name.startswith(TURN_FOR_EACH_ENDPOINT)]
+    others = [name for name in tests if name not in of_pairs + of_endpoints]
+    yield from _time_whole(scratch, bed, ["--peers", "4", "-t", *of_pairs])
+    yield from _time_whole(scratch, bed, [*inputs, "-t", *others])
+    for name in of_endpoints:
+        yield _time_first_turns(scratch, bed, [*inputs, "-t", name])
+
+
+def _on_transport(scratch: Scratch, transport: str, hosts: int,
+                  endpoints: int) -> Iterator[Figure]:
+    total = 0.0
+    with (_on_double if transport in DOUBLES else _on_tcp)(transport, hosts, endpoints) as bed:
+        for figure in _time_tests(scratch, bed):
+            total += figure.value if figure.unit == "s" else 0
+            yield figure
+    yield Figure(f"{transport}: all tests", total, "s")
 
 
 def _every_test(scratch: Scratch, hosts: int, endpoints: int) -> Iterator[Figure | Absent]:
@@ -100,9 +142,8 @@ def _every_test(scratch: Scratch, hosts: int, endpoints: int) -> Iterator[Figure
         why_not = DOUBLES[transport][2] if transport in DOUBLES else why_unavailable
         if reason := why_not and why_not():
             yield Absent(transport, reason)
-            continue
-        start = _on_double if transport in DOUBLES else _on_tcp
-        yield from _figures(transport, list(start(scratch, transport, hosts, endpoints)))
+        else:
+            yield from _on_transport(scratch, transport, hosts, endpoints)
 
 
 def every_test_2(scratch: Scratch) -> Iterator[Figure | Absent]:
@@ -116,5 +157,5 @@ def every_test_8(scratch: Scratch) -> Iterator[Figure | Absent]:
 
 
 def every_test_72(scratch: Scratch) -> Iterator[Figure | Absent]:
-    """the same on 18 hosts with 4 each (NPUs and IPUs: 4 with 16), which takes hours"""
+    """the same on 18 hosts with 4 each (NPUs and IPUs: 4 with 16), which takes an hour"""
     yield from _every_test(scratch, 18, 72)

@@ -17,6 +17,7 @@ from tests.jobs import job_of, wait_until
 EIGHT_HOSTS = Layout(hosts=8, rate=100)
 TRANSPORTS = ("ucx", "mpi")
 LARGEST = 4096
+BETWEEN_TESTS = 3  # pauses in a default run
 
 
 def _start_and_rest(cluster: Cluster, scratch: Scratch, *arguments: str) -> tuple[float, Run]:
@@ -77,4 +78,7 @@ def rank_zero(scratch: Scratch) -> Iterator[Figure | Absent]:
     yield Figure("a round, in the first tenth", 1000 * first, "ms")
     # The margin is for the noise of a machine that does other things.
     yield Figure("in the last tenth, over that", last / first, "x", Target("<=", 1.2))
-    yield Figure("the longest pause, between tests", max(seconds for _, seconds in rounds), "s")
+    longest = sorted(seconds for _, seconds in rounds)[-BETWEEN_TESTS:]
+    pauses = [seconds for _, seconds in rounds if seconds in longest]
+    for number, seconds in enumerate(pauses, 1):
+        yield Figure(f"long pause {number}, between tests", seconds, "s")
