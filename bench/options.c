@@ -431,23 +431,15 @@ static bool take_word(const char *word, struct options *out, struct error *error
     return refuse_word(word, error);
 }
 
-/* A layout's option is for one transport. Any other would ignore it. */
+/* A layout's option is for the one transport that starts its help. Any other would ignore it. */
 static bool check_layout_option(const struct option_row *row, const char *transport,
                                 struct error *error)
 {
-    static const struct {
-        size_t field;
-        const char *transport;
-    } owners[] = {{FIELD(layout.sp_block), "hccs"},
-                  {FIELD(layout.rank_table), "hccs"},
-                  {FIELD(layout.ipu_topology), "ipulink"},
-                  {FIELD(layout.gw_topology), "ipulink"}};
-    for (size_t i = 0; transport && i < sizeof owners / sizeof *owners; i++)
-        if (owners[i].field == row->field && strcmp(owners[i].transport, transport) != 0)
-            return fail(error, ERROR_FAILED,
-                        "--%s is for the %s transport; leave out --transport %s", row->name,
-                        owners[i].transport, transport);
-    return true;
+    int length = (int)strcspn(row->help, ":");
+    return !transport || row->field - FIELD(layout) >= sizeof(struct layout_options) ||
+           (!strncmp(transport, row->help, length) && !transport[length]) ||
+           fail(error, ERROR_FAILED, "--%s is for the %.*s transport; leave out --transport %s",
+                row->name, length, row->help, transport);
 }
 
 static bool check_together(const struct options *options, const bool given[ROW_COUNT],
