@@ -95,7 +95,8 @@ def _time_whole(scratch: Scratch, bed: Testbed, arguments: Sequence[str]) -> Ite
 
 def _time_first_turns(scratch: Scratch, bed: Testbed, arguments: Sequence[str]) -> Figure:
     """A turn adds its rows in one write. The first also connects, and is left out."""
-    folder, times, rows = scratch.folder() / "run", [], 0
+    folder, rows = scratch.folder() / "run", 0
+    times: list[float] = []
     with job_of(bed.command(arguments), folder, bed.cluster) as job:
         while len(times) <= SAMPLED_TURNS:
             if not wait_until(lambda: len(stored_rows(folder)) > rows, HANG_SECONDS):
