@@ -56,10 +56,10 @@ void corrupt_once(const struct view *to)
 
 void note_added(const struct view *to, int src)
 {
-    /* A bit of the exponent: a lower one could be rounded away, or flipped back. */
-    enum { HIGH_BYTE = 3, EXPONENT_BIT = 0x20 };
+    /* Two bits of the exponent, since 1.0 has one. A lower bit could be rounded away. */
+    enum { HIGH_BYTE = 3, EXPONENT_BITS = 0x60 };
     if (fault_between(src, to->gpu) == LINK_CORRUPT || link_corrupts_once(src, to->gpu))
-        to->data[FLIPPED_OFFSET % to->bytes + HIGH_BYTE] |= EXPONENT_BIT;
+        to->data[FLIPPED_OFFSET % to->bytes + HIGH_BYTE] |= EXPONENT_BITS;
     note_written(to);
 }
 
