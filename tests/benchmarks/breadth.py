@@ -85,9 +85,11 @@ def _on_tcp(transport: str, hosts: int, endpoints: int) -> Iterator[Testbed]:
 def _time_whole(scratch: Scratch, bed: Testbed, arguments: Sequence[str]) -> Iterator[Figure]:
     run = measure(bed.command(arguments), scratch.folder(), None, LIMIT_SECONDS)
     # Poplar copies between racks only in whole permutations, so some patterns are incomplete.
-    if run.outcome.status not in ((0, 3) if bed.transport == "ipulink" else (0,)):
+    expected = 3 if bed.transport == "ipulink" else 0
+    yield Figure(f"{bed.transport}: exit status, to {arguments[-1]}", run.outcome.status, "",
+                 Target("==", expected))
+    if run.outcome.status != expected:
         print(run.outcome.messages or run.json["verdict"]["findings"], flush=True)
-        yield Figure(f"{bed.transport}: exit status", run.outcome.status, "", Target("==", 0))
     if run.outcome.status != 2:
         yield from (Figure(f"{bed.transport}: {test['name']}", test["seconds"], "s")
                     for test in run.json["tests"] if test["rounds"])
@@ -158,5 +160,5 @@ def every_test_8(scratch: Scratch) -> Iterator[Figure | Absent]:
 
 
 def every_test_72(scratch: Scratch) -> Iterator[Figure | Absent]:
-    """the same on 18 hosts with 4 each (NPUs and IPUs: 4 with 16), which takes an hour"""
+    """the same on 18 hosts with 4 each (NPUs and IPUs: 4 with 16), which takes hours"""
     yield from _every_test(scratch, 18, 72)
