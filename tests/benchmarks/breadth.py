@@ -75,7 +75,9 @@ def _on_double(transport: str, hosts: int, endpoints: int) -> Iterator[Testbed]:
 
 @contextmanager
 def _on_tcp(transport: str, hosts: int, endpoints: int) -> Iterator[Testbed]:
-    layout = Layout(hosts=hosts, ranks_per_host=endpoints // hosts, rate=random.randrange(60, 160))
+    # Past some 800 Mbit/s in all, the shapers' timers take both cores, and starve the workers.
+    rate = random.randrange(60, 160) if hosts <= 4 else random.randrange(20, 30)
+    layout = Layout(hosts=hosts, ranks_per_host=endpoints // hosts, rate=rate)
     command = [*ALONE, "--nic", FABRIC, "--transport", transport]
     with make_cluster(layout) as cluster:
         yield Testbed(transport, [f"n{host}" for host in range(hosts)], endpoints,
