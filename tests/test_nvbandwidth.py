@@ -10,8 +10,8 @@ from tests.checks import assert_fits_schema
 from tests.cluster.command import MESHBW, ROOT
 from tests.harness import ALONE, DOUBLE, Run, execute, measure, on_double
 from tests.nvbandwidth import readers
-from tests.nvbandwidth.expected import (LATER_MULTINODE, LATER_SINGLE_NODE, MULTINODE, SINGLE_NODE,
-                                        Expected)
+from tests.nvbandwidth.expected import (FROM_V1, LATER_MULTINODE, LATER_SINGLE_NODE, MULTINODE,
+                                        SINGLE_NODE, Expected)
 
 SAMPLES = ROOT.parent / "shared/samples/nvbandwidth"
 SIZE = 256 << 10
@@ -20,7 +20,8 @@ THREE_GPUS = f"{ONE_PROCESS} --gpus 3"
 TWO_TRAYS = "nvl72 --hosts 2 --gpus 2"
 FOUR_GPUS = {("node0", 0), ("node0", 1), ("node1", 0), ("node1", 1)}
 READ, RANKS_READ = "device_to_device_memcpy_read_ce", "multinode_device_to_device_memcpy_read_ce"
-NO_KERNEL = {"device_to_device_latency_counted", "multinode_multicast_fabric_put_tma"}
+NO_KERNEL = {"device_to_device_latency_counted", "multinode_multicast_fabric_put_tma",
+             "device_local_read_tma"}
 # Percent: a third of the step between two links of 8 GPUs.
 CLOSE = 0.05
 
@@ -65,7 +66,7 @@ def test_list_has_the_indices_of_v0_8_and_needs_no_gpu():
     assert outcome.stderr == ""
     assert "\n\nIndex, Name:\n\tDescription\n=======================\n0, host_" in outcome.stdout
     assert readers.superbench_list(outcome.stdout) == list(enumerate(
-        SINGLE_NODE + MULTINODE + LATER_SINGLE_NODE + LATER_MULTINODE))
+        SINGLE_NODE + MULTINODE + LATER_SINGLE_NODE + LATER_MULTINODE + FROM_V1))
     assert set(re.findall(r"(\w+):\n\tAlways waived", outcome.stdout)) == NO_KERNEL
 
 
@@ -78,7 +79,7 @@ def test_a_link_of_that_name_is_the_command(double, tmp_path):
 
 
 @pytest.mark.parametrize("output, names, expected", [
-    ("hgx8", SINGLE_NODE + LATER_SINGLE_NODE, Expected("hgx8", 1, 8, SIZE)),
+    ("hgx8", SINGLE_NODE + LATER_SINGLE_NODE + FROM_V1, Expected("hgx8", 1, 8, SIZE)),
     ("trays", MULTINODE + LATER_MULTINODE, Expected("nvl72", 3, 2, SIZE))], ids=["hgx8", "trays"])
 def test_each_value_is_where_nvbandwidth_would_put_it(output, names, expected, request):
     text = request.getfixturevalue(output)
@@ -126,7 +127,8 @@ def test_bisection_has_its_labels(trays):
 
 def test_superbench_finds_its_baseline_keys(hgx8):
     read = readers.superbench(hgx8)
-    assert not read.unknown | read.failed and read.waived == {"device_to_device_latency_counted"}
+    assert not read.unknown | read.failed
+    assert read.waived == {"device_to_device_latency_counted", "device_local_read_tma"}
     expected = Expected("hgx8", 1, 8, SIZE).rates
     assert read.metrics["host_to_device_memcpy_ce_cpu0_gpu1_bw"] == pytest.approx(
         expected["host_to_device", "ce", 1, 1], abs=0.01)
@@ -225,10 +227,10 @@ def test_an_odd_number_of_ranks_has_a_bisection(double):
 
 
 def test_an_unknown_test_fails_and_the_others_run(double):
-    text = nvbandwidth(f"{ONE_PROCESS} --gpus 1", "-t nonesuch 0 65", status=2)
+    text = nvbandwidth(f"{ONE_PROCESS} --gpus 1", "-t nonesuch 0 68", status=2)
     read = readers.superbench(text)
     assert read.unknown == {"nonesuch"} and "host_to_device_memcpy_ce_sum_bw" in read.metrics
-    assert text.endswith("ERROR: Testcase index 65 out of bound!\n")
+    assert text.endswith("ERROR: Testcase index 68 out of bound!\n")
     assert not readers.dcgm_passes(nvbandwidth(f"{ONE_PROCESS} --gpus 1", "-j -t nonesuch", 2))
 
 

@@ -119,6 +119,7 @@ def test_the_row_drives_whatever_the_arrow_says(save, name, direction, form):
     ("v0.10.0", "device_to_device_bidirectional_memcpy_write_sm", (1, 0)),
     ("v0.11.0", "device_to_device_bidirectional_memcpy_write_sm", (0, 1)),
     ("v0.11.0", "device_to_device_bidirectional_memcpy_write_tma", (0, 1)),
+    ("v1.0.0", "device_to_device_bidirectional_memcpy_write_ce", (0, 1)),
     ("v0.11.0", "device_to_device_bidirectional_memcpy_read_ce", (1, 0)),
     ("v0.11.0", "multinode_device_to_device_bidirectional_memcpy_write_ce", (1, 0)),
 ])
@@ -130,11 +131,22 @@ def test_the_first_of_three_squares_goes_by_the_release(save, version, name, pai
     assert figures(save(as_json({name: [*first, *square(2), *square(2)]}, version))) == expected
 
 
-@pytest.mark.parametrize("version, printed", [("v0.10.0", 1400), ("v0.11.0", 2800)])
+@pytest.mark.parametrize("version, printed", [("v0.10.0", 1400), ("v0.11.0", 2800),
+                                              ("v1.0.0", 2800)])
 @pytest.mark.parametrize("suffix, engine", [("", "ce"), ("_tma", "tma")])
 def test_a_local_copy_counts_its_bytes_once(save, version, printed, suffix, engine):
     path = save(banner(version) + result(f"device_local_copy{suffix}", [[printed]]))
     assert figures(path) == {(f"local_copy_{engine}", 0, 0): 1400}
+
+
+@pytest.mark.parametrize("version, is_known", [("v1.0.0", True), ("v1.1.0", False),
+                                               ("v2.0.0", False)])
+def test_v1_s_tests_are_read_and_a_later_release_gets_a_note(save, version, is_known):
+    path = save(banner(version) + result("host_to_device_memcpy_tma", [[50]])
+                + result("device_local_read_tma", [[3000]]) + "SUITE_EXECUTION_TIME 12.34 s\n")
+    assert figures(path) == {("host_to_device_tma", 0, 0): 50, ("local_read_tma", 0, 0): 3000}
+    text = execute([str(MESHBW), "check", str(path)]).stdout
+    assert ("the newest that meshbw knows" not in " ".join(text.split())) == is_known
 
 
 def test_a_bisection_s_labels_point_against_the_data(save):

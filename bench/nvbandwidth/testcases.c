@@ -85,6 +85,11 @@ const struct testcase testcases[TESTCASE_COUNT] = {
     {"multinode_multicast_fabric_put_sm",  "multicast fabric put SM (GB/s)"},
     {"multinode_multicast_fabric_put_tma", "multicast fabric put TMA (GB/s)"},
     {"multinode_multicast_reduce", "multicast read and reduce multimem.ld_reduce.v4.f32 (GB/s)"},
+
+    /* v1.0. */
+    {"host_to_device_memcpy_tma",               WITH_CPU(TMA, "->")},
+    {"device_to_host_memcpy_tma",               WITH_CPU(TMA, "<-")},
+    {"device_local_read_tma", "memcpy TMA local GPU(column) read-only bandwidth (GB/s)"},
 };
 /* clang-format on */
 
@@ -126,6 +131,8 @@ const char *testcase_find_test(const struct testcase *testcase, struct test *out
         return "counted bulk writes need " NEWER_TOOLKIT;
     if (strstr(testcase->name, "_put_tma"))
         return "fabric puts by the TMA need " NEWER_TOOLKIT;
+    if (strstr(testcase->name, "_local_read_tma"))
+        return "meshbw has no kernel that only reads by the TMA";
     return catalog_find(name_in_catalog(testcase->name), out) ? nullptr
                                                               : "this build has no kernel for it";
 }

@@ -9,7 +9,7 @@
 #include "report/why.h"
 
 /* The release whose indices, titles and layout these are: v0.8. Readers go by it. */
-enum { IMITATED_RELEASE = 8, TESTCASE_COUNT = 65 };
+enum { IMITATED_RELEASE = 8, TESTCASE_COUNT = 68 };
 
 #define NEWER_TOOLKIT "a CUDA toolkit newer than 13.0, and this build has no kernel for them"
 

@@ -99,8 +99,8 @@ static bool add_launch(struct importer *importer, const struct log_launch *launc
 {
     struct log *log = &importer->log;
     if (launch->release > NVBANDWIDTH_NEWEST)
-        log_note(log, "nvbandwidth %s is read as v0.%d, the newest that meshbw knows",
-                 launch->version, NVBANDWIDTH_NEWEST);
+        log_note(log, "nvbandwidth %s is read as v1.0, the newest that meshbw knows",
+                 launch->version);
     log->is_cut |= *launch->driver && !launch->result_count && !log->waived;
     for (size_t i = 0; i < launch->result_count; i++)
         if (!add_matrix(importer, launch, &launch->results[i]))

@@ -57,7 +57,7 @@ void log_set_version(struct log_launch *launch, const char *version)
     uint32_t major = 0, minor = 0;
     scan_text(&version, "v");
     if (scan_whole(&version, &major) && scan_text(&version, ".") && scan_whole(&version, &minor))
-        launch->release = major ? NVBANDWIDTH_NEWEST + 1 : (int)minor;
+        launch->release = major ? NVBANDWIDTH_NEWEST + (major > 1 || minor > 0) : (int)minor;
 }
 
 /* "NAME", "NAME (DOMAIN:BUS:DEVICE)", or that and ": (HOST)". */

@@ -4,8 +4,8 @@
 
 #include "report/run.h"
 
-/* A release is the N of v0.N. */
-enum { NVBANDWIDTH_NEWEST = 11, NVBANDWIDTH_NAME_BYTES = 96 };
+/* A release is N for v0.N, and v1.0 follows v0.11. */
+enum { NVBANDWIDTH_NEWEST = 12, NVBANDWIDTH_NAME_BYTES = 96 };
 
 /* From the source of each release. The arrows in its titles often point the other way. */
 enum nvbandwidth_layout {

@@ -37,6 +37,7 @@ LATER_SINGLE_NODE = [*(f"{name}_tma" for name in PAIR_TESTS), "device_local_copy
 LATER_MULTINODE = [*(f"multinode_{name}_tma" for name in PAIR_TESTS),
                    "multinode_multicast_fabric_put_sm", "multinode_multicast_fabric_put_tma",
                    "multinode_multicast_reduce"]
+FROM_V1 = ["host_to_device_memcpy_tma", "device_to_host_memcpy_tma", "device_local_read_tma"]
 
 
 class Expected:
