@@ -19,12 +19,14 @@ def mpigraph_send_matrix(cluster: Cluster) -> list[float]:
             for dst, text in enumerate(row) if src != dst]
 
 
-def iperf3_both_ways(cluster: Cluster) -> list[float]:
-    """What each of hosts 0 and 1 received, without TCP's first second."""
-    with started(cluster.on_host(0, ["iperf3", "--server", "--one-off"])):
-        execute(cluster.on_host(0, ["sh", "-c", AWAIT_SERVER]))
-        output = execute(cluster.on_host(1, ["iperf3", "--client", fabric_address(0), "--bidir",
-                                             "--json", "--omit", "1", "--time", "4"])).stdout
+def iperf3_both_ways(cluster: Cluster, server: int = 0, client: int = 1, omitted: int = 1,
+                     seconds: int = 4) -> list[float]:
+    """What each of the two hosts received, after TCP's first `omitted` seconds."""
+    with started(cluster.on_host(server, ["iperf3", "--server", "--one-off"])):
+        execute(cluster.on_host(server, ["sh", "-c", AWAIT_SERVER]))
+        output = execute(cluster.on_host(
+            client, ["iperf3", "--client", fabric_address(server), "--bidir", "--json",
+                     "--omit", str(omitted), "--time", str(seconds)])).stdout
     totals = json.loads(output)["end"]
     return [totals[key]["bits_per_second"] / 8e9
             for key in ("sum_received", "sum_received_bidir_reverse")]
