@@ -74,7 +74,9 @@ double driver_patience(const struct driver *driver, const struct command *begin)
 {
     if (!driver->in_driver)
         return PATIENCE;
-    double queued = QUEUED_MESSAGES * (double)begin->round.flows[0].flow.message_bytes;
+    const struct flow *flow = &begin->round.flows[0].flow;
+    /* Flows that compete drop each other's packets, and a ping's, which TCP retries ever later. */
+    double queued = flow->competes ? INFINITY : QUEUED_MESSAGES * (double)flow->message_bytes;
     return PATIENCE + fmin(queued / SLOWEST_LINK, begin->timeout / 4);
 }
 

@@ -1,5 +1,6 @@
 foreach name : [
-  'bottleneck', 'doctor', 'partners', 'pattern', 'placement', 'plugin_check', 'sampler', 'schedule',
+  'bottleneck', 'doctor', 'driver', 'partners', 'pattern', 'placement', 'plugin_check', 'sampler',
+  'schedule',
 ]
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [bench_dep, cmocka_dep]))
 endforeach
