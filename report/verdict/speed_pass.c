@@ -11,6 +11,8 @@ static const double ALONE_CONFIRMED = 0.035, ALONE = 0.1, ALONE_DISPUTED = 0.25;
 static const double SIGMAS_BAD = 2.5, SIGMAS_ALONE = 6;
 /* A chance that is small enough, and how much deeper than those seen another hiccup may be. */
 static const double RARE = 0.001, HICCUP_MARGIN = 1.5;
+/* An uncertainty, as a share of the figure. */
+static const double UNSTEADY = 0.03;
 /* Cohorts whose levels are this close show the same faults. */
 static const double SAME_LAYER = 0.1;
 
@@ -38,7 +40,11 @@ static struct clue clue_at(const struct pass *pass, const struct cohort *cohort,
     double doubt = doubt_of(&pass->own->test->cells[number]), depth = shortfall * DEPTH_SCALE;
     struct clue clue = {.mark = MARK_GOOD, .layer = pass->layer_of[cohort - pass->own->items]};
     clue.depth = (int16_t)(depth > INT16_MAX ? INT16_MAX : depth < INT16_MIN ? INT16_MIN : depth);
-    if (shortfall > cohort->least && shortfall > SIGMAS_BAD * cohort->scatter && shortfall > doubt)
+    /* Over sockets the two ways can hold each other up for seconds, on a healthy link. */
+    if (cohort->by_software && test_is_indirect(pass->own->test) && doubt > UNSTEADY)
+        clue.mark = MARK_UNSURE;
+    else if (shortfall > cohort->least && shortfall > SIGMAS_BAD * cohort->scatter &&
+             shortfall > doubt)
         clue.mark = MARK_BAD;
     else if (doubt > cohort->least && doubt > 2 * SIGMAS_BAD * cohort->scatter)
         clue.mark = MARK_UNSURE;

@@ -1,6 +1,10 @@
 /* Slow parts, planted in made-up matrices. */
 #include "tests/unit/report/verdict_unit.h"
 
+#include <stdlib.h>
+
+#include "report/alloc.h"
+
 TEST(one_part_at_half_rate_is_one_finding)
 {
     static const uint32_t sizes[] = {3, 4, 8, 72};
@@ -207,6 +211,24 @@ TEST(what_measures_the_hosts_is_never_a_fault)
     run_free(run);
 }
 
+static void assert_duplex_faults(const char *path, float uncertainty, const char *expected)
+{
+    struct run *run = MADE_UP(8, .path = path, .write_only = true, .plants = {LINK(2, 0, 0.5)});
+    free(run->tests[0]->name);
+    run->tests[0]->name = copy_text("duplex_write");
+    struct cell *cell = run_cell(run, run->tests[0], 2, 0);
+    cell->uncertainty = uncertainty * cell->value;
+    assert_faults(run, expected);
+    run_free(run);
+}
+
+TEST(an_unsteady_duplex_cell_over_sockets_blames_nothing)
+{
+    assert_duplex_faults("tcp", 0.1F, "");
+    assert_duplex_faults("tcp", 0.01F, "slow link tx 2,0");
+    assert_duplex_faults("nvlink", 0.1F, "slow link tx 2,0");
+}
+
 TEST(levels_of_a_healthy_layout_are_a_note)
 {
     struct run *run = MADE_UP(8, 8, .path = "pcie", .plants = {CUT(RANGE(0, 3), RANGE(4, 7), 0.4)});
@@ -275,6 +297,7 @@ int main(void)
         cmocka_unit_test(large_and_listed_runs_name_the_same_parts),
         cmocka_unit_test(noise_is_not_a_fault),
         cmocka_unit_test(what_measures_the_hosts_is_never_a_fault),
+        cmocka_unit_test(an_unsteady_duplex_cell_over_sockets_blames_nothing),
         cmocka_unit_test(levels_of_a_healthy_layout_are_a_note),
         cmocka_unit_test(unlike_paths_and_models_are_not_compared),
         cmocka_unit_test(a_slow_cell_proves_nothing_until_it_is_measured_alone),
