@@ -12,11 +12,10 @@ from tests.benchmarks.figures import Absent, Figure, Scratch, Target
 from tests.cluster.command import MESHBW
 from tests.cluster.network import FABRIC, Cluster, Layout, make_cluster, why_unavailable
 from tests.doubles.verbs.ports import why_no_ports
-from tests.harness import (ALONE, HANG_SECONDS, execute, measure, on_double, stored_rows,
-                           why_no_double)
+from tests.harness import ALONE, execute, measure, on_double, stored_rows, why_no_double
 from tests.jobs import job_of, wait_until
 
-LIMIT_SECONDS = 7200
+LIMIT_SECONDS, TURN_SECONDS = 7200, 600
 HOST_CLOCKS = ("roce", "ucx", "mpi")
 TURN_FOR_EACH_ENDPOINT, SAMPLED_TURNS = ("all_to_one", "one_to_all", "device_to_rack"), 4
 BETWEEN_PEERS = re.compile(
@@ -103,7 +102,7 @@ def _time_first_turns(scratch: Scratch, bed: Testbed, arguments: Sequence[str]) 
     times: list[float] = []
     with job_of(bed.command(arguments), folder, bed.cluster) as job:
         while len(times) <= SAMPLED_TURNS:
-            if not wait_until(lambda: len(stored_rows(folder)) > rows, HANG_SECONDS):
+            if not wait_until(lambda: len(stored_rows(folder)) > rows, TURN_SECONDS):
                 raise TimeoutError(f"no turn of {arguments[-1]} ended")
             times.append(monotonic())
             rows = len(stored_rows(folder))
