@@ -163,7 +163,7 @@ static bool is_done(const struct lane *lane, enum command_kind kind)
 bool lane_is_settled(const struct lane *lane, enum command_kind kind)
 {
     return is_done(lane, kind) ||
-           (owes_messages(lane) &&
+           (lane->order.repeats.may_outlast && owes_messages(lane) &&
             lane->last_delivery - lane->command_started >= lane->order.budget);
 }
 
@@ -275,8 +275,10 @@ static void take_sample(struct lane *lane, double elapsed)
         /* Batches still in flight are no samples: nothing is queued behind them. */
         enter(lane, lane->order.under_load ? LANE_LOADING : LANE_RESTING);
         lane->report.estimate = sampler_estimate(&lane->sampler);
+        /* Of a sample's round trips, the last stands for all. */
         if (takes_single_trips(lane))
-            lane->report.estimate.seconds = sampler_tail(&lane->sampler).median.seconds;
+            lane->report.estimate.seconds =
+                sampler_tail(&lane->sampler).median.seconds * (double)batches_in_sample(lane);
         if (lane->order.repeats.use_mean)
             lane->report.estimate.seconds = sampler_mean(&lane->sampler);
         lane->report.estimate.seconds /= messages_in_sample(lane);
@@ -314,7 +316,7 @@ static void take_delivery(struct lane *lane, uint64_t device_ns)
     if (lane->mode != LANE_TIMING)
         return;
     uint64_t batches = batches_in_sample(lane);
-    if (lane->batches_sampled++ % batches == 0)
+    if (lane->batches_sampled++ % batches == 0 || takes_single_trips(lane))
         lane->sample_posted = posted;
     if (lane->batches_sampled % batches)
         return;

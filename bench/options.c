@@ -503,7 +503,7 @@ struct repeats options_repeats(const struct options *options)
     uint64_t samples = options->samples ? options->samples : DEFAULT_SAMPLES;
     uint64_t loops = options->loops ? options->loops : DEFAULT_LOOPS;
     return (struct repeats){options->samples || options->loops ? samples * loops : 0,
-                            options->use_mean};
+                            options->use_mean, options->timeout == 0};
 }
 
 bool options_want_json(const struct options *options, bool *out, char why[WHY_BYTES])

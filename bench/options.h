@@ -23,6 +23,7 @@ struct run_list {
 struct repeats {
     uint64_t least_messages; /* timed */
     bool use_mean;
+    bool may_outlast; /* the deadline, for as long as it delivers; not one that the user set */
 };
 
 /* What the user says of the fabric. 0 or NULL where nothing was said. */

@@ -294,19 +294,27 @@ def test_plain_meshbw_takes_those_flags_and_like_repeats_them(double, tmp_path):
         assert run.json["options"]["mean"]
 
 
-LONG_CELLS = "-t mesh_write_ce -b 256B --timeout 1 --loops 1000 -i".split()
+LONG_CELLS = "-b 256B --loops 1000 -i".split()
 
 
 def test_many_samples_may_outlast_the_deadline(double, folder):
-    run = measure([*on_double(f"{ONE_PROCESS} --gpus 2"), *LONG_CELLS, "3000"], folder)
-    assert [cell.status for cell in run.cells] == ["ok", "ok"]
+    run = measure([*on_double(f"{ONE_PROCESS} --gpus 1"), *LONG_CELLS, "15000",
+                   "-t", "host_to_device_ce"], folder)
+    assert [cell.status for cell in run.cells] == ["ok"]
 
 
-def test_a_link_that_dies_among_many_samples_does_not(double, folder):
-    faults = "--fault flap:0:1:0.3:9999 --fault flap:1:0:0.3:9999"
-    run = measure([*on_double(f"{ONE_PROCESS} --gpus 2 {faults}"), *LONG_CELLS, "1000000"],
-                  folder, 1)
+@pytest.mark.parametrize("faults, flags", [
+    ("--fault flap:0:1:0.3:9999 --fault flap:1:0:0.3:9999", ""), ("", "--timeout 1")],
+    ids=["a dead link", "the user's timeout"])
+def test_many_samples_do_not_outlast(faults, flags, double, folder):
+    run = measure([*on_double(f"{ONE_PROCESS} --gpus 2 {faults}"), *LONG_CELLS, "1000000",
+                   "-t", "mesh_write_ce", *flags.split()], folder, 1)
     assert [cell.status for cell in run.cells] == ["timeout", "timeout"]
+
+
+def test_host_copies_use_no_logical_endpoint(double):
+    text = nvbandwidth(f"{ONE_PROCESS} --gpus 1", "--force-le-variant -t host_to_device_memcpy_tma")
+    assert list(readers.matrices(text)) == ["host_to_device_memcpy_tma"]
 
 
 def test_perf_format(double):

@@ -49,7 +49,8 @@ static const char *find_test(const struct part *part, const struct testcase *tes
     struct nvbandwidth_test facts = testcase_facts(testcase);
     if (facts.multinode && !part->multinode)
         return "it needs two ranks or more";
-    if (part->output->arguments->logical_endpoints && !strstr(testcase->name, "_local_") &&
+    if (part->output->arguments->logical_endpoints && !facts.with_host &&
+        !strstr(testcase->name, "_local_") &&
         (!strcmp(facts.engine, "tma") || strstr(testcase->name, "_reduce")))
         return "logical endpoints need " NEWER_TOOLKIT;
     return testcase_find_test(testcase, out);

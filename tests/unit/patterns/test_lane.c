@@ -107,7 +107,8 @@ static void start_long(double budget)
     memset(&device, 0, sizeof device);
     memset(&lane, 0, sizeof lane);
     lane.ops = &ops;
-    lane.order = (struct flow_order){.budget = budget, .repeats = {5000000, .use_mean = true}};
+    lane.order = (struct flow_order){.budget = budget,
+                                     .repeats = {5000000, .use_mean = true, .may_outlast = true}};
     lane.order.flow = (struct flow){
         .operation = OPERATION_WRITE, .drives = true, .message_bytes = 4096, .window_bytes = 4096};
     device.slowdown = 1;
@@ -138,6 +139,21 @@ TEST(long_timing_needs_a_delivery_in_each_command)
     while (lane_report(&lane, COMMAND_TIME_ON).unfinished)
         obey(COMMAND_TIME_ON);
     assert_true(lane.report.messages >= 5000000);
+    assert_float_equal(lane.report.estimate.seconds / ALONE, 1, 0.001);
+}
+
+TEST(many_samples_keep_stalls_out_of_a_stalling_devices_latency)
+{
+    memset(&device, 0, sizeof device);
+    lane = (struct lane){.ops = &ops, .order = {.budget = 1000, .repeats = {100000}}};
+    lane.order.flow = (struct flow){.operation = OPERATION_CHASE, .drives = true, .stalls = true};
+    device.slowdown = 1;
+    lane_command(&lane, COMMAND_TIME);
+    for (int trip = 0; !lane_is_settled(&lane, COMMAND_TIME); trip++) {
+        device.pause = trip % 10 ? 0 : 100 * ALONE;
+        lane_progress(&lane);
+    }
+    assert_true(lane.report.messages >= 100000);
     assert_float_equal(lane.report.estimate.seconds / ALONE, 1, 0.001);
 }
 
@@ -198,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_mean_covers_every_message_asked_for),
         cmocka_unit_test(long_timing_needs_a_delivery_in_each_command),
         cmocka_unit_test(a_pause_too_late_for_that_is_in_the_uncertainty),
+        cmocka_unit_test(many_samples_keep_stalls_out_of_a_stalling_devices_latency),
         cmocka_unit_test(on_a_hosts_clock_a_wait_before_the_first_timed_batch_counts),
         cmocka_unit_test(a_device_that_takes_the_cpu_gets_a_long_queue),
     };
