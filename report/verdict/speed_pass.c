@@ -41,12 +41,11 @@ static struct clue clue_at(const struct pass *pass, const struct cohort *cohort,
     struct clue clue = {.mark = MARK_GOOD, .layer = pass->layer_of[cohort - pass->own->items]};
     clue.depth = (int16_t)(depth > INT16_MAX ? INT16_MAX : depth < INT16_MIN ? INT16_MIN : depth);
     /* Over sockets the two ways can hold each other up for seconds, on a healthy link. */
-    if (cohort->by_software && test_is_indirect(pass->own->test) && doubt > UNSTEADY)
-        clue.mark = MARK_UNSURE;
-    else if (shortfall > cohort->least && shortfall > SIGMAS_BAD * cohort->scatter &&
-             shortfall > doubt)
+    bool is_unsteady = cohort->by_software && test_is_indirect(pass->own->test) && doubt > UNSTEADY;
+    if (!is_unsteady && shortfall > cohort->least && shortfall > SIGMAS_BAD * cohort->scatter &&
+        shortfall > doubt)
         clue.mark = MARK_BAD;
-    else if (doubt > cohort->least && doubt > 2 * SIGMAS_BAD * cohort->scatter)
+    else if (is_unsteady || (doubt > cohort->least && doubt > 2 * SIGMAS_BAD * cohort->scatter))
         clue.mark = MARK_UNSURE;
     return clue;
 }
