@@ -28,6 +28,7 @@ struct search {
     int *group_of;
     bool *inside;            /* by node: the group on trial */
     uint32_t (*crossing)[2]; /* by round, then leaving or entering */
+    uint32_t (*slowed)[2];   /* of those */
     long (*gain)[2];         /* by the number of flows that cross together, then likewise */
 };
 
@@ -63,10 +64,25 @@ static long best_threshold(const struct search *search, int enters)
     return best;
 }
 
+/*
+ * The flow that is timed longest has the link to itself once the others are done. That is believed
+ * only where a whole round crosses: among fewer flows, chance would often look the same.
+ */
+static void excuse_last_flows(const struct search *search)
+{
+    for (uint32_t round = 0; round < search->round_count; round++)
+        for (int enters = 0; enters < 2; enters++) {
+            uint32_t crossing = search->crossing[round][enters];
+            if (crossing == search->widest && search->slowed[round][enters] == crossing - 1)
+                search->gain[crossing][enters] += MISS_COST;
+        }
+}
+
 /* How well the group on trial fits the model. Above 0 for a group worth reporting. */
 static long score(const struct search *search)
 {
     memset(search->crossing, 0, search->round_count * sizeof *search->crossing);
+    memset(search->slowed, 0, search->round_count * sizeof *search->slowed);
     memset(search->gain, 0, (search->widest + 1) * sizeof *search->gain);
     long within[2] = {0}; /* by slowed or not, each counted from both ends */
     for (int pass = 0; pass < 2; pass++)
@@ -76,13 +92,16 @@ static long score(const struct search *search)
                 const struct observed_flow *flow = &search->flows[search->by_node[i]];
                 bool enters = flow->dst == node;
                 uint32_t *crossing = &search->crossing[flow->round][enters];
-                if (search->inside[other_end(flow, node)])
+                if (search->inside[other_end(flow, node)]) {
                     within[flow->slowed] += pass;
-                else if (pass == 0)
+                } else if (pass == 0) {
                     ++*crossing;
-                else
+                    search->slowed[flow->round][enters] += flow->slowed;
+                } else {
                     search->gain[*crossing][enters] += flow->slowed ? 1 : -MISS_COST;
+                }
             }
+    excuse_last_flows(search);
     long best = best_threshold(search, 0) + best_threshold(search, 1);
     return within[0] > 3 * within[1] ? best - MISS_COST * within[1] / 2 : 0;
 }
@@ -158,6 +177,7 @@ int bottleneck_find(const struct observed_flow *flows, size_t count, uint32_t no
         .group_of = group_of,
         .inside = allocate(node_count, sizeof *search.inside),
         .crossing = allocate(round_count, sizeof *search.crossing),
+        .slowed = allocate(round_count, sizeof *search.slowed),
     };
     for (size_t i = 0; i < count; i++)
         if (++search.crossing[flows[i].round][0] > search.widest)
@@ -186,6 +206,7 @@ int bottleneck_find(const struct observed_flow *flows, size_t count, uint32_t no
     free(search.by_node);
     free(search.inside);
     free(search.crossing);
+    free(search.slowed);
     free(search.gain);
     if (explains_most(flows, count, group_of, total_fit))
         return group_count;

@@ -77,10 +77,24 @@ static void test_slowness_with_no_shape_gives_no_group(void **state)
     }
 }
 
+/* As seen on four shaped hosts, where hosts 0 and 1 share a leaf. */
+static void test_the_last_flow_of_a_round_may_have_had_the_link_alone(void **state)
+{
+    (void)state;
+    static const struct observed_flow flows[] = {
+        {0, 3, 0, true},  {1, 2, 0, false}, {3, 0, 1, false}, {2, 1, 1, true},
+        {1, 3, 2, false}, {2, 0, 2, false}, {3, 1, 3, false}, {0, 2, 3, false},
+        {2, 3, 4, false}, {0, 1, 4, false}, {3, 2, 5, false}, {1, 0, 5, false}};
+    int group_of[4];
+    assert_int_equal(bottleneck_find(flows, 12, 4, 6, group_of), 2);
+    assert_memory_equal(group_of, ((int[]){0, 0, 1, 1}), sizeof group_of);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_groups_are_the_leaves),
+        cmocka_unit_test(test_the_last_flow_of_a_round_may_have_had_the_link_alone),
         cmocka_unit_test(test_slowness_with_no_shape_gives_no_group),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
